@@ -285,6 +285,7 @@ static GstFlowReturn sink_event(GstPad *pad, GstObject *parent, GstEvent *given)
     case GST_EVENT_CAPS:
         return change_caps(self, event);
     case GST_EVENT_EOS:
+        self->runner.stream_has_ended = true;
         /* Upstream would post this error after its next push, but it has none left. */
         if (flow == GST_FLOW_NOT_NEGOTIATED)
             GST_ELEMENT_FLOW_ERROR(self, flow);
@@ -304,9 +305,17 @@ static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event)
         GstClockTimeDiff lateness;
         GstClockTime time;
         g_mutex_lock(&self->lock);
+        /* A recording can wait, and a slow screen must not make holes in the graph's files. The
+         * event ends here, as a decoder would drop frames for it too. */
+        const bool needs_every_frame = !self->live && g_atomic_int_get(&self->runner.writes_files);
         gst_event_parse_qos(event, NULL, &self->proportion, &lateness, &time);
-        self->earliest = GST_CLOCK_TIME_IS_VALID(time) ? time + (GstClockTime)lateness : time;
+        if (!needs_every_frame)
+            self->earliest = GST_CLOCK_TIME_IS_VALID(time) ? time + (GstClockTime)lateness : time;
         g_mutex_unlock(&self->lock);
+        if (needs_every_frame) {
+            gst_event_unref(event);
+            return TRUE;
+        }
     }
     return gst_pad_event_default(pad, parent, event);
 }

@@ -264,6 +264,7 @@ static GstFlowReturn aggregate(GstAggregator *aggregator, gboolean timeout)
                            !GST_OBJECT_PARENT(self->pads->pdata[i])))
             flow = GST_FLOW_EOS;
     }
+    self->runner.stream_has_ended |= flow == GST_FLOW_EOS;
     if (complete && frames[0] && pair_up(self, frames))
         flow = process(self, frames);
     for (guint i = 0; i < self->pads->len; i++)

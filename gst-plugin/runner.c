@@ -37,6 +37,24 @@ GstFlowReturn sg_runner_report(SgRunner *runner, const SgError *error)
     return GST_FLOW_ERROR;
 }
 
+static void on_notice(void *opaque, SgNotice notice, const char *message)
+{
+    const SgRunner *runner = opaque;
+    if (notice == SG_NOTICE_BACK)
+        GST_ELEMENT_INFO(runner->element, LIBRARY, FAILED, ("%s", message), (NULL));
+    else
+        GST_ELEMENT_WARNING(runner->element, LIBRARY, FAILED, ("%s", message), (NULL));
+    /* Few programs still read the bus while their pipeline shuts down. */
+    if (g_atomic_int_get(&runner->is_stopping))
+        g_log("streamgraph", G_LOG_LEVEL_MESSAGE, "%s", message);
+}
+
+static void on_skip(void *opaque, const char *message)
+{
+    g_autofree char *text = g_strconcat("skipped ", message, NULL);
+    on_notice(opaque, SG_NOTICE_SKIPPED, text);
+}
+
 /* Picks `asked` from `names`, or else the only name. `chosen` stays NULL if there are no names. */
 static SgStatus choose(const GPtrArray *names, const char *asked, const char *property,
                        char **chosen, SgError *error)
@@ -66,12 +84,13 @@ void sg_runner_wake_output(SgRunner *runner)
     }
 }
 
-/* Taps and the sinks of included graphs write their files, unless the element is told to take one.
- */
+/* Taps, the sinks of included graphs, and those that work only on their own write their files,
+ * unless the element is told to take one. */
 static bool can_feed_pad(const SgRunner *runner, const SgNodeInfo *node)
 {
     return !node->type->n_outputs && node->input_formats & SG_ANY_IMAGE &&
-           (!strchr(node->name, '.') || !g_strcmp0(node->name, runner->output));
+           ((!strchr(node->name, '.') && !node->unbound_param) ||
+            !g_strcmp0(node->name, runner->output));
 }
 
 static SgStatus choose_bound_nodes(SgRunner *runner, const GPtrArray *given, SgError *error)
@@ -149,7 +168,10 @@ static SgStatus start(SgRunner *runner, const GPtrArray *sources, void *cuda_con
                                  .device = runner->device,
                                  .in_flight = runner->in_flight,
                                  .cuda_context = cuda_context,
-                                 .executor = runner->executor };
+                                 .executor = runner->executor,
+                                 .on_skip = on_skip,
+                                 .on_notice = on_notice,
+                                 .opaque = runner };
     SG_TRY(sg_run_create(&runner->run, runner->graph, &params, error));
     const SgDevice device = sg_run_device(runner->run, NULL);
     runner->takes_cuda =
@@ -159,7 +181,8 @@ static SgStatus start(SgRunner *runner, const GPtrArray *sources, void *cuda_con
     runner->handle->cuda = runner->cuda ? gst_object_ref(runner->cuda) : NULL;
     SG_TRY(choose_bound_nodes(runner, sources, error));
     SG_TRY(bind_nodes(runner, error));
-    if (has_unbound_sink(runner))
+    g_atomic_int_set(&runner->writes_files, has_unbound_sink(runner));
+    if (g_atomic_int_get(&runner->writes_files))
         watch_for_errors(runner);
     /* Negotiation needs the shapes of the unbound sources, which can only be learnt before the
      * start. A source that fails here fails the run too, and is reported then. */
@@ -180,6 +203,7 @@ bool sg_runner_start(SgRunner *runner, const GPtrArray *sources)
     g_mutex_init(&runner->handle->lock);
     runner->input_host_copies = 0;
     runner->timekeeper = (SgTimekeeper){ 0 };
+    runner->stream_has_ended = false;
     const SgStatus status = start(runner, sources, cuda_context, &error);
     g_rec_mutex_unlock(&runner->lock);
     if (status) {
@@ -189,10 +213,22 @@ bool sg_runner_start(SgRunner *runner, const GPtrArray *sources)
     return !status;
 }
 
+/* Other errors have been posted already, so `error` gets only one from closing the files. */
+static void finish(SgRunner *runner, SgError *error)
+{
+    const bool failed = runner->bus && sg_errors_on(runner->bus) != runner->earlier_errors;
+    const bool cut_short = !runner->stream_has_ended && !runner->timekeeper.live;
+    if (failed || cut_short)
+        sg_run_abort(runner->run, &(SgError){ SG_ERROR_FILE, "the stream did not reach its end" });
+    const bool drained = sg_run_drain(runner->run, SG_FOREVER, NULL) == SG_OK;
+    sg_run_finish(runner->run, drained ? error : NULL);
+}
+
 void sg_runner_stop(SgRunner *runner)
 {
     SgError error = { 0 };
     g_rec_mutex_lock(&runner->lock);
+    g_atomic_int_set(&runner->is_stopping, TRUE);
     if (runner->pool)
         gst_buffer_pool_set_active(runner->pool, FALSE);
     gst_clear_object(&runner->pool);
@@ -202,17 +238,12 @@ void sg_runner_stop(SgRunner *runner)
         g_mutex_unlock(&runner->handle->lock);
     }
     if (runner->run) {
-        /* Other errors have been posted already, so only one from closing the files is kept. */
-        if (sg_run_drain(runner->run, SG_FOREVER, NULL) == SG_OK) {
-            const bool failed = runner->bus && sg_errors_on(runner->bus) != runner->earlier_errors;
-            if (failed)
-                sg_run_abort(runner->run, &(SgError){ SG_ERROR_FILE, "the pipeline has failed" });
-            sg_run_finish(runner->run, failed ? NULL : &error);
-        }
+        finish(runner, &error);
         g_autoptr(GstStructure) stats = sg_runner_stats(runner);
         GST_INFO_OBJECT(runner->element, "%" GST_PTR_FORMAT, (void *)stats);
     }
     sg_run_destroy(&runner->run);
+    g_atomic_int_set(&runner->is_stopping, FALSE);
     leave_executor(runner);
     gst_clear_object(&runner->bus);
     g_clear_pointer(&runner->handle, sg_run_handle_release);

@@ -57,6 +57,9 @@ typedef struct SgRunner {
     GstBus *bus;          /* the pipeline's, if its errors are watched */
     guint earlier_errors; /* posted on it before the start */
     SgTimekeeper timekeeper;
+    gboolean is_stopping;
+    gint writes_files;     /* the graph has sinks of its own */
+    bool stream_has_ended; /* since its last frame; the streaming thread sets it */
     bool takes_cuda;
     void *cuda_context;                /* the run's, if it takes CUDAMemory */
     GPtrArray *sources, *record_sinks; /* the names of the bound nodes */

@@ -130,6 +130,7 @@ GstFlowReturn sg_runner_submit(SgRunner *runner, GstBuffer *const *inputs,
                                const GstSegment *segment, SgSubmission **out)
 {
     SgSubmission *submission = g_new0(SgSubmission, 1);
+    runner->stream_has_ended = false;
     const GstClockTime time =
         segment->format == GST_FORMAT_TIME ? GST_BUFFER_PTS(inputs[0]) : GST_CLOCK_TIME_NONE;
     submission->first = gst_buffer_ref(inputs[0]);

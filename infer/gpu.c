@@ -122,8 +122,12 @@ static SgStatus build_stage(SgStage *stage, const SgPreparation *preparation, Sg
         return SG_OK;
     SG_TRY(add_buffers(stage, false, preparation->out, error));
     SgError why;
-    if (params->replay && is_worth_capturing(stage->model) && sg_stage_capture(stage, &why))
-        sg_node_report(((SgInferState *)preparation->state)->node, SG_NOTICE_WARNING, 1,
+    SgNode *node = ((SgInferState *)preparation->state)->node;
+    /* During a capture, cudaDeviceSynchronize() fails on every thread of the process. */
+    const bool may_capture =
+        params->replay == SG_REPLAY_AUTO ? node->alone_on_gpu : params->replay == SG_REPLAY_YES;
+    if (may_capture && is_worth_capturing(stage->model) && sg_stage_capture(stage, &why))
+        sg_node_report(node, SG_NOTICE_WARNING, 1,
                        "the model is launched kernel by kernel, which is slower, because it cannot "
                        "be replayed as a CUDA graph: %s; set replay to false to skip the attempt",
                        why.message);

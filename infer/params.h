@@ -16,11 +16,17 @@ typedef enum SgPrecision {
     SG_PRECISION_FAST,
 } SgPrecision;
 
+typedef enum SgReplayChoice {
+    SG_REPLAY_AUTO,
+    SG_REPLAY_YES,
+    SG_REPLAY_NO,
+} SgReplayChoice;
+
 typedef struct SgInferParams {
     const char *model;
     SgProvider provider;
     SgPrecision precision;
-    bool replay;
+    SgReplayChoice replay;
     const char *cache;
     int max_rows;
     bool pads; /* set by configure(): the size of an output depends on the data */

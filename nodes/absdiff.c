@@ -1,15 +1,24 @@
 #include "kernels/absdiff/absdiff.h"
 #include "nodes/pixels.h"
 
+static const char *ways_to_match(SgFormat a, SgFormat b)
+{
+    if (a == b)
+        return "resize or crop";
+    return sg_format_info(a)->sample_bytes == sg_format_info(b)->sample_bytes
+               ? "convert, resize or crop"
+               : "put a to-8bit node before each, and then convert, resize or crop";
+}
+
 static SgStatus configure(SgSetup *setup)
 {
     const SgShape *a = setup->in[0], *b = setup->in[1];
     if (a->format != b->format || a->width != b->width || a->height != b->height)
-        return sg_error_set(
-            setup->error, SG_ERROR_GRAPH,
-            "a is %s %dx%d and b is %s %dx%d; convert, resize or crop one to be like the other",
-            sg_format_name(a->format), a->width, a->height, sg_format_name(b->format), b->width,
-            b->height);
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "a is %s %dx%d and b is %s %dx%d; %s one to be like the other",
+                            sg_format_name(a->format), a->width, a->height,
+                            sg_format_name(b->format), b->width, b->height,
+                            ways_to_match(a->format, b->format));
     setup->out[0] = (SgShape){ .format = a->format,
                                .width = a->width,
                                .height = a->height,

@@ -71,11 +71,15 @@ static SgStatus run(const SgJob *job)
 }
 
 static const SgPort inputs[] = {
-    { .name = "mask", .formats = FORMAT(GRAY8), .help = "Pixels that are not 0 make up the blobs" },
+    { .name = "mask",
+      .formats = FORMAT(GRAY8),
+      .flags = SG_PORT_MASK,
+      .help = "Pixels that are not 0 make up the blobs" },
 };
 static const SgPort outputs[] = {
     { .name = "blobs",
       .formats = FORMAT(TABLE),
+      .flags = SG_PORT_MAY_OVERFLOW,
       .help = "x, y, width, height, area, cx and cy, in the order of each blob's first pixel, row "
               "by row" },
 };
@@ -86,8 +90,7 @@ static const SgParam params[] = {
     { PARAM("max-area", INT, max_area), .initial = "0", .min = 0, .max = SG_MAX_IMAGE_PIXELS,
       .help = "Blobs of more pixels are left out, unless this is 0" },
     { PARAM("max-blobs", INT, max_blobs), .initial = "4096", .min = 1, .max = 1 << 24,
-      .help =
-          "Room in the table; past it, the first are kept and the table says that it overflowed" },
+      .help = "Room in the table; past it, the largest are kept and the run says so" },
     { PARAM("measure", CHOICE, measure), .flags = SG_PARAM_FIXED, .initial = "box",
       .choices = measures,
       .help = "shape adds the columns perimeter, circularity, angle, major and minor" },

@@ -1,6 +1,7 @@
 #include "kernels/blur/blur.h"
 #include "nodes/counting.h"
 #include "nodes/pixels.h"
+#include "nodes/to_8bit.h"
 
 typedef struct Params {
     int size;
@@ -55,7 +56,8 @@ static SgStatus run_cuda(const SgJob *job)
 static const SgPort inputs[] = {
     { .name = "image",
       .formats = FORMAT(GRAY8) | FORMAT(GRAY16) | COLOUR | YUV,
-      .help = "Alpha is ignored, gray16 gives its high byte, and YUV its luma at full range" },
+      .help = "Alpha is ignored, gray16 gives the top 8 of the bits that it uses, and YUV its luma "
+              "at full range" },
 };
 static const SgPort outputs[] = {
     { .name = "gray", .formats = FORMAT(GRAY8), .help = "The blurred gray image" },
@@ -80,12 +82,14 @@ static const SgFusion fusions[] = {
 const SgNodeType sg_node_blur_gray = {
     NODE_PORTS,
     NODE_PARAMS,
+    NODE_ADAPTS_GRAY16,
     .name = "blur-gray",
     .help = "Converts to gray and blurs, with the bytes of OpenCV's cvtColor and GaussianBlur",
     .flags = NODE_OF_KERNELS,
     .fusions = fusions,
     .n_fusions = SG_COUNT(fusions),
     .configure = configure,
+    .alpha_use = sg_ignores_alpha,
     .run_cpu = run_cpu,
     .run_cuda = IF_CUDA(run_cuda),
     .run_sim = run_cpu,

@@ -26,7 +26,8 @@ bool sg_box_read(SgBox *box, const SgBoxColumns *columns, const uint8_t *row);
 /* For a node that passes on some of a table's rows. If that table overflowed, so has `out`. */
 static inline void sg_table_finish(const SgView *out, uint32_t count, bool overflowed)
 {
-    *(SgTableHeader *)out->data[0] = (SgTableHeader){ count, count + overflowed };
+    *(SgTableHeader *)out->data[0] =
+        (SgTableHeader){ count, count | (overflowed ? SG_TABLE_MAY_LACK_ROWS : 0) };
 }
 
 static inline uint8_t *sg_table_row(const SgView *table, uint32_t index)

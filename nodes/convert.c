@@ -129,6 +129,12 @@ static SgStatus describe(const SgSetup *setup, SgFormula *formula)
     return SG_OK;
 }
 
+static SgAlphaUse alpha_use(const void *opaque)
+{
+    const SgFormat format = SG_FORMAT_GRAY8 + (SgFormat)((const Params *)opaque)->format;
+    return sg_format_info(format)->n_channels == 4 ? SG_ALPHA_PASSED_ON : SG_ALPHA_IGNORED;
+}
+
 static const SgPort inputs[] = {
     { .name = "image",
       .formats = SG_ANY_IMAGE,
@@ -186,4 +192,5 @@ const SgNodeType sg_node_convert = {
     .flags = NODE_OF_KERNELS,
     .configure = configure,
     .describe = describe,
+    .alpha_use = alpha_use,
 };

@@ -82,6 +82,7 @@ static const SgPort inputs[] = {
 static const SgPort outputs[] = {
     { .name = "boxes",
       .formats = FORMAT(TABLE),
+      .flags = SG_PORT_MAY_OVERFLOW,
       .help = "x, y, width, height, score and class, best first, in the pixels of the image that "
               "the tensor node read" },
 };
@@ -98,8 +99,7 @@ static const SgParam params[] = {
       .help = "A box is left out if its intersection over union with a better one is more; rows "
               "and detr need no such step" },
     { PARAM("max-boxes", INT, max_boxes), .initial = "300", .min = 1, .max = 1 << 16,
-      .help =
-          "Room in the table; past it, the best are kept and the table says that it overflowed" },
+      .help = "Room in the table; past it, the best are kept and the run says so" },
     { PARAM("labels", STRING, labels), .initial = "",
       .help =
           "A text file with a line for each class; without one, the model's own names are used" },

@@ -204,6 +204,17 @@ static SgStatus run_rule(const SgJob *job)
     return SG_OK;
 }
 
+static SgAlphaUse alpha_use(const void *opaque)
+{
+    const SgStrings value = ((const Params *)opaque)->value;
+    bool alpha = false, colour = false;
+    for (int i = 0; i < value.count; i++) {
+        alpha |= sg_text_names_channel(value.items[i], "a");
+        colour |= sg_text_names_channel(value.items[i], "rgb");
+    }
+    return alpha ? SG_ALPHA_READ : colour ? SG_ALPHA_IGNORED : SG_ALPHA_PASSED_ON;
+}
+
 static const SgPort inputs[] = {
     { .name = "in",
       .formats = SG_ANY_IMAGE | SG_READABLE,
@@ -232,6 +243,7 @@ const SgNodeType sg_node_expr = {
     .open = open_expr,
     .configure = configure,
     .describe = describe,
+    .alpha_use = alpha_use,
     .prepare = prepare,
     .release = free,
     .run_cpu = run_rule,

@@ -1,3 +1,4 @@
+#include "nodes/boxes.h"
 #include "nodes/language/language.h"
 
 typedef struct Params {
@@ -44,15 +45,13 @@ static SgStatus run(const SgJob *job)
 {
     const size_t row_bytes = job->in[0]->shape.row->bytes;
     const SgTableHeader *given = (const SgTableHeader *)job->in[0]->data[0];
-    SgTableHeader *kept = (SgTableHeader *)job->out[0]->data[0];
     double values[SG_MAX_EXPRESSION_ITEMS];
-    kept->count = 0;
+    uint32_t count = 0;
     for (uint32_t row = 0; row < given->count; row++)
-        if (sg_tree_evaluate(job->prepared, job, (int)row, 0, values) != 0)
-            memcpy((uint8_t *)(kept + 1) + row_bytes * kept->count++,
-                   (const uint8_t *)(given + 1) + row_bytes * row, row_bytes);
+        if (sg_is_true(sg_tree_evaluate(job->prepared, job, (int)row, 0, values)))
+            memcpy(sg_table_row(job->out[0], count++), sg_table_row(job->in[0], row), row_bytes);
     /* Rows that did not fit into the input might have passed, so the result still says so. */
-    kept->found = kept->count + (given->found - given->count);
+    sg_table_finish(job->out[0], count, given->found > given->count);
     return SG_OK;
 }
 

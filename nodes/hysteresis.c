@@ -32,9 +32,11 @@ static SgStatus run(const SgJob *job)
 static const SgPort inputs[] = {
     [WEAK] = { .name = "weak",
                .formats = FORMAT(GRAY8),
+               .flags = SG_PORT_MASK,
                .help = "A mask of all that may be wanted" },
     [STRONG] = { .name = "strong",
                  .formats = FORMAT(GRAY8),
+                 .flags = SG_PORT_MASK,
                  .help = "A mask of what is surely wanted" },
 };
 static const SgPort outputs[] = {

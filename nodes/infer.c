@@ -12,7 +12,7 @@ static SgStatus open_infer(SgNode *node, SgError *error)
 {
     const SgNodeType *type = sg_module_type(&sg_module_infer, "infer", error);
     if (!type)
-        return SG_ERROR_FILE;
+        return error->status;
     inner = type;
     return type->open(node, error);
 }
@@ -65,6 +65,9 @@ static const char *const providers[] = { [SG_PROVIDER_AUTO] = "auto",
 static const char *const precisions[] = {
     [SG_PRECISION_FULL] = "full", [SG_PRECISION_FAST] = "fast", NULL
 };
+static const char *const replays[] = {
+    [SG_REPLAY_AUTO] = "auto", [SG_REPLAY_YES] = "true", [SG_REPLAY_NO] = "false", NULL
+};
 static const SgParam params[] = {
     { PARAM("model", STRING, model), .initial = "", .help = "An .onnx file" },
     { PARAM("provider", CHOICE, provider), .flags = SG_PARAM_FIXED, .initial = "auto",
@@ -73,9 +76,10 @@ static const SgParam params[] = {
           "What runs the model; auto is cuda on a CUDA device if that works, and otherwise cpu" },
     { PARAM("precision", CHOICE, precision), .flags = SG_PARAM_FIXED, .initial = "full",
       .choices = precisions, .help = "fast allows TF32 on CUDA, and half floats in TensorRT" },
-    { PARAM("replay", BOOL, replay), .flags = SG_PARAM_FIXED, .initial = "true",
-      .help =
-          "On a GPU, captures the model once for each input size, and replays it as a CUDA graph" },
+    { PARAM("replay", CHOICE, replay), .flags = SG_PARAM_FIXED, .initial = "auto",
+      .choices = replays,
+      .help = "On a GPU, captures the model once for each input size, and replays it as a CUDA "
+              "graph; auto is true where that can disturb no other user of CUDA, as in sgrun" },
     { PARAM("max-rows", INT, max_rows), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
       .max = 1 << 24,
       .help = "Pads with zeros an output whose length depends on the picture; 0 is 1000 for one "

@@ -11,8 +11,8 @@
 
 #include "nodes/nodes.h"
 
-const SgModule sg_module_video = { "video", "gst-plugin", "GStreamer", "gstreamer1.0-streamgraph" };
-const SgModule sg_module_infer = { "infer", "infer", "ONNX Runtime", "libstreamgraph0" };
+SgModule sg_module_video = { "video", "gst-plugin", "GStreamer", "gstreamer1.0-streamgraph", 0 };
+SgModule sg_module_infer = { "infer", "infer", "ONNX Runtime", "libstreamgraph0", 0 };
 
 /* Looks beside this library: where modules are installed, and then where the build leaves them. */
 static bool locate(const SgModule *module, char path[PATH_MAX])
@@ -30,9 +30,17 @@ static bool locate(const SgModule *module, char path[PATH_MAX])
 }
 
 /* Gives the module's types, or NULL after setting `error`. */
-static const SgNodeType *const *load(const SgModule *module, SgError *error)
+static const SgNodeType *const *load(SgModule *module, SgError *error)
 {
     char path[PATH_MAX];
+    /* The library would hand work to threads that a forked process does not have. */
+    if (module->loaded_by && module->loaded_by != getpid()) {
+        sg_error_set(error, SG_ERROR_USAGE,
+                     "%s was in use before this process was forked, and does not survive that; "
+                     "start workers with spawn",
+                     module->library);
+        return NULL;
+    }
     if (!locate(module, path)) {
         sg_error_set(error, SG_ERROR_FILE,
                      "%s needs streamgraph's %s module, which is not installed; install %s",
@@ -46,6 +54,7 @@ static const SgNodeType *const *load(const SgModule *module, SgError *error)
                      dlerror());
         return NULL;
     }
+    module->loaded_by = getpid();
     const char *version = dlsym(handle, "sg_module_version");
     const SgNodeType *const *types = dlsym(handle, "sg_plugin_types");
     if (types && version && !strcmp(version, sg_version()))
@@ -55,9 +64,9 @@ static const SgNodeType *const *load(const SgModule *module, SgError *error)
     return NULL;
 }
 
-SgStatus sg_module_load(const SgModule *module, SgError *error)
+SgStatus sg_module_load(SgModule *module, SgError *error)
 {
-    return load(module, error) ? SG_OK : SG_ERROR_FILE;
+    return load(module, error) ? SG_OK : error->status;
 }
 
 static void store_param(void *field, const SgParam *param, const SgInnerParam *values)
@@ -74,7 +83,7 @@ static void store_param(void *field, const SgParam *param, const SgInnerParam *v
         *(int *)field = (int)values->number;
 }
 
-static SgStatus open_node(SgInnerNode *inner, const SgNode *outer, const SgNodeType *type,
+static SgStatus open_node(SgInnerNode *inner, SgNode *outer, const SgNodeType *type,
                           const SgInnerParam *params, SgError *error)
 {
     inner->params = calloc(1, type->params_size);
@@ -83,7 +92,8 @@ static SgStatus open_node(SgInnerNode *inner, const SgNode *outer, const SgNodeT
                             .state = calloc(1, type->state_size),
                             .ordered = type->flags & SG_NODE_ORDERED,
                             .read_on = outer->read_on,
-                            .cuda_context = outer->cuda_context };
+                            .cuda_context = outer->cuda_context,
+                            .outer = outer };
     if (!inner->params || !inner->node.state)
         return sg_no_memory(error);
     for (const SgParam *param = type->params; param < type->params + type->n_params; param++)
@@ -92,7 +102,7 @@ static SgStatus open_node(SgInnerNode *inner, const SgNode *outer, const SgNodeT
     return type->open ? type->open(&inner->node, error) : SG_OK;
 }
 
-const SgNodeType *sg_module_type(const SgModule *module, const char *name, SgError *error)
+const SgNodeType *sg_module_type(SgModule *module, const char *name, SgError *error)
 {
     const SgNodeType *const *types = load(module, error);
     if (!types)
@@ -105,12 +115,12 @@ const SgNodeType *sg_module_type(const SgModule *module, const char *name, SgErr
     return *types;
 }
 
-SgStatus sg_inner_open(SgInnerNode *inner, const SgNode *outer, const SgModule *module,
-                       const char *name, const SgInnerParam *params, SgError *error)
+SgStatus sg_inner_open(SgInnerNode *inner, SgNode *outer, SgModule *module, const char *name,
+                       const SgInnerParam *params, SgError *error)
 {
     const SgNodeType *type = sg_module_type(module, name, error);
     if (!type)
-        return SG_ERROR_FILE;
+        return error->status;
     const SgStatus status = open_node(inner, outer, type, params, error);
     if (status)
         sg_inner_close(inner, NULL);

@@ -28,6 +28,13 @@
 #define NODE_OF_KERNELS \
     (SG_NODE_PURE | SG_NODE_REPLAYABLE | SG_NODE_BUILDS_REPLAY | SG_NODE_UPDATES_REPLAY)
 
+/* For the `alpha_use` of a node that looks only at the colours. */
+static inline SgAlphaUse sg_ignores_alpha(const void *params)
+{
+    (void)params;
+    return SG_ALPHA_IGNORED;
+}
+
 /* Without CUDA the function is still compiled and checked, and then dropped as unused. */
 #define IF_CUDA(function) (SG_HAVE_CUDA ? (function) : NULL)
 

@@ -58,6 +58,7 @@ static SgStatus run(const SgJob *job)
 static const SgPort inputs[] = {
     { .name = "depth",
       .formats = FORMAT(GRAY16) | FORMAT(F32),
+      .flags = SG_PORT_GEOMETRY,
       .help = "gray16 is in depth units and f32 in metres; 0, NaN, infinity and negatives mean no "
               "reading" },
 };

@@ -3,6 +3,7 @@
 #include "kernels/overlay/captions.h"
 #include "nodes/boxes.h"
 #include "nodes/pixels.h"
+#include "nodes/to_8bit.h"
 
 typedef struct Params {
     double color[3], zone_color[3];
@@ -164,10 +165,7 @@ static SgStatus configure(SgSetup *setup)
 static SgStatus copy_image(const SgJob *job)
 {
     const SgView *in = job->in[IMAGE], *out = job->out[0];
-    SgConvert copy = { .from = sg_pixels_of(in),
-                       .to = sg_pixels_of(out),
-                       .scale = SG_HIGH_BYTE_SCALE,
-                       .offset = SG_HIGH_BYTE_OFFSET };
+    SgConvert copy = { .from = sg_pixels_of(in), .to = sg_pixels_of(out) };
     if (!sg_pixels_are_yuv(&copy.to))
         return RUN_KERNEL(job, sg_convert, &copy, copy.to.planes[0]);
     copy.from = copy.to = sg_layout_of(&(SgShape){ .format = SG_FORMAT_GRAY8 });
@@ -240,7 +238,7 @@ static const SgPort inputs[] = {
                 .help = "Boxes, as from blobs, or corner-match's pairs, as lines from a dot in a" },
     [ZONE] = { .name = "zone",
                .formats = FORMAT(TABLE),
-               .flags = SG_PORT_OPTIONAL,
+               .flags = SG_PORT_OPTIONAL | SG_PORT_GEOMETRY,
                .help = "A zone's outline" },
     [TOTALS] = { .name = "totals",
                  .formats = FORMAT(RECORD),
@@ -271,6 +269,7 @@ static const SgParam params[] = {
 const SgNodeType sg_node_overlay = {
     NODE_PORTS,
     NODE_PARAMS,
+    NODE_ADAPTS_GRAY16,
     NODE_RUNS_ANYWHERE,
     .name = "overlay",
     .help = "Draws boxes with their labels and ids, corner pairs, zones and counts on an image",

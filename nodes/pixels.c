@@ -48,10 +48,9 @@ SgGrayLayout sg_gray_layout_of(const SgShape *shape)
     const SgFormatInfo *info = sg_format_info(shape->format);
     const int first = info->channels[0].offset, third = info->channels[2].offset;
     const bool bgr = info->model == SG_COLOR_RGB && third < first;
-    /* A sample's high byte is its last. */
     return (SgGrayLayout){
         .pixel_bytes = sg_pixel_bytes(shape),
-        .first_byte = ((bgr ? third : first) + 1) * info->sample_bytes - 1,
+        .first_byte = bgr ? third : first,
         .limited = info->model == SG_COLOR_YUV && !(shape->flags & SG_SHAPE_FULL_RANGE),
         .bgr = bgr,
     };

@@ -35,23 +35,25 @@ typedef struct FileType {
     uint64_t formats;
     Writer writer;
     SgWriteFunction *write_whole, *write_bilevel;
-    SgRecordFunction *write_record;
+    const SgRecordFormat *records;
+    bool keeps_alpha;
 } FileType;
 
 #define DATA_FORMATS (SG_ANY_FORMAT & ~SG_ANY_IMAGE & ~FORMAT(TENSOR))
 
 static const FileType file_types[] = {
-    { ".jsonl", DATA_FORMATS, .writer = WRITER_RECORDS, .write_record = sg_jsonl_write },
-    { ".csv", DATA_FORMATS, .writer = WRITER_RECORDS, .write_record = sg_csv_write },
-    { ".npy", SG_ANY_FORMAT, .writer = WRITER_WHOLE, .write_whole = sg_npy_write },
+    { ".jsonl", DATA_FORMATS, .writer = WRITER_RECORDS, .records = &sg_jsonl_format },
+    { ".csv", DATA_FORMATS, .writer = WRITER_RECORDS, .records = &sg_csv_format },
+    { ".npy", SG_ANY_FORMAT, .writer = WRITER_WHOLE, .write_whole = sg_npy_write,
+      .keeps_alpha = true },
     { ".png", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_png_write,
-      .write_bilevel = sg_png_write_bilevel },
+      .write_bilevel = sg_png_write_bilevel, .keeps_alpha = true },
     { ".jpg", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_jpeg_write },
     { ".jpeg", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_jpeg_write },
     { ".tif", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_tiff_write,
-      .write_bilevel = sg_tiff_write_bilevel },
+      .write_bilevel = sg_tiff_write_bilevel, .keeps_alpha = true },
     { ".tiff", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_tiff_write,
-      .write_bilevel = sg_tiff_write_bilevel },
+      .write_bilevel = sg_tiff_write_bilevel, .keeps_alpha = true },
     { ".pgm", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_pgm_write },
     { ".ppm", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_ppm_write },
     { ".ply", FORMAT(F32X3), .writer = WRITER_CLOUD },
@@ -117,6 +119,18 @@ static const SgNodeType *choose_adapter(const void *params)
                : NULL;
 }
 
+static SgAlphaUse alpha_use(const void *params)
+{
+    const FileType *type = NULL;
+    choose_type(&type, params, NULL);
+    return type && !type->keeps_alpha ? SG_ALPHA_IGNORED : SG_ALPHA_PASSED_ON;
+}
+
+static bool writes_video_clips(const State *state)
+{
+    return state->series.clips && state->type->writer == WRITER_VIDEO;
+}
+
 static bool has_margins(const Params *params)
 {
     return params->before > 0 || params->after > 0;
@@ -158,7 +172,7 @@ static SgStatus open_records(State *state, SgError *error)
 {
     SgNode *owner = state->node;
     /* Only in JSON can the lines of one file have different fields. */
-    if (state->type->write_record == sg_jsonl_write)
+    if (state->type->records == &sg_jsonl_format)
         SG_TRY(sg_series_share(&state->series, &owner, error));
     else
         SG_TRY(sg_series_claim(&state->series, error));
@@ -175,6 +189,7 @@ static SgStatus open_sink(SgNode *node, SgError *error)
     const Params *params = node->params;
     State *state = node->state;
     state->node = node;
+    SG_TRY(sg_output_check_path(*params->gst ? "" : params->path, error));
     SG_TRY(choose_type(&state->type, params, error));
     if (!state->type)
         return SG_OK;
@@ -183,16 +198,18 @@ static SgStatus open_sink(SgNode *node, SgError *error)
                                 .path = *params->gst ? "" : params->path,
                                 .seconds = params->segment,
                                 .fps = params->fps,
-                                .sync = params->sync };
+                                .sync = params->sync,
+                                .first_number = -1 };
     state->series.clips = has_condition(node) && sg_series_has_fields(&state->series);
     state->events = (SgEvents){
         .node = node, .before = params->before, .after = params->after, .write = write_frame
     };
     const bool for_each_frame = sg_series_has_fields(&state->series) && !(params->segment > 0);
     /* Only whole files, one to a frame, can be written side by side. */
-    node->ordered = !for_each_frame || state->type->write_record ||
+    node->ordered = !for_each_frame || state->type->records ||
                     state->type->writer == WRITER_VIDEO || has_margins(params);
-    if (state->type->write_record && !for_each_frame)
+    node->hears_lulls = has_margins(params) || writes_video_clips(state);
+    if (state->type->records && !for_each_frame)
         return open_records(state, error);
     SG_TRY(sg_series_claim(&state->series, error));
     return state->type->writer == WRITER_VIDEO
@@ -266,31 +283,38 @@ static SgStatus check_bilevel(const SgView *image, SgError *error)
     return SG_OK;
 }
 
-static SgStatus write_value(const SgJob *job, FILE *file, bool first)
+static SgRecord record_of(const SgJob *job)
 {
-    const Params *params = job->params;
+    return (SgRecord){ .frame = job->frame,
+                       .sink = ((const State *)job->state)->node->name,
+                       .name = job->input_name,
+                       .value = job->in[VALUE],
+                       .has_time = job->has_time,
+                       .time = job->time,
+                       .utc = job->utc,
+                       .held_back = job->held_back,
+                       .mark_empty = ((const Params *)job->params)->mark_empty };
+}
+
+static SgStatus write_value(const SgJob *job, FILE *file)
+{
     State *state = job->state;
+    const FileType *type = state->type;
     const SgView *value = job->in[VALUE];
-    if (params->bits) {
+    if (((const Params *)job->params)->bits) {
         SG_TRY(check_bilevel(value, job->error));
-        return state->type->write_bilevel(file, value, job->error);
+        return type->write_bilevel(file, value, job->error);
     }
-    if (state->type->write_whole)
-        return state->type->write_whole(file, value, job->error);
-    const SgRecord record = { .frame = job->frame,
-                              .sink = state->node->name,
-                              .name = job->input_name,
-                              .value = value,
-                              .first = first,
-                              .has_time = job->has_time,
-                              .time = job->time,
-                              .utc = job->utc,
-                              .held_back = job->held_back,
-                              .mark_empty = params->mark_empty };
-    if (state->type->write_record)
-        return state->type->write_record(&state->recorder, file, &record, job->error);
-    sg_ply_write(file, value, job->in[NORMALS], job->in[COLORS]);
-    return SG_OK;
+    if (type->write_whole)
+        return type->write_whole(file, value, job->error);
+    if (!type->records) {
+        sg_ply_write(file, value, job->in[NORMALS], job->in[COLORS]);
+        return SG_OK;
+    }
+    const SgRecord record = record_of(job);
+    if (type->records->write_header)
+        type->records->write_header(&state->recorder, file, &record);
+    return type->records->write(&state->recorder, file, &record, job->error);
 }
 
 static SgStatus write_own_file(const SgJob *job)
@@ -304,8 +328,10 @@ static SgStatus write_own_file(const SgJob *job)
             error, SG_ERROR_FILE,
             "%s holds one frame, and a second has come; put %%04d or {name} in the path", path);
     SgOutput *output;
-    SG_TRY(sg_output_open(&output, path, state->series.sync ? SG_OUTPUT_SYNC : 0, error));
-    const SgStatus written = write_value(job, sg_output_stream(output), true);
+    SG_TRY(sg_node_open_output(state->node, path,
+                               (SgOutputParams){ .flags = sg_series_flags(&state->series) },
+                               &output, error));
+    const SgStatus written = write_value(job, sg_output_stream(output));
     /* A failed write is the cause of whatever the encoder then said. */
     SG_TRY(sg_output_close(&output, !written, error));
     return written ? sg_error_prefix(error, "%s", path) : SG_OK;
@@ -314,9 +340,11 @@ static SgStatus write_own_file(const SgJob *job)
 static SgStatus write_frame(const SgJob *job)
 {
     State *state = job->state;
+    const SgRecord record = record_of(job);
     /* This starts the file at a frame that is held back too, so no earlier run's records remain. */
     if (state->records)
-        return sg_record_file_append(state->records, job, write_value);
+        return sg_record_file_append(state->records, job, state->type->records, &state->recorder,
+                                     &record);
     if (state->type->writer == WRITER_VIDEO)
         SG_TRY(sg_video_out_write(&state->video, job));
     else if (!job->held_back)
@@ -338,16 +366,25 @@ static SgStatus run_cpu(const SgJob *job)
                : write_frame(job);
 }
 
+static SgStatus lull(SgNode *node, bool stalled, SgError *error)
+{
+    State *state = node->state;
+    SG_TRY(sg_events_catch_up(&state->events, error));
+    return stalled && writes_video_clips(state) ? sg_video_out_end_clip(&state->video, error)
+                                                : SG_OK;
+}
+
 static const SgPort inputs[] = {
     [VALUE] = { .name = "value", .formats = SG_ANY_FORMAT, .help = "What to write" },
     [NORMALS] = { .name = "normals",
                   .formats = FORMAT(F32X3),
-                  .flags = SG_PORT_OPTIONAL,
+                  .flags = SG_PORT_OPTIONAL | SG_PORT_GEOMETRY,
                   .help = "For a .ply file, those of the points" },
     [WHEN] = { .name = "when",
                .formats = FORMAT(SCALAR) | FORMAT(RECORD),
                .flags = SG_PORT_OPTIONAL | SG_PORT_CONDITION,
-               .help = "Lets a frame through only where this, or its field \"value\", is not 0" },
+               .help = "Lets a frame through only where this, or its field \"value\", is neither 0 "
+                       "nor NaN" },
     [COLORS] = { .name = "colors",
                  .formats = FORMAT(GRAY8) | COLOUR,
                  .flags = SG_PORT_OPTIONAL,
@@ -365,10 +402,11 @@ static const SgParam params[] = {
     { PARAM("segment", FLOAT, segment), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
       .max = 1e9,
       .help = "Seconds of video or records in each file, named by %04d or {time}; 0 is no limit" },
-    { PARAM("before", FLOAT, before), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
-      .max = 3600, .help = "Seconds to write as well, ahead of each frame that when lets through" },
-    { PARAM("after", FLOAT, after), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0, .max = 1e9,
-      .help = "Seconds to write as well, behind each such frame" },
+    { PARAM("before", FLOAT, before), .flags = SG_PARAM_FIXED | SG_PARAM_UNBOUND, .initial = "0",
+      .min = 0, .max = 3600,
+      .help = "Seconds to write as well, ahead of each frame that when lets through" },
+    { PARAM("after", FLOAT, after), .flags = SG_PARAM_FIXED | SG_PARAM_UNBOUND, .initial = "0",
+      .min = 0, .max = 1e9, .help = "Seconds to write as well, behind each such frame" },
     { PARAM("sync", BOOL, sync), .flags = SG_PARAM_FIXED, .initial = "false",
       .help = "Waits for the disk as it writes, so that a power cut loses no more than a kill" },
     { PARAM("bits", INT, bits), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0, .max = 1,
@@ -390,4 +428,6 @@ const SgNodeType sg_node_sink = {
     .configure = configure,
     .run_cpu = run_cpu,
     .adapter = choose_adapter,
+    .alpha_use = alpha_use,
+    .lull = lull,
 };

@@ -69,8 +69,11 @@ static SgStatus open_files(SgNode *node, SgError *error)
 {
     const Params *params = node->params;
     State *state = node->state;
+    const bool keeps_alpha =
+        params->background == SG_BACKGROUND_CONTRASTING && !node->alpha_is_ignored;
     if (!sg_table_file_takes(params->path))
-        return sg_playlist_open(&state->playlist, node, params->path, params->background, error);
+        return sg_playlist_open(&state->playlist, node, params->path,
+                                keeps_alpha ? SG_BACKGROUND_NONE : params->background, error);
     SG_TRY(
         sg_table_file_open(&state->tables, params->path, params->on_error == ON_ERROR_SKIP, error));
     return sg_node_claim_file(node, params->path, SG_FILE_READ, error);
@@ -180,16 +183,37 @@ static SgStatus read_next(const Params *params, State *state, SgArrival *arrival
     return sg_shape_check(&arrival->loan.view.shape, error);
 }
 
+/* Tables keep their frames' numbers, which `start` and `frames` count as they do a video's. */
+static SgStatus pass_unused_numbers(State *state, int64_t end, SgArrival *arrival)
+{
+    state->position += arrival->unused_numbers;
+    if (state->position - state->first < arrival->unused_numbers)
+        arrival->unused_numbers = state->position - state->first;
+    arrival->keeps_time &= !state->first;
+    if (state->position < end)
+        return SG_OK;
+    give_back(arrival);
+    return SG_END;
+}
+
 /* The next frame from `start` on, until there have been `frames`. */
 static SgStatus next_in_round(const Params *params, State *state, SgArrival *arrival,
                               SgError *error)
 {
-    if (params->frames && state->position == state->first + params->frames)
+    const int64_t end = params->frames ? state->first + params->frames : INT64_MAX;
+    if (state->position >= end)
         return SG_END;
     const SgStatus status = read_next(params, state, arrival, error);
+    if (!status && is_tables(state))
+        SG_TRY(pass_unused_numbers(state, end, arrival));
     if (status == SG_END && state->first && state->position <= state->first)
         return sg_error_set(error, SG_ERROR_FILE, "start is %s, but there are only %lld frames",
                             params->start, (long long)state->position);
+    /* A damaged line takes no number where the others say their own. */
+    if (status == SG_ERROR_FILE && state->tables.is_numbered && params->on_error == ON_ERROR_SKIP) {
+        sg_node_report(state->node, SG_NOTICE_SKIPPED, 1, "%s", error->message);
+        return SG_AGAIN;
+    }
     const bool damaged_image = status == SG_ERROR_FILE && !is_video(state);
     if (status && !damaged_image)
         return status;
@@ -208,7 +232,7 @@ static SgStatus advance(const Params *params, State *state, SgArrival *arrival, 
         return status;
     state->position = 0;
     sg_playlist_rewind(&state->playlist);
-    sg_table_lines_rewind(&state->tables.lines);
+    sg_table_file_rewind(&state->tables);
     if (is_video(state))
         SG_TRY(sg_video_rewind(&state->video, error));
     return next_in_round(params, state, arrival, error);
@@ -235,6 +259,7 @@ static SgStatus advance_past(const Params *params, State *state, int64_t late, S
         give_back(arrival);
         SG_TRY(status);
         newer.dropped += arrival->dropped + 1 + damaged;
+        newer.unused_numbers += arrival->unused_numbers;
         *arrival = newer;
         playlist = state->playlist;
         position = state->position;
@@ -308,7 +333,7 @@ static SgStatus next_frame(SgNode *node, SgArrival *arrival, SgError *error)
         state->given += status == SG_SKIP;
         SG_TRY(status);
     }
-    state->given += 1 + (is_stream ? late : arrival->dropped);
+    state->given += 1 + (is_stream ? late : arrival->dropped) + arrival->unused_numbers;
     if (params->fps > 0)
         arrival->frame_rate = params->fps;
     if (state->paced_time) {
@@ -343,7 +368,7 @@ static void report_unread(SgNode *node)
     const int64_t wanted =
         params->frames ? state->first + params->frames - state->position : INT64_MAX;
     const int64_t files = is_video(state) || is_tables(state)
-                              ? node->last_unused || (wanted && goes_on(params, state))
+                              ? node->last_unused || (wanted > 0 && goes_on(params, state))
                               : sg_playlist_count_left(&state->playlist, node->last_unused, wanted);
     if (files)
         sg_node_report(node, SG_NOTICE_LEFT_UNREAD, files,
@@ -413,6 +438,7 @@ static const char *const reconnects[] = {
 static const char *const backgrounds[] = { [SG_BACKGROUND_NONE] = "none",
                                            [SG_BACKGROUND_WHITE] = "white",
                                            [SG_BACKGROUND_BLACK] = "black",
+                                           [SG_BACKGROUND_CONTRASTING] = "auto",
                                            NULL };
 static const char *const arrays[] = {
     [ARRAY_AUTO] = "auto", [ARRAY_IMAGE] = "image", [ARRAY_TENSOR] = "tensor", NULL
@@ -421,13 +447,14 @@ static const char *const decoders[] = {
     [SG_DECODER_AUTO] = "auto", [SG_DECODER_CPU] = "cpu", [SG_DECODER_GPU] = "gpu", NULL
 };
 static const SgParam params[] = {
-    { PARAM("path", STRING, path), .initial = "",
+    { PARAM("path", STRING, path), .flags = SG_PARAM_INPUT, .initial = "",
       .help = "An image, a folder, a glob, a %04d sequence, a video, a URL, a camera, or a .jsonl "
               "file of tables" },
-    { PARAM("gst", STRING, gst), .initial = "",
+    { PARAM("gst", STRING, gst), .flags = SG_PARAM_INPUT, .initial = "",
       .help = "A GStreamer description such as v4l2src, in place of the path" },
-    { PARAM("pattern", CHOICE, pattern), .flags = SG_PARAM_FIXED, .initial = "page",
-      .choices = sg_pattern_names, .help = "What to draw when there is nothing to read" },
+    { PARAM("pattern", CHOICE, pattern), .flags = SG_PARAM_FIXED | SG_PARAM_DRAWING,
+      .initial = "page", .choices = sg_pattern_names,
+      .help = "What to draw when there is nothing to read" },
     { PARAM("width", INT, width), .flags = SG_PARAM_FIXED, .initial = "1920", .min = 1,
       .max = SG_MAX_IMAGE_SIDE, .help = "Of the pattern" },
     { PARAM("height", INT, height), .flags = SG_PARAM_FIXED, .initial = "1080", .min = 1,
@@ -457,9 +484,10 @@ static const SgParam params[] = {
       .help =
           "Whether a lost stream is tried again, or fails the run; auto is true for a camera or a "
           "live URL in the path" },
-    { PARAM("background", CHOICE, background), .flags = SG_PARAM_FIXED, .initial = "none",
+    { PARAM("background", CHOICE, background), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = backgrounds,
-      .help = "What to lay a transparent image file on; none keeps its alpha" },
+      .help = "What to lay a transparent image file on; none keeps its alpha, and so does auto "
+              "unless a node would ignore that" },
     { PARAM("array", CHOICE, array), .flags = SG_PARAM_FIXED, .initial = "auto", .choices = arrays,
       .help = "What a .npy file holds; auto is a tensor if a node that reads it needs one" },
     { PARAM("decoder", CHOICE, decoder), .flags = SG_PARAM_FIXED, .initial = "auto",

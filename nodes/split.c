@@ -22,7 +22,10 @@ static SgStatus run(const SgJob *job)
 }
 
 static const SgPort inputs[] = {
-    { .name = "mask", .formats = FORMAT(GRAY8), .help = "Pixels that are not 0 make up the parts" },
+    { .name = "mask",
+      .formats = FORMAT(GRAY8),
+      .flags = SG_PORT_MASK,
+      .help = "Pixels that are not 0 make up the parts" },
 };
 static const SgPort outputs[] = {
     { .name = "mask", .formats = FORMAT(GRAY8), .help = "With a line of zeros across each neck" },

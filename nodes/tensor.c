@@ -2,6 +2,7 @@
 
 #include "kernels/tensor/tensor.h"
 #include "nodes/pixels.h"
+#include "nodes/to_8bit.h"
 
 typedef enum Fit {
     FIT_STRETCH,
@@ -153,11 +154,8 @@ static void describe_image(SgTensor *args, const SgView *image)
     args->kind = pixels.kind;
     args->sample = pixels.sample;
     args->yuv = pixels.yuv.to_rgb;
-    args->byte_scale = 1;
-    if (pixels.sample == SG_SAMPLE_U16)
-        args->byte_scale = SG_HIGH_BYTE_SCALE, args->byte_offset = SG_HIGH_BYTE_OFFSET;
-    else if (image->shape.flags & SG_SHAPE_UNIT_VECTORS)
-        args->byte_scale = args->byte_offset = 127.5F;
+    /* Unit vectors are the only wide samples that the adapter lets through. */
+    args->byte_scale = args->byte_offset = 127.5F;
 }
 
 static SgStatus run(const SgJob *job)
@@ -191,7 +189,9 @@ static SgStatus run(const SgJob *job)
 }
 
 static const SgPort inputs[] = {
-    { .name = "image", .formats = SG_ANY_IMAGE, .help = "Read as if it were converted to rgb" },
+    { .name = "image",
+      .formats = SG_ANY_IMAGE,
+      .help = "Read as rgb; gray16 and floats give the top 8 of the bits that they use" },
 };
 static const SgPort outputs[] = {
     { .name = "tensor",
@@ -242,9 +242,11 @@ static const SgParam params[] = {
 const SgNodeType sg_node_tensor = {
     NODE_PORTS,
     NODE_PARAMS,
+    NODE_ADAPTS_DEEP_IMAGES,
     NODE_RUNS_ANYWHERE,
     .name = "tensor",
     .help = "Resizes and normalises an image for a neural network, in one pass",
     .flags = NODE_OF_KERNELS,
     .configure = configure,
+    .alpha_use = sg_ignores_alpha,
 };

@@ -1,3 +1,4 @@
+#include "nodes/to_8bit.h"
 #include "kernels/window/window.h"
 #include "nodes/pixels.h"
 
@@ -18,15 +19,14 @@ static SgStatus open_to_8bit(SgNode *node, SgError *error)
     return SG_OK;
 }
 
-static SgStatus configure(SgSetup *setup)
+static SgStatus configure_with(SgSetup *setup, const Params *params, bool changes)
 {
-    const Params *params = setup->params;
     const SgShape *in = setup->in[0];
     if (is_given(params) && params->white - params->black < 1e-30)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "white has to be above black, or leave both 0 to have them found");
     setup->out[0] = *in;
-    setup->is_view = sg_sample_of(in) == SG_SAMPLE_U8;
+    setup->is_view = !changes;
     if (setup->is_view)
         return SG_OK;
     setup->out[0].format = in->format == SG_FORMAT_F32X3 ? SG_FORMAT_RGB : SG_FORMAT_GRAY8;
@@ -38,9 +38,8 @@ static SgStatus configure(SgSetup *setup)
     return SG_OK;
 }
 
-static SgStatus run(const SgJob *job)
+static SgStatus run_with(const SgJob *job, const Params *params)
 {
-    const Params *params = job->params;
     const SgShape *shape = &job->in[0]->shape;
     const int channels = sg_channels_at(shape, 0);
     SgWindowing args = { .image = sg_plane_bytes(sg_plane_of(job->in[0]), channels),
@@ -60,6 +59,16 @@ static SgStatus run(const SgJob *job)
         SG_PICK(sg_isa_of(job), sg_find_window)(&search);
     args.found = search.window;
     return RUN_KERNEL(job, sg_window, &args, args.image);
+}
+
+static SgStatus configure(SgSetup *setup)
+{
+    return configure_with(setup, setup->params, sg_sample_of(setup->in[0]) != SG_SAMPLE_U8);
+}
+
+static SgStatus run(const SgJob *job)
+{
+    return run_with(job, job->params);
 }
 
 static const SgPort inputs[] = {
@@ -93,3 +102,44 @@ const SgNodeType sg_node_to_8bit = {
     .open = open_to_8bit,
     .configure = configure,
 };
+
+static const Params adapter_params = { .from_zero = true };
+
+static SgStatus adapt_gray16(SgSetup *setup)
+{
+    return configure_with(setup, &adapter_params, setup->in[0]->format == SG_FORMAT_GRAY16);
+}
+
+/* Unit vectors have a known range. */
+static SgStatus adapt_deep_image(SgSetup *setup)
+{
+    const SgShape *in = setup->in[0];
+    return configure_with(setup, &adapter_params,
+                          sg_sample_of(in) != SG_SAMPLE_U8 && !(in->flags & SG_SHAPE_UNIT_VECTORS));
+}
+
+static SgStatus run_adapter(const SgJob *job)
+{
+    return run_with(job, &adapter_params);
+}
+
+static const SgPort any_image[] = { { .name = "image", .formats = SG_ANY_IMAGE } };
+
+#define ADAPTER                                                                           \
+    .abi = SG_NODE_ABI, .name = "to-8bit", .flags = NODE_OF_KERNELS, .inputs = any_image, \
+    .outputs = any_image, .n_inputs = 1, .n_outputs = 1, .run_cpu = run_adapter,          \
+    .run_cuda = IF_CUDA(run_adapter), .run_sim = run_adapter
+
+const SgNodeType *sg_gray16_adapter(const void *unused)
+{
+    (void)unused;
+    static const SgNodeType adapter = { ADAPTER, .configure = adapt_gray16 };
+    return &adapter;
+}
+
+const SgNodeType *sg_deep_image_adapter(const void *unused)
+{
+    (void)unused;
+    static const SgNodeType adapter = { ADAPTER, .configure = adapt_deep_image };
+    return &adapter;
+}

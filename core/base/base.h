@@ -37,8 +37,9 @@ static inline SgError *sg_error_blank(SgError *error)
  * the message if it gave none. */
 SgStatus sg_error_complete(SgError *error, SgStatus status, const char *otherwise);
 
-/* Puts "*" for each password in a URL, or in a property such as user-pw. */
-void sg_hide_passwords(char *text);
+/* Puts "*" for all that could be a secret in an SgError's message: in a URL, or in a property such
+ * as user-pw. */
+void sg_hide_passwords(char *message);
 
 /* Reads a struct that starts with its size, whichever release the caller was built against.
  * `given` may be NULL. */

@@ -140,6 +140,19 @@ SgStatus sg_view_check(const SgView *view, SgError *error)
     return SG_OK;
 }
 
+SgStatus sg_table_check(const SgView *view, SgError *error)
+{
+    if (view->shape.format != SG_FORMAT_TABLE || view->device.kind != SG_DEVICE_CPU)
+        return SG_OK;
+    const uint32_t count = ((const SgTableHeader *)view->data[0])->count;
+    if (count <= (uint32_t)view->shape.height)
+        return SG_OK;
+    return sg_error_set(
+        error, SG_ERROR_USAGE,
+        "a table has a count of %u, but its shape's height gives it room for %d rows", count,
+        view->shape.height);
+}
+
 SgStatus sg_shape_check_rectangle(const SgShape *whole, const SgShape *inner, int x, int y,
                                   SgError *error)
 {

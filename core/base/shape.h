@@ -28,6 +28,8 @@ size_t sg_view_lay_out(SgView *view, const SgShape *shape, SgDevice device, uint
 
 /* Checks a view that comes from outside. */
 SgStatus sg_view_check(const SgView *view, SgError *error);
+/* Fails for a table in host memory that counts more rows than it has room for. */
+SgStatus sg_table_check(const SgView *view, SgError *error);
 
 /* The rectangle of an image that starts at (x, y) and has the shape `inner`. */
 SgStatus sg_shape_check_rectangle(const SgShape *whole, const SgShape *inner, int x, int y,

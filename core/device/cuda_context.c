@@ -1,7 +1,9 @@
 #include "core/device/cuda_context.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/device/cuda_archs.h"
 
@@ -82,6 +84,12 @@ static SgStatus check_present(int index, SgError *error)
     SG_TRY(sg_cuda_check(cudaDriverGetVersion(&version), "find the driver", error));
     if (!version)
         return sg_error_set(error, SG_ERROR_DEVICE, "no NVIDIA driver is installed");
+    static _Atomic pid_t first_user;
+    pid_t earlier = 0;
+    if (!atomic_compare_exchange_strong(&first_user, &earlier, getpid()) && earlier != getpid())
+        return sg_error_set(error, SG_ERROR_DEVICE,
+                            "CUDA was in use before this process was forked, and does not survive "
+                            "that; start workers with spawn");
     SG_TRY(sg_cuda_check(cudaGetDeviceCount(&count), "find a GPU", error));
     if (index >= count)
         return sg_error_set(error, SG_ERROR_DEVICE, "this machine has %d CUDA device%s", count,

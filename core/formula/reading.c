@@ -7,6 +7,7 @@ SgReadingSource sg_reading_source(const SgView *view, SgReading reading, int col
     };
     if (view->shape.format == SG_FORMAT_TABLE) {
         source.table = (const SgTableHeader *)view->data[0];
+        source.capacity = (uint32_t)view->shape.height;
         source.cells += sizeof(SgTableHeader);
     }
     if (view->shape.format != SG_FORMAT_SCALAR && reading != SG_READ_COUNT) {

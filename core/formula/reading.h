@@ -16,7 +16,7 @@
 typedef struct SgReadingSource {
     const SgTableHeader *table; /* NULL if there is just one row */
     const uint8_t *cells;       /* the first of the column */
-    uint32_t row_bytes, row;
+    uint32_t row_bytes, row, capacity;
     SgColumnType type;
     SgReading reading;
 } SgReadingSource;
@@ -31,10 +31,14 @@ SG_ANYWHERE double sg_reading_cell(const SgReadingSource *source, uint32_t row)
 
 SG_ANYWHERE double sg_reading_value(const SgReadingSource *source)
 {
-    const uint32_t count = source->table ? source->table->count : 1;
+    const SgTableHeader *table = source->table;
+    const uint32_t count = !table                            ? 1
+                           : table->count < source->capacity ? table->count
+                                                             : source->capacity;
+    const uint32_t found = table ? table->found & ~SG_TABLE_MAY_LACK_ROWS : 1;
     const SgReading reading = source->reading;
     if (reading == SG_READ_COUNT)
-        return count;
+        return found > count ? found : count;
     if (reading == SG_READ_CELL)
         return source->row < count ? sg_reading_cell(source, source->row) : (double)NAN;
     double result = count ? sg_reading_cell(source, 0) : reading == SG_READ_SUM ? 0 : (double)NAN;

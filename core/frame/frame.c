@@ -1,5 +1,7 @@
 #include "core/frame/frame.h"
 
+#include <inttypes.h>
+
 #include "core/frame/replay.h"
 #include "core/frame/step.h"
 
@@ -27,7 +29,7 @@ static void pass_turn_on(const SgSlot *slot, int turn)
 {
     SgFrameContext *context = slot->context;
     sg_executor_lock(context->executor);
-    atomic_store(&context->turns[turn].next, slot->sequence + 1);
+    atomic_store(&context->turns[turn].next, slot->tickets[turn] + 1);
     sg_executor_wake(context->executor, SG_WANTS_ANYTHING);
     sg_executor_unlock(context->executor);
 }
@@ -93,8 +95,9 @@ void sg_frame_poll(SgSlot *slot)
 
 bool sg_frame_has_turn(const SgSlot *slot)
 {
-    const SgTurn *turn = &slot->context->turns[current_step(slot)->enter_turn];
-    return atomic_load(&turn->next) == slot->sequence || sg_slot_is_abandoned(slot);
+    const int turn = current_step(slot)->enter_turn;
+    return atomic_load(&slot->context->turns[turn].next) == slot->tickets[turn] ||
+           sg_slot_is_abandoned(slot);
 }
 
 static void stamp_result(const SgSlot *slot, int outlet)
@@ -114,6 +117,24 @@ static bool is_held_back(const SgSlot *slot, int outlet)
     return slot->jobs[slot->plan->plan.index_of[slot->context->outlet_ids[outlet]]].job.held_back;
 }
 
+static void note_full_tables(SgSlot *slot)
+{
+    const SgPlan *plan = &slot->plan->plan;
+    for (int i = 0; plan->watches_tables && i < plan->n_buffers; i++) {
+        const SgTableHeader *table =
+            plan->buffers[i].watched ? (const SgTableHeader *)slot->views[i].data[0] : NULL;
+        if (!table || table->found <= table->count)
+            continue;
+        slot->overflowed = true;
+        const SgPlanNode *node = &plan->nodes[plan->values[plan->buffers[i].value].node];
+        if (!atomic_exchange(&slot->context->has_said_full[node->id], true))
+            sg_journal_warn(slot->context->journal,
+                            "node \"%s\": its table has room for %" PRIu32 " of the %" PRIu32
+                            " rows found in frame %" PRId64 "; the statistics count such frames",
+                            node->spec.name, table->count, table->found, slot->frame);
+    }
+}
+
 static SgSlotState end_frame(SgSlot *slot, SgStatus status)
 {
     SgFrameContext *context = slot->context;
@@ -130,6 +151,8 @@ static SgSlotState end_frame(SgSlot *slot, SgStatus status)
     for (int device = 0; abandoned && device < context->devices->count; device++)
         if (slot->queues[device])
             slot->queues[device]->backend->driver->finish(slot->queues[device], NULL);
+    if (!abandoned && !slot->skipped)
+        note_full_tables(slot);
     for (int outlet = 0; outlet < context->n_outlets; outlet++) {
         sg_parcel_return(&slot->lent[outlet]);
         if (slot->skipped || (!abandoned && is_held_back(slot, outlet)))
@@ -153,7 +176,8 @@ SgSlotState sg_frame_advance(SgSlot *slot, SgThreadId thread)
                 return SG_SLOT_AWAITS_DEVICE;
             blame_wait(slot);
         } else if (step->enter_turn != SG_NONE &&
-                   atomic_load(&slot->context->turns[step->enter_turn].next) != slot->sequence) {
+                   atomic_load(&slot->context->turns[step->enter_turn].next) !=
+                       slot->tickets[step->enter_turn]) {
             return SG_SLOT_AWAITS_TURN;
         } else if (thread == SG_CALLER &&
                    (slot->plan->traits[slot->step].heavy || sg_step_delivers(slot, step))) {

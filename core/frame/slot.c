@@ -10,7 +10,9 @@ SgStatus sg_slot_init(SgSlot *slot, SgFrameContext *context, int track, SgError 
     slot->inputs = calloc((size_t)context->n_inlets, sizeof(*slot->inputs));
     slot->lent = calloc((size_t)context->n_outlets + 1, sizeof(*slot->lent));
     slot->results = calloc((size_t)context->n_outlets + 1, sizeof(SgBuffer *));
-    return slot->inputs && slot->lent && slot->results ? SG_OK : sg_out_of_memory(error);
+    slot->tickets = calloc((size_t)context->n_turns, sizeof(*slot->tickets));
+    return slot->inputs && slot->lent && slot->results && slot->tickets ? SG_OK
+                                                                        : sg_out_of_memory(error);
 }
 
 SgStatus sg_slot_make_queues(SgSlot *slot)
@@ -190,6 +192,9 @@ SgStatus sg_slot_load(SgSlot *slot, SgRunPlan *run_plan)
                 sg_view_rectangle(&slot->views[buffer->whole], &plan->values[buffer->value].shape,
                                   buffer->x, buffer->y);
     }
+    for (const SgStep *step = plan->steps; step < plan->steps + plan->n_steps; step++)
+        if (step->enter_turn != SG_NONE)
+            slot->tickets[step->enter_turn] = slot->context->turns[step->enter_turn].drawn++;
     return SG_OK;
 }
 
@@ -214,6 +219,7 @@ void sg_slot_release(SgSlot *slot)
     sg_parcels_release(slot->inputs, context->n_inlets, context->devices);
     sg_parcels_release(slot->lent, context->n_outlets, context->devices);
     free((void *)slot->results);
+    free(slot->tickets);
     free(slot->lent);
     free(slot->inputs);
 }

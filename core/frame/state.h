@@ -8,9 +8,11 @@
 #include "core/report/journal.h"
 #include "core/report/timeline.h"
 
-/* See SgStep.enter_turn. */
+/* See SgStep.enter_turn. Not every plan has every turn, so only the frames that will pass through
+ * one draw a ticket for it. */
 typedef struct SgTurn {
-    _Atomic int64_t next; /* the sequence of the frame that may enter */
+    int64_t drawn;        /* tickets so far; admission's alone */
+    _Atomic int64_t next; /* the ticket of the frame that may enter */
     SgEvent *event;       /* keeps that order on a device, where frames have different queues */
     SgBackend *backend;
 } SgTurn;
@@ -29,6 +31,8 @@ typedef struct SgFrameContext {
     int *number_of;              /* by a node's id: which inlet or outlet it is */
     SgPool **result_pools;       /* for each outlet */
     SgTurn *turns;
+    int n_turns;
+    atomic_bool *has_said_full; /* by a node's id; see SG_PORT_MAY_OVERFLOW */
 
     /* Frames from this sequence on are abandoned. It changes under the executor's lock, which also
      * guards the error. */
@@ -54,7 +58,9 @@ typedef struct SgSlot {
     int step;
     bool skipped;                /* it still waits and takes its turns, but does nothing */
     bool marked[SG_MAX_DEVICES]; /* by a replay, for the coming wait */
+    bool overflowed;
     int64_t copies, copied_bytes;
+    int64_t *tickets;   /* for each turn */
     SgParcel *inputs;   /* for each inlet */
     SgParcel *lent;     /* for each outlet */
     SgBuffer **results; /* for each outlet */

@@ -66,6 +66,15 @@ static void stamp_job(SgJob *job, int64_t frame, const SgStamp *stamp)
     job->utc = stamp->utc;
 }
 
+/* A program or a plugin fills in the count, and the nodes go by it. */
+static SgStatus check_tables(const SgJob *job, int n_inputs)
+{
+    for (int i = 0; i < n_inputs; i++)
+        if (job->in[i])
+            SG_TRY(sg_table_check(job->in[i], job->error));
+    return SG_OK;
+}
+
 static SgStatus run_node(SgSlot *slot, const SgStep *step)
 {
     const SgPlanNode *nodes = slot->plan->plan.nodes;
@@ -83,8 +92,10 @@ static SgStatus run_node(SgSlot *slot, const SgStep *step)
         job->kept_is_new = !kept->seen;
         kept->seen = true;
     }
-    if (step->device == SG_HOST)
+    if (step->device == SG_HOST) {
+        SG_TRY(check_tables(job, nodes[step->node].spec.ports.n_inputs));
         return step->run(job);
+    }
     if (step->enter_turn != SG_NONE)
         return launch_in_turn(slot, step, job);
     SgQueue *queue = slot->queues[step->device];

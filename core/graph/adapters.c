@@ -50,12 +50,21 @@ static SgStatus add_adapter(SgGraph *graph, int sink, const SgNodeType *type, Sg
     return SG_OK;
 }
 
+/* If the wire seems to bring nothing that the node takes, only the plan can tell what it brings. */
+static bool may_need_adapter(const SgGraph *graph, const SgGraphNode *node)
+{
+    const SgNodeType *type = node->type;
+    if (!type->adapter || node->in[0].node < 0)
+        return false;
+    const uint64_t given = sg_graph_formats_on(graph, node->in[0]) & type->inputs->formats;
+    return !given || given & (type->adapted ? type->adapted : SG_ANY_IMAGE);
+}
+
 SgStatus sg_graph_add_adapters(SgGraph *graph, SgError *error)
 {
     for (int i = 0; i < graph->n_nodes; i++) {
         const SgGraphNode *node = &graph->nodes[i];
-        if (!node->type->adapter || !sg_is_sink(node->type) ||
-            !(sg_graph_formats_on(graph, node->in[0]) & SG_ANY_IMAGE))
+        if (!may_need_adapter(graph, node))
             continue;
         const SgNodeType *type = node->type->adapter(node->params->values);
         if (type)

@@ -1,4 +1,4 @@
-/* An adapter is a node that a sink's type puts in front of its first input. See SgNodeType. */
+/* An adapter is a node that another's type puts in front of its first input. See SgNodeType. */
 #ifndef SG_CORE_ADAPTERS_H
 #define SG_CORE_ADAPTERS_H
 

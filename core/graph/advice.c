@@ -1,24 +1,26 @@
-/* The core names no node, so it recognises converters by their descriptors. */
+/* The built-in nodes that lead from one format to another with the picture's meaning intact. */
 #include "core/graph/advice.h"
 
 #include <stdio.h>
+#include <string.h>
 
-static bool could_stand_between(const SgNodeType *type, uint64_t given, uint64_t taken)
-{
-    return type->n_inputs == 1 && !sg_is_sink(type) && type->inputs[0].formats & given &&
-           type->outputs[0].formats & taken;
-}
+#define FORMAT(name) SG_FORMAT_BIT(SG_FORMAT_##name)
 
-/* The param by which a type can be told to give this format, or NULL. */
-static const SgParam *param_that_offers(const SgNodeType *type, SgFormat format)
+enum {
+    MOST_STEPS = 4
+};
+
+typedef struct Route {
+    char steps[MOST_STEPS][80];
+    int count;
+    bool loses_colour;
+} Route;
+
+static void add_step(Route *route, const char *type, const char *params)
 {
-    for (int i = 0; i < type->n_params; i++) {
-        const SgParam *param = &type->params[i];
-        for (int nth = 0; param->type == SG_PARAM_CHOICE && param->choices[nth]; nth++)
-            if (!strcmp(param->choices[nth], sg_format_name(format)))
-                return param;
-    }
-    return NULL;
+    snprintf(route->steps[route->count++], sizeof(*route->steps), "%s %s node%s%s%s",
+             strchr("aeiou", *type) ? "an" : "a", type, *params ? " with \"" : "", params,
+             *params ? "\"" : "");
 }
 
 static bool loses_colour(const SgFormatInfo *from, const SgFormatInfo *to)
@@ -26,16 +28,12 @@ static bool loses_colour(const SgFormatInfo *from, const SgFormatInfo *to)
     return from->model != SG_COLOR_GRAY && to->model == SG_COLOR_GRAY;
 }
 
-static bool loses_depth(const SgFormatInfo *from, const SgFormatInfo *to)
-{
-    return to->sample_bytes < from->sample_bytes;
-}
-
-/* Any loss outweighs all the changes that lose nothing. */
+/* Any loss outweighs all the changes that lose nothing. Floats have no range that would say how to
+ * make 16 bits of them. */
 static int cost_of(const SgFormatInfo *from, const SgFormatInfo *to)
 {
-    const int lost_bytes = loses_depth(from, to) ? from->sample_bytes - to->sample_bytes : 0;
-    return 256 * loses_colour(from, to) + 32 * lost_bytes +
+    const bool loses_depth = to->sample_bytes < from->sample_bytes;
+    return 256 * loses_colour(from, to) + 32 * loses_depth * to->sample_bytes +
            16 * (to->chroma_shift_x > from->chroma_shift_x) +
            8 * (to->n_channels < from->n_channels) + 4 * (to->sample_bytes != from->sample_bytes) +
            2 * (to->n_channels != from->n_channels) +
@@ -53,51 +51,67 @@ static SgFormat nearest_image_format(const SgFormatInfo *from, uint64_t taken)
     return best;
 }
 
-/* A type that gives one of `taken` whatever its params are, or NULL. */
-static const SgNodeType *find_sure_converter(const SgTypes *types, uint64_t given, uint64_t taken)
-{
-    const SgNodeType **type = types->visible;
-    while (*type &&
-           (!could_stand_between(*type, given, taken) || (*type)->outputs[0].formats & ~taken))
-        type++;
-    return *type;
-}
-
-/* It advises a loss only where the input leaves no choice, and then says what would be lost. */
-static SgLabel advise_format(const SgTypes *types, SgFormat given, uint64_t taken)
+/* convert would keep the high byte, which is next to nothing of a picture of 10 or 12 bits. */
+static void lead_to_image(Route *route, SgFormat given, uint64_t taken)
 {
     const SgFormatInfo *from = sg_format_info(given);
-    const SgFormat format = from ? nearest_image_format(from, taken) : SG_FORMAT_NONE;
-    const SgNodeType **type = types->visible;
-    while (format && *type &&
-           !(param_that_offers(*type, format) &&
-             could_stand_between(*type, SG_FORMAT_BIT(given), SG_FORMAT_BIT(format))))
-        type++;
-    SgLabel advice = { "" };
-    if (!format || !*type)
-        return advice;
-    const SgFormatInfo *to = sg_format_info(format);
-    const bool only_colour = loses_colour(from, to) && !loses_depth(from, to);
-    const SgNodeType *other =
-        only_colour ? find_sure_converter(types, SG_FORMAT_BIT(given), taken) : NULL;
-    snprintf(advice.text, sizeof(advice.text),
-             "; %sput a %s node with \"%s: %s\"%s%s%s between them",
-             only_colour             ? "it takes no colour, so if that may go, "
-             : loses_depth(from, to) ? "none of those holds such values whole, so if they may be "
-                                       "rounded and clipped, "
-                                     : "",
-             (*type)->name, param_that_offers(*type, format)->name, to->name,
-             other ? ", or a " : "", other ? other->name : "", other ? " node," : "");
-    return advice;
+    if (!(taken & SG_FORMAT_BIT(given)) &&
+        sg_format_info(nearest_image_format(from, taken))->sample_bytes < from->sample_bytes) {
+        add_step(route, "to-8bit", "");
+        given = from->model == SG_COLOR_GRAY ? SG_FORMAT_GRAY8 : SG_FORMAT_RGB;
+        from = sg_format_info(given);
+    }
+    if (taken & SG_FORMAT_BIT(given))
+        return;
+    const SgFormatInfo *to = sg_format_info(nearest_image_format(from, taken));
+    char params[48];
+    route->loses_colour = loses_colour(from, to);
+    snprintf(params, sizeof(params), "format: %s%s", to->name,
+             from->model == SG_COLOR_YUV && route->loses_colour ? ", range: full" : "");
+    add_step(route, "convert", params);
 }
 
-SgLabel sg_advise_converter(const SgTypes *types, uint64_t given, uint64_t taken)
+static void lead_from_image(Route *route, SgFormat given, const SgPort *port)
 {
-    if (given & SG_ANY_IMAGE && taken & SG_ANY_IMAGE)
-        return advise_format(types, (SgFormat)__builtin_ctzll(given & SG_ANY_IMAGE), taken);
-    const SgNodeType *type = find_sure_converter(types, given, taken);
+    const uint64_t taken = port->formats;
+    const bool needs_mask = port->flags & SG_PORT_MASK || taken == FORMAT(TABLE);
+    if (port->flags & SG_PORT_GEOMETRY)
+        return;
+    if (needs_mask) {
+        lead_to_image(route, given, FORMAT(GRAY8));
+        route->loses_colour = false;
+        add_step(route, "binarize", "");
+        if (taken == FORMAT(TABLE))
+            add_step(route, "blobs", "");
+    } else if (taken & SG_ANY_IMAGE) {
+        lead_to_image(route, given, taken);
+    } else if (taken == FORMAT(HISTOGRAM) || taken == FORMAT(SCALAR)) {
+        lead_to_image(route, given, FORMAT(GRAY8));
+        add_step(route, "histogram", "");
+        if (taken == FORMAT(SCALAR))
+            add_step(route, "threshold", "");
+    } else if (taken == FORMAT(TENSOR)) {
+        add_step(route, "tensor", "");
+    }
+}
+
+SgLabel sg_advise_converter(uint64_t given, const SgPort *port)
+{
+    Route route = { 0 };
+    if (given & SG_ANY_IMAGE)
+        lead_from_image(&route, (SgFormat)__builtin_ctzll(given & SG_ANY_IMAGE), port);
+    else if (given == FORMAT(HISTOGRAM) && port->formats == FORMAT(SCALAR))
+        add_step(&route, "threshold", "");
+    else if (given == FORMAT(TABLE) && port->flags & SG_PORT_CONDITION)
+        add_step(&route, "expr", "value: count(in) > 0");
     SgLabel advice = { "" };
-    if (type)
-        snprintf(advice.text, sizeof(advice.text), "; put a %s node between them", type->name);
+    for (int i = 0; i < route.count; i++) {
+        const size_t used = strlen(advice.text);
+        snprintf(advice.text + used, sizeof(advice.text) - used, "%s%s%s",
+                 i                    ? ", then "
+                 : route.loses_colour ? "; it takes no colour, so if that may go, put "
+                                      : "; put ",
+                 route.steps[i], i + 1 == route.count ? " between them" : "");
+    }
     return advice;
 }

@@ -2,10 +2,11 @@
 #ifndef SG_CORE_ADVICE_H
 #define SG_CORE_ADVICE_H
 
+#include <streamgraph/node.h>
+
 #include "core/base/shape.h"
-#include "core/graph/types.h"
 
 /* "; put a ... node between them", or "" if no type would help. */
-SgLabel sg_advise_converter(const SgTypes *types, uint64_t given, uint64_t taken);
+SgLabel sg_advise_converter(uint64_t given, const SgPort *port);
 
 #endif

@@ -109,6 +109,7 @@ bool sg_graph_describe_node(const SgGraph *graph, int index, SgNodeInfo *out)
                                          : SG_ACTIVITY_IDLE,
         .input_node = node->in[0].node < 0 ? NULL : graph->nodes[node->in[0].node].name,
         .input_port = output_name(graph, node->in[0]),
+        .unbound_param = sg_node_find_unbound_param(node),
     };
     sg_write_sized(out, &info, sizeof(info));
     return true;

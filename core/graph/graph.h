@@ -39,9 +39,13 @@ typedef struct SgGraphNode {
     int device_nearness; /* the length of the full name of the node or graph that gave it */
     SgParamSet *params;
     uint64_t params_given;
+    /* Of a source: who last said what it reads, and what it draws. See inputs.h. */
+    int input_level, drawing_level;
     /* It runs only if a node that runs reads it, or, as a sink, once it is told where to write. */
     bool on_demand;
     bool disabled;
+    bool bound;                  /* in a selection */
+    unsigned alpha_fates;        /* see inputs.h */
     bool is_adapter;             /* see adapters.h */
     bool needed, may_give_image; /* see needs.h */
 } SgGraphNode;

@@ -1,6 +1,7 @@
 /* From the keys of a node in a file to its wires and params. */
 #include <stdlib.h>
 
+#include "core/graph/inputs.h"
 #include "core/graph/lists.h"
 #include "core/graph/loader.h"
 #include "core/graph/params.h"
@@ -88,7 +89,8 @@ static SgStatus read_key(SgLoader *loader, const char *owner, SgTarget target, c
     else
         SG_TRY(sg_document_scalar(&loader->document, entry->value, entry->key, &text));
     SG_TRY(sg_loader_at(loader, sg_document_mark(entry->value), owner,
-                        sg_graph_assign(loader->graph, target, text, loader->error)));
+                        sg_graph_assign(loader->graph, target, text,
+                                        sg_level_of_file(loader->document.inside), loader->error)));
     return param ? sg_list_mark(param, &loader->document, entry->value, node->params->values)
                  : SG_OK;
 }
@@ -113,6 +115,11 @@ static SgStatus read_entry(SgLoader *loader, const char *owner, SgTarget target,
         return sg_document_fail(&loader->document, entry->mark,
                                 "node \"%s\": stray \"%s\"; for a decimal comma, write a point",
                                 owner, entry->key);
+    /* Likewise the rest of a password, which must not be repeated. */
+    if (strchr(entry->key, '@') && !target.is_graph)
+        return sg_document_fail(
+            &loader->document, entry->mark,
+            "node \"%s\": a value ends at the comma before this; put it in quotes", owner);
     if (!strcmp(entry->key, "type") || (target.is_graph && !strcmp(entry->key, "path")))
         return SG_OK;
     target.rest = entry->key;

@@ -64,11 +64,21 @@ static SgStatus parse_bool(const SgParam *param, const char *text, bool *flag, S
                         text);
 }
 
-static SgStatus parse_choice(const SgParam *param, const char *text, int *index, SgError *error)
+static bool find_choice(const SgParam *param, const char *text, int *index)
 {
     for (*index = 0; param->choices[*index]; ++*index)
         if (!strcmp(text, param->choices[*index]))
-            return SG_OK;
+            return true;
+    return false;
+}
+
+/* Among choices, true and false have all the spellings of a bool. */
+static SgStatus parse_choice(const SgParam *param, const char *text, int *index, SgError *error)
+{
+    bool flag = false;
+    if (find_choice(param, text, index) || (!parse_bool(param, text, &flag, NULL) &&
+                                            find_choice(param, flag ? "true" : "false", index)))
+        return SG_OK;
     SgHint hint = { .unknown = text };
     for (int i = 0; param->choices[i]; i++)
         sg_hint_offer(&hint, param->choices[i]);

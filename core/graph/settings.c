@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/graph/inputs.h"
 #include "core/graph/needs.h"
 #include "core/graph/params.h"
 #include "core/graph/wires.h"
@@ -10,7 +11,10 @@
 SgStatus sg_graph_init_node(SgGraphNode *node, const char *name, const SgNodeType *type,
                             SgMark mark, SgError *error)
 {
-    *node = (SgGraphNode){ .name = name, .type = type, .mark = mark };
+    const int level = sg_level_of_file(mark.inside);
+    *node = (SgGraphNode){
+        .name = name, .type = type, .mark = mark, .input_level = level, .drawing_level = level
+    };
     for (int i = 0; i < SG_MAX_PORTS; i++)
         node->in[i].node = -1;
     node->params = sg_param_set_create(type);
@@ -43,6 +47,19 @@ bool sg_node_writes_stdout(const SgGraphNode *node)
     return false;
 }
 
+const char *sg_node_find_unbound_param(const SgGraphNode *node)
+{
+    for (const SgParam *param = node->type->params;
+         param && param < node->type->params + node->type->n_params; param++) {
+        const void *field = node->params->values + param->offset;
+        if (param->flags & SG_PARAM_UNBOUND &&
+            (param->type == SG_PARAM_FLOAT ? *(const double *)field != 0
+                                           : *(const int *)field != 0))
+            return param->name;
+    }
+    return NULL;
+}
+
 void sg_graph_mute(SgGraph *graph, int first, int end)
 {
     for (int i = first; i < end; i++)
@@ -72,7 +89,7 @@ SgStatus sg_graph_find_param(const SgGraphNode *node, const char *name, const Sg
 }
 
 static SgStatus set_param(SgGraph *graph, SgGraphNode *node, const char *name, const char *text,
-                          SgError *error)
+                          int level, SgError *error)
 {
     const SgParam *param;
     SG_TRY(sg_graph_find_param(node, name, &param, error));
@@ -83,6 +100,10 @@ static SgStatus set_param(SgGraph *graph, SgGraphNode *node, const char *name, c
         unmute(node);
     SG_TRY(sg_param_parse(param, lasting, node->params->values, error));
     node->params_given |= UINT64_C(1) << (param - node->type->params);
+    if (param->flags & SG_PARAM_INPUT && *text)
+        node->input_level = level;
+    if (param->flags & SG_PARAM_DRAWING)
+        node->drawing_level = level;
     return SG_OK;
 }
 
@@ -128,11 +149,12 @@ bool sg_key_is_general(const SgGraph *graph, SgTarget target)
             !is_param(graph, target));
 }
 
-SgStatus sg_graph_assign(SgGraph *graph, SgTarget target, const char *text, SgError *error)
+SgStatus sg_graph_assign(SgGraph *graph, SgTarget target, const char *text, int level,
+                         SgError *error)
 {
     SgGraphNode *node = &graph->nodes[target.first];
     if (!sg_key_is_general(graph, target))
-        return set_param(graph, node, target.rest, text, error);
+        return set_param(graph, node, target.rest, text, level, error);
     return strcmp(target.rest, "device") ? set_enabled(node, text, error)
                                          : set_device(graph, target, text, error);
 }
@@ -197,7 +219,7 @@ static SgStatus set_tap(SgGraph *graph, const char *key, const char *path, SgErr
     snprintf(files, sizeof(files), "%s-%%04d.%s", output, is_tensor ? "npy" : "png");
     if (!strcmp(path, "auto"))
         path = is_tensor || formats & SG_ANY_IMAGE ? files : "-";
-    return set_param(graph, sink, "path", path, error);
+    return set_param(graph, sink, "path", path, SG_LEVEL_OUTSIDE, error);
 }
 
 /* A cycle is left for sg_run_create() to report, as the next change may undo it. */
@@ -218,7 +240,7 @@ SgStatus sg_graph_set(SgGraph *graph, const char *key, const char *value, SgErro
     } else if (sg_key_is_tap(graph, target)) {
         SG_TRY(set_tap(graph, key, value, error));
     } else {
-        SG_TRY(sg_graph_assign(graph, target, value, error));
+        SG_TRY(sg_graph_assign(graph, target, value, SG_LEVEL_OUTSIDE, error));
         if (!sg_is_sink(node->type))
             return SG_OK;
     }

@@ -122,8 +122,7 @@ SgStatus sg_graph_check_wire(const SgGraph *graph, SgWireEnd from, SgWireEnd to,
         return SG_OK;
     sg_error_set(error, SG_ERROR_GRAPH, "%s.%s takes %s, but %s.%s gives %s%s", to.node,
                  to.port->name, sg_formats_label(to.port->formats).text, from.node, from.port->name,
-                 sg_formats_label(formats).text,
-                 sg_advise_converter(&graph->types, formats, to.port->formats).text);
+                 sg_formats_label(formats).text, sg_advise_converter(formats, to.port).text);
     return sg_graph_blame(graph, mark, NULL, error);
 }
 

@@ -46,7 +46,7 @@ static void measure_lives(Assigner *assigner)
     }
     for (int buffer = 0; buffer < plan->n_buffers; buffer++) {
         Life *life = &assigner->lives[buffer];
-        if (plan->buffers[buffer].role == SG_BUFFER_OWN) {
+        if (plan->buffers[buffer].role == SG_BUFFER_OWN && !plan->buffers[buffer].watched) {
             life->next_ending = assigner->ending[life->last_step];
             assigner->ending[life->last_step] = buffer;
         }

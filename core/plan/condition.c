@@ -1,5 +1,7 @@
 #include "core/plan/condition.h"
 
+#include <math.h>
+
 int sg_condition_input(const SgNodeSpec *spec)
 {
     for (int i = 0; i < spec->ports.n_inputs; i++)
@@ -33,7 +35,8 @@ bool sg_condition_holds(const SgView *value)
 {
     const SgColumn *column = column_of(&value->shape);
     const void *cell = value->data[0] + column->offset;
-    return column->type == SG_COLUMN_DOUBLE  ? *(const double *)cell != 0
-           : column->type == SG_COLUMN_FLOAT ? *(const float *)cell != 0
+    /* NaN is not above 0. */
+    return column->type == SG_COLUMN_DOUBLE  ? fabs(*(const double *)cell) > 0
+           : column->type == SG_COLUMN_FLOAT ? fabsf(*(const float *)cell) > 0
                                              : *(const int32_t *)cell != 0;
 }

@@ -16,6 +16,7 @@ typedef struct Whereabouts {
     int home; /* the buffer that it is made in */
     int buffer[SG_MAX_DEVICES];
     int pinned; /* a host buffer that devices can reach */
+    bool is_pulled;
 } Whereabouts;
 
 typedef struct Builder {
@@ -181,13 +182,21 @@ static bool is_stored_directly(const Builder *builder, int index)
            sg_shape_bytes(&value->shape) <= LARGEST_DIRECT_BYTES;
 }
 
+static bool may_overflow(const SgPlan *plan, const SgValue *value)
+{
+    return value->shape.format == SG_FORMAT_TABLE &&
+           plan->nodes[value->node].spec.ports.outputs[value->port].flags & SG_PORT_MAY_OVERFLOW;
+}
+
 static void make_output(Builder *builder, int index, int device, int step)
 {
     SgPlan *plan = builder->plan;
     const SgValue *made = &plan->values[index];
     const SgInput *input = &plan->nodes[made->node].spec.input;
     Whereabouts *value = &builder->values[index];
-    const bool for_host = device != SG_HOST && value->in_memory[SG_HOST];
+    /* Only the host can say that a table is full. A program that takes it sees that itself. */
+    const bool watched = may_overflow(plan, made) && !value->is_pulled;
+    const bool for_host = device != SG_HOST && (value->in_memory[SG_HOST] || watched);
     const bool mapped = for_host && !input->lent &&
                         works_in_host_memory(builder, device, 1 + value->in_memory[device]);
     const bool direct = for_host && !input->lent && !mapped && is_stored_directly(builder, index);
@@ -318,6 +327,7 @@ static size_t survey_readers(Builder *builder)
             Whereabouts *value = &builder->values[sg_input_value(plan, node, i)];
             const int device = sg_input_device(node, i);
             value->read_outside |= 1U << device;
+            value->is_pulled |= node->spec.bound;
             value->in_memory[device] += device == SG_HOST || !takes_by_value(node, i);
             wires++;
         }
@@ -348,6 +358,11 @@ static SgStatus build(Builder *builder, SgError *error)
                 builder,
                 (SgStep){ .kind = SG_STEP_WAIT, .device = device, .reason = "the frame ends" });
     assign_turns(builder);
+    for (int i = 0; i < plan->n_values; i++) {
+        const int buffer = builder->values[i].buffer[SG_HOST];
+        if (buffer != SG_NONE && may_overflow(plan, &plan->values[i]))
+            plan->watches_tables = plan->buffers[buffer].watched = true;
+    }
     return SG_OK;
 }
 

@@ -61,7 +61,7 @@ SgStatus sg_plan_choose_view_devices(SgPlan *plan, SgError *error)
     for (SgPlanNode *node = plan->nodes; node < end; node++) {
         if (node->spec.is_adapter) {
             node->device = plan->nodes[node->spec.from[0].node].device;
-            node->reason = "its sink's format, made where the image is";
+            node->reason = "its reader's format, made where the image is";
             continue;
         }
         if (!node->is_view || node->spec.asked_device != SG_NONE)

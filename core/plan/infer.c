@@ -111,12 +111,24 @@ static void settle_place(const SgSetup *setup, int output, int own_source)
 static SgStatus check_input(const SgPlan *plan, const SgNodeSpec *spec, int input, SgFormat format,
                             SgError *error)
 {
-    const SgLink link = spec->from[input];
+    SgLink link = spec->from[input];
+    if (plan->nodes[link.node].spec.is_adapter)
+        link = plan->nodes[link.node].spec.from[0];
     const SgNodeSpec *from = &plan->nodes[link.node].spec;
     return sg_graph_check_wire(plan->graph,
                                (SgWireEnd){ from->name, &from->ports.outputs[link.port] },
                                (SgWireEnd){ spec->name, &spec->ports.inputs[input] },
                                SG_FORMAT_BIT(format), link.mark, error);
+}
+
+/* Users know of no adapter, so its reader is the first to object to what it gets. */
+static SgStatus check_for_reader(const SgPlan *plan, const SgPlanNode *adapter, SgFormat format,
+                                 SgError *error)
+{
+    for (const SgPlanNode *node = adapter + 1; node < plan->nodes + plan->n_nodes; node++)
+        if (node->spec.from[0].node == adapter - plan->nodes)
+            return check_input(plan, &node->spec, 0, format, error);
+    return SG_OK;
 }
 
 /* What the readers of a value ask of it. */
@@ -143,6 +155,8 @@ static SgStatus infer_node(SgPlan *plan, SgPlanNode *node, const Demand *demands
         setup.in[i] = sg_input_shape(plan, node, i);
         if (!setup.in[i])
             continue;
+        if (spec->is_adapter)
+            SG_TRY(check_for_reader(plan, node, setup.in[i]->format, error));
         SG_TRY(check_input(plan, spec, i, setup.in[i]->format, error));
         setup.in_place[i] = &plan->values[sg_input_value(plan, node, i)].place;
     }

@@ -90,6 +90,7 @@ typedef struct SgPlanBuffer {
     int device;
     int whole, x, y; /* the buffer that holds its bytes, and where; itself unless it is a view */
     bool shared;     /* another device touches it */
+    bool watched;    /* a table in host memory, which the run looks at when the frame ends */
     size_t bytes;
     int block; /* buffers in one block use the same bytes, one after another */
     size_t offset;
@@ -164,6 +165,7 @@ typedef struct SgPlan {
     SgPlanBuffer *buffers;
     SgStep *steps;
     int n_values, n_buffers, n_views, n_blocks, n_steps;
+    bool watches_tables;
     size_t slot_bytes[SG_MAX_DEVICES];
 } SgPlan;
 
@@ -238,6 +240,12 @@ int sg_step_accesses(const SgPlan *plan, const SgStep *step, SgAccess accesses[S
 
 /* The bytes that a copy moves, without padding. */
 size_t sg_step_bytes(const SgPlan *plan, const SgStep *step);
+
+/* Of a node that a plan has dropped: whether its user would miss it. */
+static inline bool sg_is_worth_naming(const SgPlanNode *node)
+{
+    return !node->joined && !node->spec.is_adapter;
+}
 
 /* print.c */
 void sg_label_append(SgLabel *label, const char *separator, const char *text);

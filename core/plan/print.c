@@ -156,7 +156,7 @@ static void write_plan(const SgPlan *plan, const char *part, FILE *to)
         fprintf(to, "%s%s: no copies\n\n", plan->graph->label, part);
     write_steps(plan, to);
     for (int i = plan->n_nodes; i < plan->n_requested; i++)
-        if (!plan->nodes[i].joined)
+        if (sg_is_worth_naming(&plan->nodes[i]))
             fprintf(to, "     %s does not run, as %s\n", plan->nodes[i].spec.name,
                     plan->nodes[i].bypassed ? "it would change nothing" : "nothing reads it");
     for (int device = 0; device < plan->n_devices; device++)

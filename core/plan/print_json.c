@@ -70,7 +70,7 @@ SgStatus sg_plans_write_json(const SgPlan *const *plans, int count, FILE *to, Sg
         for (int i = 0; i < plan->n_buffers; i++)
             add_buffer(&json, add_entry(&json, buffers, part, count), plan, &plan->buffers[i]);
         for (int i = plan->n_nodes; i < plan->n_requested; i++)
-            if (!plan->nodes[i].joined)
+            if (sg_is_worth_naming(&plan->nodes[i]))
                 sg_json_add_text(&json, unread, NULL, plan->nodes[i].spec.name);
         for (int device = 0; device < plan->n_devices; device++)
             slot_bytes[device] += plan->slot_bytes[device];

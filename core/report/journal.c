@@ -1,5 +1,7 @@
 #include "core/report/journal.h"
 
+#include <stdarg.h>
+
 #include "core/base/base.h"
 
 void sg_journal_init(SgJournal *journal, const SgRunParams *params)
@@ -31,6 +33,17 @@ void sg_journal_add(SgJournal *journal, SgNotice notice, int64_t count, const ch
     else if (notice != SG_NOTICE_SKIPPED && params->on_notice)
         params->on_notice(params->opaque, notice, message);
     pthread_mutex_unlock(&journal->telling_lock);
+}
+
+void sg_journal_warn(SgJournal *journal, const char *format, ...)
+{
+    SgError text;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text.message, sizeof(text.message), format, args);
+    va_end(args);
+    sg_hide_passwords(text.message);
+    sg_journal_add(journal, SG_NOTICE_WARNING, 1, text.message);
 }
 
 static void count_lost_time(SgJournal *journal)

@@ -22,6 +22,10 @@ void sg_journal_release(SgJournal *journal);
 
 void sg_journal_add(SgJournal *journal, SgNotice notice, int64_t count, const char *message);
 
+/* An SG_NOTICE_WARNING from the run itself. */
+void sg_journal_warn(SgJournal *journal, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* One more source is without frames, or one fewer. The silence before a loss is noticed counts. */
 void sg_journal_begin_outage(SgJournal *journal, int64_t last_frame_ns);
 void sg_journal_end_outage(SgJournal *journal);

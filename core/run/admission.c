@@ -75,8 +75,9 @@ void sg_admission_update(SgAdmission *admission)
 {
     const bool stopped = admission->intake == SG_INTAKE_STOPPING &&
                          !(is_pushed_to(admission) && has_pushed_inputs(admission));
+    admission->exhausted |= would_pass_limit(admission, 0);
     if (sg_flight_has_failed(admission->flight) ||
-        (admission->state == SG_ADMISSION_IDLE && (stopped || would_pass_limit(admission, 0))))
+        (admission->state == SG_ADMISSION_IDLE && (stopped || admission->exhausted)))
         admission->intake = SG_INTAKE_ENDED;
 }
 
@@ -131,13 +132,13 @@ bool sg_admission_is_ready_for(const SgAdmission *admission, const SgInlet *inle
             sg_flight_has_room_for_results(admission->flight, inlet->pushed.ring.count + 1));
 }
 
-static void go_to_work(SgAdmission *admission)
+void sg_admission_go_to_work(SgAdmission *admission)
 {
     admission->state = SG_ADMISSION_BUSY;
     sg_executor_unlock(admission->flight->context.executor);
 }
 
-static void come_back(SgAdmission *admission, SgAdmissionState state)
+void sg_admission_come_back(SgAdmission *admission, SgAdmissionState state)
 {
     sg_executor_lock(admission->flight->context.executor);
     admission->state = state;
@@ -175,7 +176,7 @@ static void finish_starting(SgAdmission *admission, SgStatus status)
         status = sg_plans_adopt_next(plans, slot);
     if (!status)
         status = sg_slot_load(slot, plans->current);
-    come_back(admission, SG_ADMISSION_IDLE);
+    sg_admission_come_back(admission, SG_ADMISSION_IDLE);
     if (status)
         sg_frames_fail(slot->context, slot->sequence, &slot->error);
     slot->state = SG_SLOT_READY;
@@ -187,10 +188,10 @@ static void start_frame(SgAdmission *admission)
     SgSlot *slot = admission->starting = sg_flight_take_slot(admission->flight);
     take_inputs(admission, slot);
     const bool needs_plan = sg_plans_note_frame(plans, slot);
-    go_to_work(admission);
+    sg_admission_go_to_work(admission);
     const SgStatus status = needs_plan ? sg_plans_make_next(plans, slot) : SG_OK;
     if (!status && needs_plan && sg_run_plan_needs_preparing(plans->next, plans->current))
-        come_back(admission, SG_ADMISSION_AWAITS_WORKER);
+        sg_admission_come_back(admission, SG_ADMISSION_AWAITS_WORKER);
     else
         finish_starting(admission, status);
 }
@@ -200,12 +201,13 @@ SgStatus sg_admission_read(SgAdmission *admission, bool start)
     SgFlight *flight = admission->flight;
     SgError error;
     int64_t dropped = 0;
-    go_to_work(admission);
+    sg_admission_go_to_work(admission);
     const SgStatus status = sg_pairing_read(&admission->pairing, &dropped, &error);
-    come_back(admission, SG_ADMISSION_IDLE);
+    sg_admission_come_back(admission, SG_ADMISSION_IDLE);
 
     flight->figures.dropped += dropped;
     admission->skipped_sets += status == SG_SKIP;
+    admission->exhausted |= status == SG_END;
     if (status < 0)
         sg_frames_fail(&flight->context, flight->started, &error);
     if (status == SG_END || (status == SG_AGAIN && admission->intake == SG_INTAKE_STOPPING))
@@ -219,10 +221,10 @@ static void give_up_frame(SgAdmission *admission, SgInlet *inlet)
 {
     const SgLoan loan = sg_parcel_queue_drop(&inlet->pushed);
     admission->flight->figures.dropped++;
-    go_to_work(admission);
+    sg_admission_go_to_work(admission);
     if (loan.release)
         loan.release(loan.opaque);
-    come_back(admission, SG_ADMISSION_IDLE);
+    sg_admission_come_back(admission, SG_ADMISSION_IDLE);
 }
 
 /* Where sources are read, the part's reader starts the frames. */
@@ -245,7 +247,7 @@ bool sg_admission_work(SgAdmission *admission, SgThreadId thread)
     if (admission->state == SG_ADMISSION_AWAITS_WORKER && thread != SG_CALLER) {
         admission->state = SG_ADMISSION_BUSY;
         sg_executor_wake(admission->flight->context.executor, SG_WANTS_ANYTHING);
-        go_to_work(admission);
+        sg_admission_go_to_work(admission);
         finish_starting(admission, SG_OK);
     } else if (can_start_pushed_frame(admission)) {
         start_frame(admission);

@@ -36,6 +36,7 @@ typedef struct SgAdmission {
     int64_t frame_limit; /* or 0 */
 
     SgIntake intake;
+    bool exhausted; /* a source has ended, or the frame limit is reached */
     SgAdmissionState state;
     SgSlot *starting;
     int64_t skipped_sets; /* they count towards the limit, though they never had a slot */
@@ -63,6 +64,10 @@ bool sg_admission_takes_no_more(const SgAdmission *admission, const SgInlet *inl
 /* Makes one try at reading the sources. With `start`, it starts their frame if that succeeds.
  * Returns as sg_pairing_read() does, and an error also fails the part. */
 SgStatus sg_admission_read(SgAdmission *admission, bool start);
+
+/* Keeps frames from starting while a thread does something else without the lock. */
+void sg_admission_go_to_work(SgAdmission *admission);
+void sg_admission_come_back(SgAdmission *admission, SgAdmissionState state);
 
 /* As the functions of an SgClient. */
 unsigned sg_admission_wants(const SgAdmission *admission);

@@ -79,6 +79,7 @@ SgStatus sg_run_push_timed(SgRun *run, const char *source, const SgLoan *frame,
     SgTiming timing;
     SG_TRY(find_binding(run, source, true, &binding, error));
     SG_TRY(sg_loan_check(&checked, frame, &run->services.devices, error));
+    SG_TRY(sg_table_check(&checked.loan.view, error));
     SG_TRY(sg_read_sized(&timing, sizeof(timing), given, "SgTiming", error));
     const SgStamp stamp = { .has_time = given, .time = timing.time, .utc = timing.utc };
 
@@ -87,6 +88,8 @@ SgStatus sg_run_push_timed(SgRun *run, const char *source, const SgLoan *frame,
         return leave(run, SG_AGAIN);
     if (sg_admission_takes_no_more(&binding.part->admission, binding.inlet))
         return leave(run, outcome(binding.part, SG_END, error));
+    if (stamp.utc > 0 && !binding.inlet->arrivals)
+        run->services.results.endless = true;
     SgLoan dropped = { 0 };
     const SgStatus status =
         enqueue_frame(&binding.part->flight, binding.inlet, &checked, stamp, &dropped, error);
@@ -155,30 +158,51 @@ SgStatus sg_run_allocate(SgRun *run, const SgShape *shape, SgDevice device, SgBu
     return sg_devices_allocate(&run->services.devices, shape, device, buffer, error);
 }
 
+typedef struct Drain {
+    const SgRun *run;
+    bool every_part;
+} Drain;
+
+static bool waits_for(const Drain *drain, const SgPart *part)
+{
+    return drain->every_part || part->flight.context.is_pushed_to || part->is_sure_to_end;
+}
+
 static bool is_drained(const void *subject)
 {
-    const SgRun *run = subject;
-    for (int i = 0; i < run->n_parts; i++)
-        if (!sg_admission_is_idle(&run->parts[i].admission))
+    const Drain *drain = subject;
+    const SgRun *run = drain->run;
+    for (const SgPart *part = run->parts; part < run->parts + run->n_parts; part++)
+        if (waits_for(drain, part) && !sg_admission_is_idle(&part->admission))
             return false;
     return true;
+}
+
+SgStatus sg_run_drain_parts(SgRun *run, bool every_part, int timeout_ms, SgError *error)
+{
+    SgPart *const end = run->parts + run->n_parts;
+    const Drain drain = { run, every_part };
+    sg_executor_lock(run->services.executor);
+    for (SgPart *part = run->parts; part < end; part++) {
+        part->admission.drainers++;
+        sg_part_update(part);
+    }
+    SgStatus status =
+        sg_caller_wait(run->parts, run->n_parts, is_drained, &drain, timeout_ms) ? SG_OK : SG_AGAIN;
+    for (SgPart *part = run->parts; part < end; part++) {
+        part->admission.drainers--;
+        status = status || !waits_for(&drain, part) ? status : outcome(part, SG_OK, error);
+    }
+    return leave(run, status);
 }
 
 SgStatus sg_run_drain(SgRun *run, int timeout_ms, SgError *error)
 {
     SG_TRY(check_started(run, error));
-    sg_executor_lock(run->services.executor);
-    for (int i = 0; i < run->n_parts; i++) {
-        run->parts[i].admission.drainers++;
-        sg_part_update(&run->parts[i]);
-    }
-    SgStatus status =
-        sg_caller_wait(run->parts, run->n_parts, is_drained, run, timeout_ms) ? SG_OK : SG_AGAIN;
-    for (int i = 0; i < run->n_parts; i++) {
-        run->parts[i].admission.drainers--;
-        status = status ? status : outcome(&run->parts[i], SG_OK, error);
-    }
-    return leave(run, status);
+    bool is_pushed_to = false;
+    for (int i = 0; i < run->n_parts; i++)
+        is_pushed_to |= run->parts[i].flight.context.is_pushed_to;
+    return sg_run_drain_parts(run, !is_pushed_to, timeout_ms, error);
 }
 
 void sg_run_stop(SgRun *run)
@@ -205,6 +229,7 @@ void sg_run_abort(SgRun *run, const SgError *reason)
     sg_executor_lock(run->services.executor);
     for (int i = 0; run->state == SG_RUN_STARTED && i < run->n_parts; i++) {
         SgFlight *flight = &run->parts[i].flight;
+        run->aborted |= !sg_flight_has_failed(flight);
         sg_frames_fail(&flight->context, flight->started, &failure);
         sg_part_update(&run->parts[i]);
     }

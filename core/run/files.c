@@ -1,11 +1,13 @@
 #include "core/run/files.h"
 
+#include <errno.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "core/base/path.h"
+#include "core/base/placing.h"
 
 /* A file that exists is known by its inode. An output may not exist yet, and gets a new inode when
  * it is written, so it is also known by its folder's inode and its name. Its folder may not exist
@@ -101,6 +103,10 @@ static SgStatus claim_file(SgFiles *files, SgNode **node, const SgNodeType *shar
         return SG_OK;
     /* A pipe, a device or an open descriptor is not replaced, so any number may write to it. */
     const bool replaced = real.descriptor < 0 && (!exists || S_ISREG(info.st_mode));
+    if (replaced && use == SG_FILE_WRITE && sg_file_is_locked(real.path)) {
+        errno = EBUSY;
+        return sg_error_set(error, SG_ERROR_FILE, "%s: %s", path, sg_file_failure());
+    }
     Claim output = { 0, 0, real.path, *node, true, sharers };
     if (replaced || sharers)
         SG_TRY(claim_name(files, output, use, node, path, error));

@@ -43,16 +43,18 @@ SgStatus sg_flight_init(SgFlight *flight, SgServices *services, SgRunNode *const
                                  .devices = &services->devices,
                                  .journal = &services->journal,
                                  .timeline = params.measure_steps ? &services->timeline : NULL,
+                                 .n_turns = n_nodes + 1,
                                  .failed_from = INT64_MAX },
                     .services = services,
-                    .params = params,
-                    .n_turns = n_nodes + 1 };
+                    .params = params };
     SG_TRY(number_inlets_and_outlets(context, nodes, n_nodes, error));
-    context->turns = calloc((size_t)flight->n_turns, sizeof(*context->turns));
+    context->turns = calloc((size_t)context->n_turns, sizeof(*context->turns));
+    context->has_said_full = calloc((size_t)n_nodes, sizeof(*context->has_said_full));
     context->result_pools = calloc((size_t)context->n_outlets + 1, sizeof(SgPool *));
     flight->outlets = calloc((size_t)context->n_outlets + 1, sizeof(*flight->outlets));
     flight->slots = calloc((size_t)params.in_flight, sizeof(*flight->slots));
-    if (!context->turns || !context->result_pools || !flight->outlets || !flight->slots)
+    if (!context->turns || !context->has_said_full || !context->result_pools || !flight->outlets ||
+        !flight->slots)
         return sg_out_of_memory(error);
 
     for (int i = 0; i < context->n_outlets; i++) {
@@ -79,7 +81,7 @@ void sg_flight_release(SgFlight *flight)
         sg_outlet_release(&flight->outlets[i], context->devices);
         sg_pool_destroy(&context->result_pools[i]);
     }
-    for (int i = 0; context->turns && i < flight->n_turns; i++) {
+    for (int i = 0; context->turns && i < context->n_turns; i++) {
         const SgTurn *turn = &context->turns[i];
         if (turn->event)
             turn->backend->driver->event_destroy(turn->backend, turn->event);
@@ -87,6 +89,7 @@ void sg_flight_release(SgFlight *flight)
     free(flight->slots);
     free(flight->outlets);
     free((void *)context->result_pools);
+    free(context->has_said_full);
     free(context->turns);
     free(context->number_of);
 }
@@ -106,7 +109,7 @@ SgSlot *sg_flight_take_slot(SgFlight *flight)
     slot->state = SG_SLOT_TAKEN;
     slot->sequence = flight->started++;
     slot->step = 0;
-    slot->skipped = false;
+    slot->skipped = slot->overflowed = false;
     slot->copies = slot->copied_bytes = 0;
     for (int i = 0; i < flight->context.n_outlets; i++)
         if (flight->outlets[i].lent.ring.count)
@@ -171,6 +174,7 @@ unsigned sg_flight_wants(const SgFlight *flight)
 static void count_frame(SgFigures *figures, const SgSlot *slot)
 {
     sg_figures_count_frame(figures, slot->landed_ns, slot->landed_ns - slot->ready_ns);
+    figures->overflowed += slot->overflowed;
     figures->copies += slot->copies;
     figures->copied_bytes += slot->copied_bytes;
 }

@@ -19,7 +19,6 @@ typedef struct SgFlight {
     SgFrameContext context;
     SgServices *services;
     SgFlightParams params;
-    int n_turns;
     SgSlot *slots;
 
     /* The executor's lock guards the rest. */

@@ -118,33 +118,50 @@ void sg_specs_release(SgNodeSpec *specs, int count)
         sg_param_set_unref(&specs[id].params);
 }
 
+static SgRunNode *run_node_of(const SgNode *node)
+{
+    return (SgRunNode *)(uintptr_t)(node->outer ? node->outer : node);
+}
+
 SgStatus sg_node_allocate(SgNode *node, const SgShape *shape, SgBuffer **buffer, SgError *error)
 {
-    return sg_devices_allocate(&((SgRunNode *)node)->services->devices, shape, (SgDevice){ 0 },
+    return sg_devices_allocate(&run_node_of(node)->services->devices, shape, (SgDevice){ 0 },
                                buffer, error);
 }
 
-SgStatus sg_node_claim_file(SgNode *node, const char *path, SgFileUse use, SgError *error)
+SgStatus sg_node_claim_file(SgNode *claimer, const char *path, SgFileUse use, SgError *error)
 {
-    return sg_files_claim(&((SgRunNode *)node)->services->files, node, path, use, error);
+    SgRunNode *node = run_node_of(claimer);
+    return sg_files_claim(&node->services->files, &node->node, path, use, error);
 }
 
 SgStatus sg_node_share_file(SgNode *sharer, const char *path, SgNode **owner, SgError *error)
 {
-    const SgRunNode *node = (SgRunNode *)sharer;
-    *owner = sharer;
+    SgRunNode *node = run_node_of(sharer);
+    *owner = &node->node;
     return sg_files_share(&node->services->files, owner, node->spec.type, path, error);
+}
+
+bool sg_node_is_endless(const SgNode *node)
+{
+    return run_node_of(node)->services->results.endless;
+}
+
+SgStatus sg_node_open_output(SgNode *node, const char *path, SgOutputParams params,
+                             SgOutput **output, SgError *error)
+{
+    return sg_results_open(&run_node_of(node)->services->results, path, params, output, error);
 }
 
 void sg_node_report(SgNode *reporter, SgNotice notice, int64_t count, const char *format, ...)
 {
-    SgRunNode *node = (SgRunNode *)reporter;
+    SgRunNode *node = run_node_of(reporter);
     SgError text = { 0 };
     va_list args;
     va_start(args, format);
     vsnprintf(text.message, sizeof(text.message), format, args);
     va_end(args);
-    sg_error_prefix(&text, "node \"%s\"", reporter->name);
+    sg_error_prefix(&text, "node \"%s\"", node->spec.name);
     if (notice == SG_NOTICE_LOST || notice == SG_NOTICE_BACK)
         note_outage(node, notice == SG_NOTICE_LOST);
     if (notice == SG_NOTICE_LOST)

@@ -13,6 +13,7 @@ typedef struct SgRunNode {
     SgParamSet *first_params;
     const char *wired[SG_MAX_PORTS + 1];
     bool drop_oldest, tells_held_back;
+    bool is_bound_live;
     bool opened;
     int part, id;         /* the part that it belongs to, and its index there */
     atomic_bool is_lost;  /* it has reported a loss, and is not back */

@@ -1,4 +1,5 @@
 /* From a new run to one that can plan and start. */
+#include "core/graph/inputs.h"
 #include "core/run/run.h"
 
 enum {
@@ -14,6 +15,9 @@ static void tell_nodes_their_situation(SgRun *run)
             run->request.devices[asked == SG_NONE ? run->request.default_device : asked].id;
         node->node.threads = run->request.threads;
         node->node.read_formats = SG_ANY_FORMAT;
+        node->node.alone_on_gpu = run->params.alone_on_gpu;
+        node->node.alpha_is_ignored =
+            graph->nodes[node - run->nodes].alpha_fates == 1U << SG_ALPHA_IGNORED;
     }
     for (const SgGraphNode *reader = graph->nodes; reader < graph->nodes + graph->n_nodes;
          reader++) {
@@ -28,6 +32,8 @@ static void tell_nodes_their_situation(SgRun *run)
 static SgStatus open_nodes(SgRun *run, SgError *error)
 {
     const SgGraph *graph = run->graph;
+    SG_TRY(sg_graph_check_inputs(graph, error));
+    sg_graph_follow_alpha(run->graph);
     tell_nodes_their_situation(run);
     /* Sinks come last, so that they know the files that the others read. */
     for (int sinks = 0; sinks < 2; sinks++)
@@ -70,6 +76,8 @@ static SgStatus open_run(SgRun *run, SgError *error)
     for (SgPart *part = run->parts; part < run->parts + run->n_parts; part++) {
         SG_TRY(sg_part_build(part, run->request, params, run->params.frames, error));
         part->admission.intake = run->first_intake;
+        if (part->is_endless)
+            run->services.results.endless = true;
         params.first_track += params.in_flight;
     }
     return SG_OK;
@@ -91,15 +99,5 @@ SgStatus sg_run_open(SgRun *run, SgError *error)
     if (run->state == SG_RUN_BROKEN || (run->state == SG_RUN_NEW && open_run(run, &cause)))
         return sg_run_break(run, &cause, error);
     run->state = SG_RUN_OPEN;
-    return SG_OK;
-}
-
-SgStatus sg_run_look_ahead(SgRun *run, SgError *error)
-{
-    SG_TRY(sg_run_open(run, error));
-    SgError cause;
-    for (SgPart *part = run->parts; part < run->parts + run->n_parts; part++)
-        if (sg_part_peek(part, &cause))
-            return sg_run_break(run, &cause, error);
     return SG_OK;
 }

@@ -94,11 +94,16 @@ static bool discard_laggards(SgPairing *pairing)
 static int64_t count_sets_dropped(SgPairing *pairing)
 {
     const int64_t expected = pairing->next_stored;
-    for (const SgSource *source = pairing->sources; source < pairing->sources + pairing->count;
-         source++)
+    int64_t unused = 0;
+    for (SgSource *source = pairing->sources; source < pairing->sources + pairing->count;
+         source++) {
         if (is_stored(source) && source->arrivals > pairing->next_stored)
             pairing->next_stored = source->arrivals;
-    return pairing->next_stored > expected ? pairing->next_stored - expected - 1 : 0;
+        unused = source->unused_numbers > unused ? source->unused_numbers : unused;
+        source->unused_numbers = 0;
+    }
+    const int64_t dropped = pairing->next_stored - expected - 1 - unused;
+    return dropped > 0 ? dropped : 0;
 }
 
 /* If one frame is damaged, the others' go too, so that the sources stay in step. */

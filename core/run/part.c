@@ -6,8 +6,8 @@ void sg_part_update(SgPart *part)
 {
     SgAdmission *admission = &part->admission;
     sg_admission_update(admission);
-    if (admission->pairing.count &&
-        (admission->intake == SG_INTAKE_ENDED || sg_admission_has_room(admission)))
+    if (admission->intake == SG_INTAKE_ENDED ||
+        (admission->pairing.count && sg_admission_has_room(admission)))
         pthread_cond_signal(&part->room);
     if (sg_part_is_bound(part) || admission->intake == SG_INTAKE_ENDED)
         pthread_cond_broadcast(&part->services->changed);
@@ -40,10 +40,27 @@ void sg_part_init(SgPart *part, SgServices *services)
     pthread_mutex_init(&part->nodes_lock, NULL);
 }
 
+static void survey_sources(SgPart *part)
+{
+    bool live = false, all_loop = true, any_ends = false;
+    for (int id = 0; id < part->n_nodes; id++) {
+        const SgRunNode *source = part->nodes[id];
+        if (!sg_is_source(source->spec.type))
+            continue;
+        live |= source->node.live || source->is_bound_live;
+        all_loop &= source->node.loops;
+        any_ends |= source->node.stored && !source->node.loops;
+    }
+    part->is_endless = live || all_loop;
+    part->is_sure_to_end = any_ends && !live;
+}
+
 SgStatus sg_part_build(SgPart *part, SgPlanRequest request, SgFlightParams params,
                        int64_t frame_limit, SgError *error)
 {
     request.n_nodes = part->n_nodes;
+    survey_sources(part);
+    sg_lulls_init(&part->lulls, &part->admission, part->nodes, part->n_nodes);
     SG_TRY(
         sg_flight_init(&part->flight, part->services, part->nodes, part->n_nodes, params, error));
     SG_TRY(sg_plans_init(&part->plans, &part->flight, part->nodes, &request, error));
@@ -60,14 +77,27 @@ void sg_part_release(SgPart *part)
     free((void *)part->nodes);
 }
 
-SgStatus sg_part_peek(SgPart *part, SgError *error)
+/* The first source that has given no frame, if it is not worth waiting for. */
+static const SgRunNode *find_silent_source(const SgPairing *pairing, int64_t deadline_ns)
+{
+    for (const SgSource *source = pairing->sources;
+         deadline_ns != SG_NEVER && source < pairing->sources + pairing->count; source++)
+        if (source->state == SG_HEAD_EMPTY && !source->node->node.stored &&
+            (source->node->is_lost || sg_now_ns() > deadline_ns))
+            return source->node;
+    return NULL;
+}
+
+SgStatus sg_part_peek(SgPart *part, int64_t deadline_ns, SgError *error)
 {
     SgAdmission *admission = &part->admission;
     SgStatus status = admission->pairing.count ? SG_AGAIN : SG_OK;
+    const SgRunNode *silent = NULL;
     sg_executor_lock(part->services->executor);
-    while (status && admission->intake == SG_INTAKE_OPEN) {
+    while (status && !silent && admission->intake == SG_INTAKE_OPEN) {
         status = sg_admission_read(admission, false);
         sg_admission_update(admission);
+        silent = status == SG_AGAIN ? find_silent_source(&admission->pairing, deadline_ns) : NULL;
     }
     for (int i = 0; !status && i < admission->pairing.count; i++) {
         const SgSource *source = &admission->pairing.sources[i];
@@ -75,8 +105,17 @@ SgStatus sg_part_peek(SgPart *part, SgError *error)
     }
     *error = part->flight.context.error;
     sg_executor_unlock(part->services->executor);
+    if (silent)
+        return sg_error_set(error, SG_AGAIN, "\"%s\"", silent->spec.name);
     return status > 0 ? sg_error_set(error, SG_ERROR_FILE, "there is no frame to plan for")
                       : status;
+}
+
+/* A stop may come just after the last frame, before the sources were asked for another. */
+static bool sources_are_at_their_end(SgPart *part)
+{
+    return part->is_sure_to_end &&
+           sg_pairing_read(&part->admission.pairing, &(int64_t){ 0 }, &(SgError){ 0 }) == SG_END;
 }
 
 static void close_nodes(SgPart *part, bool run_broke)
@@ -84,10 +123,14 @@ static void close_nodes(SgPart *part, bool run_broke)
     SgExecutor *executor = part->services->executor;
     sg_executor_lock(executor);
     sg_executor_detach(executor, &part->client);
-    const bool failed = run_broke || part->flight.context.error.status;
+    const bool broke = run_broke || part->flight.context.error.status, abandoned = part->abandoned;
+    const bool had_all_input = part->admission.exhausted || part->flight.context.is_pushed_to;
     sg_executor_unlock(executor);
 
     pthread_mutex_lock(&part->nodes_lock);
+    if (!part->closed)
+        part->is_whole = !broke && !abandoned && (had_all_input || sources_are_at_their_end(part));
+    const bool failed = broke || (!part->is_whole && !part->is_endless);
     for (int i = 0; i < part->admission.pairing.count; i++)
         sg_source_discard_head(&part->admission.pairing.sources[i]);
     sg_plans_release_prepared(&part->plans);
@@ -122,8 +165,14 @@ static void *read_sources(void *argument)
     SgExecutor *executor = part->services->executor;
     sg_executor_lock(executor);
     while (admission->intake != SG_INTAKE_ENDED) {
-        if (!sg_admission_has_room(admission)) {
-            sg_executor_wait(executor, &part->room, SG_NEVER, 0);
+        if (sg_lulls_tell(&part->lulls)) {
+            sg_part_update(part);
+            sg_executor_wake(executor, SG_WANTS_ANYTHING);
+            continue;
+        }
+        if (!admission->pairing.count || !sg_admission_has_room(admission) ||
+            sg_lulls_await_frames(&part->lulls)) {
+            sg_executor_wait(executor, &part->room, sg_lulls_next_look(&part->lulls), 0);
             continue;
         }
         sg_admission_read(admission, true);
@@ -133,7 +182,7 @@ static void *read_sources(void *argument)
         if (admission->intake == SG_INTAKE_ENDED || part->flight.context.is_pushed_to)
             pthread_cond_broadcast(&part->services->changed);
     }
-    if (part->one_of_several)
+    if (part->one_of_several && admission->pairing.count)
         close_ahead_of_the_others(part);
     else
         sg_executor_unlock(executor);
@@ -144,9 +193,10 @@ SgStatus sg_part_start(SgPart *part, SgError *error)
 {
     SG_TRY(sg_executor_attach(part->services->executor, &part->client, error));
     sg_admission_update(&part->admission);
-    if (part->admission.pairing.count)
+    const bool needs_reader = part->admission.pairing.count || part->lulls.are_heard;
+    if (needs_reader)
         SG_TRY(sg_thread_start(&part->reader, "sg-reader", read_sources, part, error));
-    part->has_reader = part->admission.pairing.count > 0;
+    part->has_reader = needs_reader;
     return SG_OK;
 }
 

@@ -3,7 +3,7 @@
 #ifndef SG_CORE_PART_H
 #define SG_CORE_PART_H
 
-#include "core/run/admission.h"
+#include "core/run/lulls.h"
 
 typedef struct SgPart {
     SgClient client; /* the executor passes this back, to be cast, so it comes first */
@@ -13,8 +13,11 @@ typedef struct SgPart {
     SgFlight flight;
     SgPlans plans;
     SgAdmission admission;
+    SgLulls lulls;
+    bool is_endless;     /* it has a live source, or all its sources loop */
+    bool is_sure_to_end; /* it is not, and one of them reads to the end of what is stored */
 
-    /* A thread of its own calls the sources' next(), since that may block. */
+    /* A thread of its own calls the sources' next(), since that may block, and tells of lulls. */
     pthread_t reader;
     bool has_reader;
     bool one_of_several; /* then the reader closes the part as soon as it has ended */
@@ -23,7 +26,9 @@ typedef struct SgPart {
     /* Held to close the nodes, and to plan on trial, which calls their configure(). It comes before
      * the executor's lock. */
     pthread_mutex_t nodes_lock;
+    bool abandoned; /* with work left to do, by sg_run_destroy() */
     bool closed;
+    bool is_whole; /* once closed: all its input went through */
     SgError close_error;
 } SgPart;
 
@@ -46,8 +51,9 @@ static inline bool sg_part_is_bound(const SgPart *part)
 }
 
 /* Before the start, without the executor's lock: reads a first frame from each source that is not
- * bound, so that its shape is known. */
-SgStatus sg_part_peek(SgPart *part, SgError *error);
+ * bound, so that its shape is known. Unless `deadline_ns` is SG_NEVER, it gives up on a source that
+ * is lost or is silent until then, and returns SG_AGAIN with a message that names it. */
+SgStatus sg_part_peek(SgPart *part, int64_t deadline_ns, SgError *error);
 
 /* Once the part has ended or if it never started, without the lock: ends its reader and closes its
  * nodes. The first error of that stays in `close_error`. */

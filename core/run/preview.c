@@ -4,6 +4,9 @@
 #include "core/run/run.h"
 #include "core/run/trial.h"
 
+/* For a camera's first frame, when only a plan is wanted. */
+static const int64_t PATIENCE_NS = 12000000000;
+
 static SgStatus write_plans(SgRunPlan *const *run_plans, int count, SgPlanFormat format, FILE *to,
                             SgError *error)
 {
@@ -27,8 +30,22 @@ static SgStatus write_plans(SgRunPlan *const *run_plans, int count, SgPlanFormat
     return status ? status : sg_stream_check(to, error);
 }
 
-static SgStatus plan_first_frame(SgPart *part, SgRunPlan **plan, SgError *error)
+/* As sg_part_peek(). A failure breaks the run. */
+static SgStatus peek(SgRun *run, SgPart *part, int64_t deadline_ns, SgError *error)
 {
+    const SgStatus status = sg_part_peek(part, deadline_ns, error);
+    return status < 0 ? sg_run_break(run, error, NULL) : status;
+}
+
+/* `silent` collects the names of the sources that give no frame, whose parts have no plan. */
+static SgStatus plan_first_frame(SgRun *run, SgPart *part, int64_t deadline_ns, SgRunPlan **plan,
+                                 SgLabel *silent, SgError *error)
+{
+    const SgStatus peeked = peek(run, part, deadline_ns, error);
+    if (peeked == SG_AGAIN)
+        sg_label_append(silent, ", ", error->message);
+    if (peeked)
+        return peeked == SG_AGAIN ? SG_OK : peeked;
     SgTrial trial;
     SgStatus status = sg_trial_begin(&trial, part, error);
     if (!status)
@@ -59,7 +76,9 @@ SgStatus sg_run_write_plan(SgRun *run, SgPlanFormat format, FILE *to, SgError *e
     error = error ? error : &unwanted;
     const bool ahead = !sg_run_has_started(run) && !has_bound_source(run);
     if (ahead)
-        SG_TRY(sg_run_look_ahead(run, error));
+        SG_TRY(sg_run_open(run, error));
+    const int64_t deadline_ns = sg_now_ns() + PATIENCE_NS;
+    SgLabel silent = { "" };
     SgRunPlan **plans = calloc((size_t)run->n_parts + 1, sizeof(SgRunPlan *));
     if (!plans)
         return sg_out_of_memory(error);
@@ -67,13 +86,17 @@ SgStatus sg_run_write_plan(SgRun *run, SgPlanFormat format, FILE *to, SgError *e
     int count = 0;
     for (int i = 0; i < run->n_parts && !status; i++) {
         if (ahead)
-            status = plan_first_frame(&run->parts[i], &plans[count], error);
+            status =
+                plan_first_frame(run, &run->parts[i], deadline_ns, &plans[count], &silent, error);
         else
             plans[count] = latest_plan(&run->parts[i]);
         count += plans[count] != NULL;
     }
-    if (!status)
+    if (!status && (count || !*silent.text))
         status = write_plans(plans, count, format, to, error);
+    if (!status && *silent.text)
+        status = sg_error_set(error, SG_ERROR_FILE,
+                              "there is no plan for %s, from which no frame comes", silent.text);
     for (int i = 0; i < count; i++)
         sg_run_plan_unref(&plans[i]);
     free((void *)plans);
@@ -128,6 +151,13 @@ static SgStatus answer(SgRun *run, SgTrial *trial, const Question *question, SgE
     return SG_OK;
 }
 
+/* Another camera's part has nothing to say, and may have no frame to say it of. */
+static bool concerns(const SgRun *run, const SgPart *part, const SgRunNode *sink)
+{
+    return part->flight.context.is_pushed_to || (sink && &run->parts[sink->part] == part) ||
+           part->is_sure_to_end || !part->one_of_several;
+}
+
 SgStatus sg_run_infer(SgRun *run, const char *const *sources, const SgShape *shapes, int count,
                       const char *sink, SgShape *result, SgError *error)
 {
@@ -137,10 +167,15 @@ SgStatus sg_run_infer(SgRun *run, const char *const *sources, const SgShape *sha
     if (sink)
         SG_TRY(find_node(run, sink, false, &sink_node, error));
     if (!sg_run_has_started(run))
-        SG_TRY(sg_run_look_ahead(run, error));
+        SG_TRY(sg_run_open(run, error));
+    for (SgPart *part = run->parts; part < run->parts + run->n_parts; part++)
+        if (!sg_run_has_started(run) && concerns(run, part, sink_node))
+            SG_TRY(peek(run, part, SG_NEVER, error));
     const Question question = { sources, shapes, count, sink_node, result };
     SgStatus status = SG_OK;
     for (SgPart *part = run->parts; part < run->parts + run->n_parts && !status; part++) {
+        if (!concerns(run, part, sink_node))
+            continue;
         SgTrial trial;
         status = sg_trial_begin(&trial, part, error);
         /* A part that has closed ahead of the run cannot be asked, unless it has to be. */

@@ -3,8 +3,11 @@
 
 #include <stdlib.h>
 
+#include "core/base/output.h"
 #include "core/graph/adapters.h"
+#include "core/graph/inputs.h"
 #include "core/graph/needs.h"
+#include "core/graph/settings.h"
 
 static SgStatus read_params(SgRunParams *params, const SgRunParams *given, SgError *error)
 {
@@ -45,7 +48,9 @@ SgStatus sg_run_create(SgRun **out, SgGraph *graph, const SgRunParams *params, S
     if (!run)
         return sg_out_of_memory(error);
     SgServices *services = &run->services;
+    sg_hold_standard_descriptors();
     sg_files_init(&services->files);
+    sg_results_init(&services->results, &services->journal);
     sg_journal_init(&services->journal, &run->params);
     sg_timeline_init(&services->timeline, &services->devices);
     sg_condition_init(&services->changed);
@@ -84,14 +89,22 @@ SgStatus sg_run_bind(SgRun *run, const char *name, const SgBindParams *given, Sg
         return sg_error_set(error, SG_ERROR_USAGE,
                             "\"%s\" is a %s; only a source or a sink can be bound", name,
                             type->name);
-    if (params.flags & ~(uint64_t)SG_BIND_TELL_HELD_BACK)
+    if (params.flags & ~(uint64_t)(SG_BIND_TELL_HELD_BACK | SG_BIND_LIVE))
         return sg_error_set(error, SG_ERROR_USAGE, "unknown flags for binding \"%s\"", name);
     if (count_values(node) > 1)
         return sg_error_set(error, SG_ERROR_USAGE,
                             "\"%s\" takes several values; bind a sink for each", name);
+    SgGraphNode *described = &run->graph->nodes[node - run->nodes];
+    const char *unbound = sg_node_find_unbound_param(described);
+    if (unbound)
+        return sg_error_set(error, SG_ERROR_USAGE,
+                            "\"%s\" has %s, which works only where it writes for itself; leave it "
+                            "unbound, or set %s.%s to 0",
+                            name, unbound, name, unbound);
     SG_TRY(sg_run_add_device(run, params.device, &node->spec.bound_device, error));
     sg_graph_bypass_adapter(run->graph, (int)(node - run->nodes));
-    node->spec.bound = true;
+    node->spec.bound = described->bound = true;
+    node->is_bound_live = sg_is_source(type) && (params.flags & SG_BIND_LIVE || params.drop_oldest);
     node->drop_oldest = params.drop_oldest;
     node->tells_held_back = params.flags & SG_BIND_TELL_HELD_BACK;
     return SG_OK;
@@ -106,6 +119,8 @@ SgStatus sg_run_claim_file(SgRun *run, const char *path, SgFileUse use, SgError 
 static void abandon_frames(SgRun *run)
 {
     for (SgPart *part = run->parts; part < run->parts + run->n_parts; part++) {
+        part->abandoned = part->flight.context.is_pushed_to || part->flight.n_flying ||
+                          !part->admission.exhausted;
         atomic_store(&part->flight.context.failed_from, 0);
         sg_part_update(part);
     }
@@ -137,6 +152,9 @@ SgStatus sg_run_start(SgRun *run, SgError *error)
     if (sg_run_has_started(run))
         return sg_error_set(error, SG_ERROR_USAGE, "the run has started already");
     SG_TRY(sg_run_open(run, error));
+    if (sg_graph_draws_all_input(run->graph))
+        sg_journal_warn(&run->services.journal,
+                        "no input is given, so this runs on a drawn test pattern");
     SgError cause;
     return start_threads(run, &cause) ? sg_run_break(run, &cause, error) : SG_OK;
 }
@@ -145,6 +163,19 @@ int sg_run_part_of(SgRun *run, const char *name)
 {
     SgRunNode *node;
     return sg_run_has_started(run) && !sg_run_find_node(run, name, &node, NULL) ? node->part : -1;
+}
+
+/* A program that lets go of its run without finishing it may not have meant to stop it. */
+static SgEnding find_ending(SgRun *run, SgStatus outcome)
+{
+    bool whole = !outcome;
+    for (int i = 0; i < run->n_parts; i++) {
+        const SgPart *part = &run->parts[i];
+        whole &= part->is_whole;
+        run->cut_short |= !outcome && !part->is_whole && !part->flight.context.is_pushed_to;
+    }
+    run->cut_short = (run->cut_short || run->aborted) && !run->services.results.endless;
+    return run->cut_short ? SG_ENDING_STOPPED : whole ? SG_ENDING_WHOLE : SG_ENDING_FAILED;
 }
 
 /* Every part has ended, or none has started. `outcome` keeps the first error. */
@@ -158,6 +189,9 @@ static void shut_down(SgRun *run, SgError *outcome)
     if (run->services.executor && !run->params.executor)
         sg_executor_halt(run->services.executor);
     SgError failure;
+    if (sg_results_settle(&run->services.results, find_ending(run, outcome->status), &failure) &&
+        !outcome->status)
+        *outcome = failure;
     if (sg_trace_close(&run->services.timeline.trace, &failure) && !outcome->status)
         *outcome = failure;
 }
@@ -187,7 +221,7 @@ SgStatus sg_run_finish(SgRun *run, SgError *error)
         return sg_error_set(error, SG_ERROR_USAGE, "call sg_run_start() first");
     SgError outcome = { 0 };
     sg_run_stop(run);
-    sg_run_drain(run, SG_FOREVER, &outcome);
+    sg_run_drain_parts(run, true, SG_FOREVER, &outcome);
     close_once(run, outcome);
     if (run->error.status && error)
         *error = run->error;
@@ -220,6 +254,7 @@ void sg_run_destroy(SgRun **pointer)
     free(run->nodes);
     sg_timeline_release(&services->timeline);
     sg_journal_release(&services->journal);
+    sg_results_release(&services->results);
     sg_files_release(&services->files);
     sg_devices_release(&services->devices);
     sg_executor_destroy(&services->executor);

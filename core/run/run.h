@@ -19,6 +19,8 @@ typedef enum SgRunState {
 struct SgRun {
     _Atomic SgRunState state; /* from the start on, it changes under the executor's lock */
     SgError error;            /* why it is broken, or the outcome once it is closed */
+    bool aborted;             /* by the program */
+    bool cut_short;           /* see SgStats */
 
     SgGraph *graph; /* its own selection */
     SgRunParams params;
@@ -57,12 +59,14 @@ SgStatus sg_run_choose_devices(SgRun *run, SgError *error);
 void sg_run_find_readers(SgRun *run);
 SgStatus sg_run_add_device(SgRun *run, SgDevice id, int *index, SgError *error);
 
-/* open.c. Opening takes a new run to SG_RUN_OPEN, and looking ahead also peeks at its sources. A
- * failure of either breaks the run, and they then give that error each time. */
+/* open.c. Takes a new run to SG_RUN_OPEN. A failure breaks the run, and it then gives that error
+ * each time. */
 SgStatus sg_run_open(SgRun *run, SgError *error);
-SgStatus sg_run_look_ahead(SgRun *run, SgError *error);
 /* Keeps the error, and passes it on to `error`, which may be NULL. */
 SgStatus sg_run_break(SgRun *run, const SgError *cause, SgError *error);
+
+/* exchange.c. As sg_run_drain(). With `every_part` it also waits for those that may never end. */
+SgStatus sg_run_drain_parts(SgRun *run, bool every_part, int timeout_ms, SgError *error);
 
 /* partition.c. Makes the parts of a run whose nodes are open, and links each part's nodes. */
 SgStatus sg_run_partition(SgRun *run, SgError *error);

@@ -6,11 +6,13 @@
 #include "core/report/journal.h"
 #include "core/report/timeline.h"
 #include "core/run/files.h"
+#include "core/run/results.h"
 
 typedef struct SgServices {
     SgExecutor *executor;
     SgDevices devices;
     SgFiles files;
+    SgResults results;
     SgJournal journal;
     SgTimeline timeline;
 

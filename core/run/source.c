@@ -26,20 +26,25 @@ static double utc_now(void)
 }
 
 /* A stream's clock starts anywhere, and starts over when a file loops or a camera is back. */
-static double steady_time(SgSource *source, double on_stream, const SgStamp *stamp)
+static double steady_time(SgSource *source, double on_stream, bool keep, const SgStamp *stamp)
 {
     const SgStamp *latest = &source->latest;
     const bool was_lost = atomic_exchange(&source->node->was_lost, false);
     const double frames = (double)(stamp->number - latest->number);
+    /* It changes when the wall clock is set, which is no part of an outage. */
+    const double clock_offset = utc_now() - (double)sg_now_ns() * 1e-9;
     if (!latest->has_time) {
-        source->shift = -on_stream;
+        source->shift = keep ? 0 : -on_stream;
     } else if (was_lost || on_stream + source->shift <= latest->time) {
         const double period = latest->frame_rate > 0 ? 1 / latest->frame_rate : source->interval;
-        const double gap = source->node->node.live ? stamp->utc - latest->utc : frames * period;
+        const double gap = source->node->node.live
+                               ? stamp->utc - latest->utc - (clock_offset - source->clock_offset)
+                               : frames * period;
         source->shift = latest->time + fmax(gap, SHORTEST_PERIOD) - on_stream;
     } else {
         source->interval = (on_stream + source->shift - latest->time) / frames;
     }
+    source->clock_offset = clock_offset;
     return on_stream + source->shift;
 }
 
@@ -54,8 +59,9 @@ static SgStamp stamp_arrival(SgSource *source, const SgArrival *arrival, int64_t
     if (live)
         stamp.utc = arrival->utc > 0 ? arrival->utc : utc_now();
     if (stamp.has_time)
-        stamp.time = steady_time(
-            source, arrival->has_time ? arrival->time : (double)stamp.arrived_ns * 1e-9, &stamp);
+        stamp.time =
+            steady_time(source, arrival->has_time ? arrival->time : (double)stamp.arrived_ns * 1e-9,
+                        arrival->keeps_time, &stamp);
     return stamp;
 }
 
@@ -70,6 +76,19 @@ static SgStatus fill_head(SgSource *source, const SgArrival *arrival, SgError *e
     return sg_parcel_take(&source->head, &checked, devices, error);
 }
 
+/* The pictures of a folder differ as a matter of course, and have no time. */
+static void note_size(SgSource *source, const SgShape *shape)
+{
+    if (source->latest.has_time && sg_format_is_image(shape->format) &&
+        (shape->width != source->width || shape->height != source->height))
+        sg_node_report(&source->node->node, SG_NOTICE_WARNING, 1,
+                       "frames are now %dx%d, after %dx%d; zones, crops and sizes that are given "
+                       "in pixels stay as they are",
+                       shape->width, shape->height, source->width, source->height);
+    source->width = shape->width;
+    source->height = shape->height;
+}
+
 static SgStatus read_head(SgSource *source, bool may_skip, SgError *error)
 {
     SgRunNode *node = source->node;
@@ -81,7 +100,8 @@ static SgStatus read_head(SgSource *source, bool may_skip, SgError *error)
         return sg_error_complete(error, status == SG_SKIP ? SG_ERROR_FILE : status,
                                  "failed without saying why");
 
-    const int64_t number = source->arrivals + arrival.dropped;
+    const int64_t number = source->arrivals + arrival.dropped + arrival.unused_numbers;
+    source->unused_numbers += arrival.unused_numbers;
     source->arrivals = number + 1;
     source->dropped += arrival.dropped + (source->state == SG_HEAD_FULL);
     sg_source_discard_head(source);
@@ -96,6 +116,7 @@ static SgStatus read_head(SgSource *source, bool may_skip, SgError *error)
             arrival.loan.release(arrival.loan.opaque);
         return error->status;
     }
+    note_size(source, &arrival.loan.view.shape);
     source->latest = source->head.stamp = stamp_arrival(source, &arrival, number);
     source->state = SG_HEAD_FULL;
     atomic_store_explicit(&node->last_frame_ns, source->latest.arrived_ns, memory_order_relaxed);

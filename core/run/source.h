@@ -16,11 +16,13 @@ typedef struct SgSource {
     SgRunNode *node;
     SgHeadState state;
     SgParcel head;
-    int64_t arrivals; /* the next frame's number, unless some are dropped */
-    int64_t dropped;  /* since its reader last took the count */
-    SgStamp latest;   /* of the last sound frame; `arrived_ns` is 0 before the first */
-    double interval;  /* seconds between frames, as measured */
-    double shift;     /* from the stream's clock to the frames' time */
+    int64_t arrivals;                /* the next frame's number, unless some are dropped */
+    int64_t dropped, unused_numbers; /* since its reader last took the counts */
+    int width, height;
+    SgStamp latest;      /* of the last sound frame; `arrived_ns` is 0 before the first */
+    double interval;     /* seconds between frames, as measured */
+    double shift;        /* from the stream's clock to the frames' time */
+    double clock_offset; /* from the steady clock to the wall clock, at `latest` */
 } SgSource;
 
 /* Gives SG_OK with a new head, which replaces any that was there; or SG_AGAIN, SG_END or an error

@@ -15,6 +15,8 @@ void sg_run_read_stats(SgRun *run, SgStats *out)
         add_figures(&sum, &run->parts[i]);
     SgStats stats = { .frames = sum.frames,
                       .dropped = sum.dropped,
+                      .overflowed = sum.overflowed,
+                      .cut_short = run->state == SG_RUN_CLOSED && run->cut_short,
                       .copies = sum.copies,
                       .copied_bytes = sum.copied_bytes,
                       .seconds = sg_figures_seconds(&sum),
@@ -81,6 +83,7 @@ SgStatus sg_run_write_stats(SgRun *run, FILE *to, SgError *error)
     sg_json_add_int(&json, json.root, "skipped", stats.skipped);
     sg_json_add_int(&json, json.root, "passed_over", stats.passed_over);
     sg_json_add_int(&json, json.root, "left_unread", stats.left_unread);
+    sg_json_add_int(&json, json.root, "overflowed", stats.overflowed);
     sg_json_add_int(&json, json.root, "losses", stats.losses);
     sg_json_add_real(&json, json.root, "seconds_lost", stats.seconds_lost);
     sg_json_add_real(&json, json.root, "seconds", stats.seconds);

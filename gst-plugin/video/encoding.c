@@ -103,7 +103,7 @@ SgStatus sg_encoding_init(SgEncoding *encoding, const char *path, SgError *error
 
 static int stored_side(const SgEncoder *encoder, int pixels)
 {
-    return encoder->flags & EVEN_SIZE ? MAX(pixels & ~1, 1) : pixels;
+    return encoder->flags & EVEN_SIZE ? GST_ROUND_UP_2(pixels) : pixels;
 }
 
 bool sg_encoding_holds_size(const SgEncoding *encoding, int width, int height)

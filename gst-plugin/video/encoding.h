@@ -28,7 +28,7 @@ SgStatus sg_encoding_init(SgEncoding *encoding, const char *path, SgError *error
 SgStatus sg_encoding_choose(SgEncoding *encoding, const GstVideoInfo *first, const char *path,
                             SgError *error);
 
-/* Some encoders take only even sizes, and then an odd row or column is left off. */
+/* Some encoders take only even sizes, and then a frame of an odd size is padded. */
 bool sg_encoding_holds_size(const SgEncoding *encoding, int width, int height);
 
 /* The elements from videoconvert's output to the muxer, for gst_parse_launch(). Free it. */

@@ -9,9 +9,10 @@
 #define SG_FILE_SINK "fakesink name=file-sink signal-handoffs=true enable-last-sample=false"
 
 typedef struct SgFileSinkParams {
+    SgNode *node;
     const char *path;
     const SgEncoding *encoding;
-    bool sync;
+    uint32_t flags; /* of the output */
     bool fill_gaps; /* in a container with one rate, where a frame is late by whole periods */
 } SgFileSinkParams;
 
@@ -21,7 +22,7 @@ typedef struct SgFileSink {
     SgOutput *output;
     bool seekable;
     guint64 position, length; /* in bytes */
-    GstClockTime next_flush;  /* with `sync` */
+    GstClockTime next_flush;  /* with SG_OUTPUT_SYNC */
     GstClockTime next_frame;  /* the time at which there is no gap */
     GstBuffer *previous;      /* of a .y4m file */
     SgError error;            /* read it once the pipeline has stopped */

@@ -82,8 +82,8 @@ static void read_bus(Reader *reader)
 
 static SgStatus fail(const Reader *reader, SgError *error)
 {
-    return sg_error_set(error, reader->news.failure.status, "%s: %s", reader->pipeline.label,
-                        reader->news.failure.message);
+    return sg_pipeline_fail(&reader->pipeline, reader->news.failure.status,
+                            reader->news.failure.message, error);
 }
 
 /* NULL for a file. */
@@ -118,7 +118,7 @@ static void set_up_sink(Reader *reader)
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, allow_strides, NULL, NULL);
 }
 
-static SgStatus build_pipeline(const SgNode *node, SgNvmmRoute nvmm_route, SgError *error)
+static SgStatus build_pipeline(SgNode *node, SgNvmmRoute nvmm_route, SgError *error)
 {
     Reader *reader = node->state;
     const Params *params = reader->params;
@@ -133,6 +133,8 @@ static SgStatus build_pipeline(const SgNode *node, SgNvmmRoute nvmm_route, SgErr
                         " sync=false enable-last-sample=false",
                         decoder, reader->is_file ? "videoflip video-direction=auto ! " : "");
     SG_TRY(sg_pipeline_parse(&reader->pipeline, text, params->path, params->gst, error));
+    if (*params->gst)
+        SG_TRY(sg_pipeline_claim_files(&reader->pipeline, node, error));
     if (url)
         SG_TRY(set_url(reader, url, error));
     reader->decoding = (SgDecoding){

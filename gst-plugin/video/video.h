@@ -25,6 +25,11 @@ typedef struct SgPipeline {
  * after a failure too. */
 SgStatus sg_pipeline_parse(SgPipeline *pipeline, const char *text, const char *path,
                            const char *description, SgError *error);
+/* Tells the run of the files that the elements of a description name. */
+SgStatus sg_pipeline_claim_files(const SgPipeline *pipeline, SgNode *node, SgError *error);
+/* Gives the label, and then GStreamer's own words, which may repeat a secret that the label has. */
+SgStatus sg_pipeline_fail(const SgPipeline *pipeline, SgStatus status, const char *words,
+                          SgError *error);
 SgStatus sg_pipeline_play(SgPipeline *pipeline, SgError *error);
 /* Reads the bus, waiting up to `timeout` for the first message. */
 SgStatus sg_pipeline_check(SgPipeline *pipeline, GstClockTime timeout, SgError *error);

@@ -14,10 +14,11 @@ enum {
 typedef struct Params {
     const char *path, *gst;
     double fps;
-    bool sync;
+    int flags;
 } Params;
 
 typedef struct Writer {
+    SgNode *node;
     SgPipeline pipeline;
     GstElement *source;
     bool to_file, started;
@@ -45,8 +46,11 @@ static SgStatus open_writer(SgNode *node, SgError *error)
     Writer *writer = node->state;
     SG_TRY(sg_video_init(error));
     writer->to_file = !*params->gst;
-    return writer->to_file ? sg_encoding_init(&writer->encoding, params->path, error)
-                           : make_pipeline(writer, params, params->gst, error);
+    writer->node = node;
+    if (writer->to_file)
+        return sg_encoding_init(&writer->encoding, params->path, error);
+    SG_TRY(make_pipeline(writer, params, params->gst, error));
+    return sg_pipeline_claim_files(&writer->pipeline, node, error);
 }
 
 static GstVideoInfo info_of(const SgShape *shape, const SgJob *job)
@@ -73,13 +77,19 @@ static SgStatus start(Writer *writer, const SgJob *job)
     };
     if (writer->to_file) {
         SG_TRY(sg_encoding_choose(&writer->encoding, &first, params->path, error));
+        const GstVideoInfo *stored = &writer->encoding.stored;
+        if (stored->width != first.width || stored->height != first.height)
+            sg_node_report(writer->node, SG_NOTICE_WARNING, 1,
+                           "%s is %dx%d, as its encoder takes only even sizes; the last column or "
+                           "row of each %dx%d frame is repeated",
+                           params->path, stored->width, stored->height, first.width, first.height);
         g_autofree char *encoder = sg_encoding_describe(&writer->encoding);
         g_autofree char *rest = g_strconcat(encoder, " ! " SG_FILE_SINK, NULL);
         if (make_pipeline(writer, params, rest, error))
             return error->status = SG_ERROR_FILE;
         sg_encoding_prepare(&writer->encoding, writer->pipeline.bin);
-        const SgFileSinkParams file = { params->path, &writer->encoding, params->sync,
-                                        writer->pace.by_time };
+        const SgFileSinkParams file = { writer->node, params->path, &writer->encoding,
+                                        (uint32_t)params->flags, writer->pace.by_time };
         SG_TRY(sg_file_sink_open(&writer->file, file, writer->pipeline.bin, error));
     }
     SG_TRY(sg_pipeline_play(&writer->pipeline, error));
@@ -87,20 +97,20 @@ static SgStatus start(Writer *writer, const SgJob *job)
     return SG_OK;
 }
 
-/* Crops `shape` to the file's size, and describes the frame that videoconvert is to get. */
-static SgStatus fit_to_file(const Writer *writer, SgShape *shape, GstVideoInfo *info,
+/* Pads `shape` to the file's size, and describes the frame that videoconvert is to get. */
+static SgStatus fit_to_file(const Writer *writer, SgShape shape, GstVideoInfo *info,
                             const SgJob *job)
 {
     const GstVideoInfo *stored = &writer->encoding.stored;
-    if (!sg_encoding_holds_size(&writer->encoding, shape->width, shape->height))
+    if (!sg_encoding_holds_size(&writer->encoding, shape.width, shape.height))
         return sg_error_set(job->error, SG_ERROR_FILE,
                             "%s: a video has one size, %dx%d, and this frame is %dx%d; resize it, "
                             "or set segment to start a new file",
-                            writer->pipeline.label, stored->width, stored->height, shape->width,
-                            shape->height);
-    shape->width = stored->width;
-    shape->height = stored->height;
-    *info = info_of(shape, job);
+                            writer->pipeline.label, stored->width, stored->height, shape.width,
+                            shape.height);
+    shape.width = stored->width;
+    shape.height = stored->height;
+    *info = info_of(&shape, job);
     /* videoconvert does not always convert the range of gray or YUV, so draw() does that. */
     if (GST_VIDEO_INFO_IS_YUV(info))
         info->colorimetry = stored->colorimetry;
@@ -167,14 +177,35 @@ static SgStatus wait_until(bool (*is_done)(const Writer *), Writer *writer, SgEr
     return SG_OK;
 }
 
+/* Repeats the image's last column and row into a frame that is larger by one. */
+static void pad(const GstVideoFrame *frame, const SgShape *image)
+{
+    const GstVideoFormatInfo *format = frame->info.finfo;
+    for (guint i = 0; i < format->n_components; i++) {
+        const int width = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, i, image->width),
+                  height = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, i, image->height),
+                  padded_width = GST_VIDEO_FRAME_COMP_WIDTH(frame, i);
+        const ptrdiff_t step = GST_VIDEO_FRAME_COMP_PSTRIDE(frame, i),
+                        stride = GST_VIDEO_FRAME_COMP_STRIDE(frame, i);
+        guint8 *samples = GST_VIDEO_FRAME_COMP_DATA(frame, i);
+        for (int y = 0; y < height && padded_width > width; y++)
+            samples[y * stride + width * step] = samples[y * stride + (width - 1) * step];
+        for (int x = 0; x < padded_width && GST_VIDEO_FRAME_COMP_HEIGHT(frame, i) > height; x++)
+            samples[height * stride + x * step] = samples[(height - 1) * stride + x * step];
+    }
+}
+
 static SgStatus draw(GstBuffer *buffer, GstVideoInfo info, const SgView *image, SgError *error)
 {
     GstVideoFrame mapped;
     gst_buffer_memset(buffer, 0, 0, info.size);
     if (!gst_video_frame_map(&mapped, &info, buffer, GST_MAP_WRITE))
         return sg_error_set(error, SG_ERROR_MEMORY, "cannot map a video frame");
-    const SgView view = sg_view_from_gst(&mapped, (SgDevice){ 0 });
+    SgView view = sg_view_from_gst(&mapped, (SgDevice){ 0 });
+    view.shape.width = image->shape.width;
+    view.shape.height = image->shape.height;
     const SgStatus status = sg_view_render(&view, image, error);
+    pad(&mapped, &image->shape);
     gst_video_frame_unmap(&mapped);
     return status;
 }
@@ -185,17 +216,17 @@ static SgStatus write_frame(const SgJob *job)
     SgError *error = job->error;
     if (!writer->started)
         SG_TRY(start(writer, job));
-    SgView image = *job->in[0];
-    GstVideoInfo info = info_of(&image.shape, job);
+    const SgView *image = job->in[0];
+    GstVideoInfo info = info_of(&image->shape, job);
     if (writer->to_file)
-        SG_TRY(fit_to_file(writer, &image.shape, &info, job));
+        SG_TRY(fit_to_file(writer, image->shape, &info, job));
     SG_TRY(wait_until(has_room, writer, error));
 
     g_autoptr(GstBuffer) buffer = gst_buffer_new_allocate(NULL, info.size, NULL);
     if (!sg_pace_stamp(&writer->pace, job, buffer))
         return sg_error_set(error, SG_SKIP, "%s: frames come faster than its one rate",
                             writer->pipeline.label);
-    SG_TRY(draw(buffer, info, &image, error));
+    SG_TRY(draw(buffer, info, image, error));
     if (!writer->info.finfo || !gst_video_info_is_equal(&info, &writer->info)) {
         g_autoptr(GstCaps) caps = gst_video_info_to_caps(&info);
         gst_app_src_set_caps(GST_APP_SRC(writer->source), caps);
@@ -235,8 +266,7 @@ static const SgParam params[] = {
     { VIDEO_PARAM("fps", FLOAT, fps), .initial = "0", .min = 0, .max = 1000,
       .help =
           "The frame rate; 0 follows the frames' times, or else the source's rate, or else 30" },
-    { VIDEO_PARAM("sync", BOOL, sync), .initial = "false",
-      .help = "Waits for the disk as it writes" },
+    { VIDEO_PARAM("flags", INT, flags), .initial = "0", .help = "As for sg_output_open()" },
 };
 
 const SgNodeType sg_video_writer = {

@@ -26,8 +26,9 @@ enum {
 typedef struct SgBlobs {
     SgPlane mask;
     uint32_t min_area, max_area, capacity;
-    bool shapes;          /* whether the table's rows are SgShapedBlob, and not SgBlob */
-    SgTableCounts *table; /* the first `capacity` blobs follow it */
+    bool shapes; /* whether the table's rows are SgShapedBlob, and not SgBlob */
+    /* The largest `capacity` blobs follow it. Among equals, the first are kept. */
+    SgTableCounts *table;
 } SgBlobs;
 
 SG_INLINE bool sg_blob_is_wanted(const SgBlobs *args, uint32_t area)
@@ -106,13 +107,35 @@ SG_VERSIONS(SgFindBlobs, sg_find_blobs);
 static inline size_t sg_forest_bytes(int width, int height)
 {
     return (size_t)sg_div_up(width, 32) * (size_t)(height + 1) *
-           (8 * sizeof(SgExtent) + 18 * sizeof(uint32_t));
+           (8 * sizeof(SgExtent) + 19 * sizeof(uint32_t));
+}
+
+enum {
+    SG_SMALL_AREAS = 256
+};
+
+/* The areas of the wanted blobs, for a table that has no room for all. */
+typedef struct SgBlobCensus {
+    /* How many have each small area. No blob has 0, so that one counts the others, whose areas
+     * follow this struct. */
+    uint32_t counts[SG_SMALL_AREAS];
+    uint32_t found;
+    uint32_t least_area; /* that is kept, or 0 if all fit */
+    uint32_t ties_kept;  /* blobs of just that area */
+    uint32_t unused;
+} SgBlobCensus;
+
+static inline size_t sg_blob_census_bytes(int width, int height)
+{
+    return sg_whole_lines(sizeof(SgBlobCensus) +
+                          (size_t)width * (size_t)height / SG_SMALL_AREAS * sizeof(uint32_t));
 }
 
 /* Shapes add an extent and sums for each row of the table. */
 static inline size_t sg_blobs_cuda_scratch_bytes(const SgBlobs *args)
 {
-    return sg_forest_bytes(args->mask.width, args->mask.height) +
+    return sg_blob_census_bytes(args->mask.width, args->mask.height) +
+           sg_forest_bytes(args->mask.width, args->mask.height) +
            (args->shapes ? args->capacity * (sizeof(SgExtent) + sizeof(SgShapeSums)) : 0);
 }
 

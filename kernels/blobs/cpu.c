@@ -25,7 +25,7 @@ typedef struct Finder {
     const SgBlobs *args;
     Blob *open;
     int *free_labels, n_free;
-    Blob *kept; /* a heap, with the latest start on top */
+    Blob *kept; /* a heap, once it is full */
     uint32_t n_kept, found;
     bool merged; /* whether two blobs have merged in this row */
 
@@ -48,25 +48,37 @@ static inline int root_of(Blob *open, int label)
     return label;
 }
 
-static void sink(Blob *heap, uint32_t count, uint32_t at, Blob blob)
+/* The order of a heap, whose top is the blob to take out first. */
+typedef enum Order {
+    LATEST_ON_TOP,
+    SMALLEST_ON_TOP, /* and among equals the latest */
+} Order;
+
+static inline bool is_above(const Blob *a, const Blob *b, Order order)
+{
+    return order == SMALLEST_ON_TOP && a->extent.area != b->extent.area
+               ? a->extent.area < b->extent.area
+               : a->first > b->first;
+}
+
+static void sink(Blob *heap, uint32_t count, uint32_t at, Blob blob, Order order)
 {
     for (uint32_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1].first > heap[child].first;
-        if (heap[child].first < blob.first)
+        child += child + 1 < count && is_above(&heap[child + 1], &heap[child], order);
+        if (!is_above(&heap[child], &blob, order))
             break;
         heap[at] = heap[child];
     }
     heap[at] = blob;
 }
 
-static void make_heap(Blob *heap, uint32_t count)
+static void make_heap(Blob *heap, uint32_t count, Order order)
 {
     for (uint32_t at = count / 2; at--;)
-        sink(heap, count, at, heap[at]);
+        sink(heap, count, at, heap[at], order);
 }
 
-/* Blobs do not end in the order in which they start. A full table keeps those that start first, so
- * a blob may push out one that was kept earlier. */
+/* In a full table, a blob may push out one that was kept earlier. */
 static void keep(Finder *finder, int label)
 {
     const uint32_t capacity = finder->args->capacity;
@@ -75,10 +87,10 @@ static void keep(Finder *finder, int label)
         blob.parent = (int)finder->n_kept;
         finder->kept[finder->n_kept++] = blob;
         if (finder->n_kept == capacity)
-            make_heap(finder->kept, capacity);
-    } else if (blob.first < finder->kept[0].first) {
+            make_heap(finder->kept, capacity, SMALLEST_ON_TOP);
+    } else if (is_above(&finder->kept[0], &blob, SMALLEST_ON_TOP)) {
         blob.parent = finder->kept[0].parent;
-        sink(finder->kept, capacity, 0, blob);
+        sink(finder->kept, capacity, 0, blob, SMALLEST_ON_TOP);
     } else {
         return;
     }
@@ -205,7 +217,7 @@ static void write_table(const Finder *finder)
 {
     void *rows = finder->args->table + 1;
     *finder->args->table = (SgTableCounts){ finder->n_kept, finder->found };
-    make_heap(finder->kept, finder->n_kept);
+    make_heap(finder->kept, finder->n_kept, LATEST_ON_TOP);
     for (uint32_t left = finder->n_kept; left--;) {
         const Blob *last = &finder->kept[0];
         const SgBlob blob = sg_blob_of(last->extent, last->first / finder->args->mask.width);
@@ -214,7 +226,7 @@ static void write_table(const Finder *finder)
                 (SgShapedBlob){ blob, sg_shape_of(last->extent, finder->kept_sums[last->parent]) };
         else
             ((SgBlob *)rows)[left] = blob;
-        sink(finder->kept, left, 0, finder->kept[left]);
+        sink(finder->kept, left, 0, finder->kept[left], LATEST_ON_TOP);
     }
 }
 

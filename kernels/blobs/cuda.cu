@@ -27,8 +27,10 @@ struct Share {
 };
 
 /* A block adds up in shared memory first, or a large blob would queue all threads at its extent. */
-static __global__ void __launch_bounds__(THREADS) measure(Forest forest)
+static __global__ void __launch_bounds__(THREADS) measure(Forest forest, SgBlobCensus *census)
 {
+    if (!blockIdx.x && threadIdx.x < SG_SMALL_AREAS)
+        census->counts[threadIdx.x] = 0;
     __shared__ Share shares[THREADS];
     Share &mine = shares[threadIdx.x];
     mine = { NO_RUN, 0, 0, 0, INT32_MAX, 0, 0 };
@@ -87,39 +89,132 @@ static __device__ __forceinline__ uint32_t block_sum(uint32_t value, uint32_t &b
     return total;
 }
 
-/* Clears each word's bits, except where the root of a wanted blob starts. */
-static __global__ void __launch_bounds__(THREADS) choose(Forest forest, SgBlobs args)
+/* The total of these counts, for the blocks before this one. */
+static __device__ __forceinline__ uint32_t sum_earlier_blocks(const uint32_t *counts)
 {
+    uint32_t sum = 0, unused;
+    for (int block = threadIdx.x; block < blockIdx.x; block += THREADS)
+        sum += counts[block];
+    return block_sum(sum, unused);
+}
+
+/* The extent of the blob whose root starts at the lowest of these bits. */
+static __device__ __forceinline__ SgExtent &extent_at(const Forest &forest, const Word &word,
+                                                      uint32_t bits)
+{
+    return forest.extent_of(uint32_t(word.index) * 16 + (__ffs(bits) - 1) / 2);
+}
+
+static __device__ __forceinline__ uint32_t *large_areas(SgBlobCensus *census)
+{
+    return reinterpret_cast<uint32_t *>(census + 1);
+}
+
+/* Clears each word's bits, except where the root of a wanted blob starts, and takes the census. */
+static __global__ void __launch_bounds__(THREADS)
+    choose(Forest forest, SgBlobs args, SgBlobCensus *census)
+{
+    __shared__ uint32_t counts[SG_SMALL_AREAS];
+    if (threadIdx.x < SG_SMALL_AREAS)
+        counts[threadIdx.x] = 0;
+    __syncthreads();
     const Word word(forest);
     uint32_t chosen = 0, before;
     for (uint32_t rest = starts_of(word.bits); rest; rest &= rest - 1) {
         const uint32_t run = uint32_t(word.index) * 16 + (__ffs(rest) - 1) / 2;
-        if (forest.parents[run] == run && sg_blob_is_wanted(&args, forest.extent_of(run).area))
-            chosen |= rest & -rest;
+        const uint32_t area = forest.parents[run] == run ? forest.extent_of(run).area : 0;
+        if (!area || !sg_blob_is_wanted(&args, area))
+            continue;
+        chosen |= rest & -rest;
+        if (area < SG_SMALL_AREAS)
+            atomicAdd(&counts[area], 1);
+        else
+            large_areas(census)[atomicAdd(&census->counts[0], 1)] = area;
     }
     if (word.bits)
         forest.bits[word.index] = chosen;
     const uint32_t count = block_sum(__popc(chosen), before);
     if (!threadIdx.x)
         forest.block_counts[blockIdx.x] = count;
+    if (threadIdx.x < SG_SMALL_AREAS && counts[threadIdx.x])
+        atomicAdd(&census->counts[threadIdx.x], counts[threadIdx.x]);
 }
 
-static __global__ void __launch_bounds__(THREADS) list(Forest forest, SgBlobs args, Listed *listed)
+static __device__ uint32_t count_blobs_from(SgBlobCensus *census, uint32_t area)
+{
+    const uint32_t own = threadIdx.x;
+    uint32_t count = own >= area && own < SG_SMALL_AREAS ? census->counts[own] : 0, unused;
+    for (uint32_t i = own; i < census->counts[0]; i += THREADS)
+        count += large_areas(census)[i] >= area;
+    return block_sum(count, unused);
+}
+
+/* One block finds, a bit at a time, the greatest area from which there are enough blobs to fill the
+ * table. It cannot be above `most`. */
+static __global__ void __launch_bounds__(THREADS)
+    find_least_area(SgBlobCensus *census, uint32_t capacity, uint32_t most)
+{
+    const uint32_t found = count_blobs_from(census, 1);
+    uint32_t area = 0;
+    for (int bit = found > capacity ? 31 - __clz(most) : -1; bit >= 0; bit--)
+        if (count_blobs_from(census, area | 1u << bit) >= capacity)
+            area |= 1u << bit;
+    const uint32_t larger = area ? count_blobs_from(census, area + 1) : 0;
+    if (!threadIdx.x)
+        census->found = found, census->least_area = area, census->ties_kept = capacity - larger;
+}
+
+/* For a full table: clears the bits of the smaller blobs, and counts the ties apart. */
+static __global__ void __launch_bounds__(THREADS) cull(Forest forest, const SgBlobCensus *census)
+{
+    const uint32_t least = census->least_area;
+    if (!least)
+        return;
+    const Word word(forest);
+    uint32_t kept = 0, ties = 0, unused;
+    for (uint32_t rest = word.bits; rest; rest &= rest - 1) {
+        const uint32_t area = extent_at(forest, word, rest).area;
+        kept |= area >= least ? rest & -rest : 0;
+        ties += area == least;
+    }
+    if (word.bits)
+        forest.bits[word.index] = kept;
+    const uint32_t larger = block_sum(__popc(kept) - ties, unused);
+    ties = block_sum(ties, unused);
+    if (!threadIdx.x)
+        forest.block_counts[blockIdx.x] = larger, forest.block_ties[blockIdx.x] = ties;
+}
+
+/* A word's bits without the ties that come too late. Adds those of earlier blocks to `earlier`. */
+static __device__ uint32_t drop_late_ties(const Forest &forest, const Word &word,
+                                          const SgBlobCensus &census, uint32_t &earlier)
+{
+    const uint32_t earlier_ties = sum_earlier_blocks(forest.block_ties);
+    earlier += min(earlier_ties, census.ties_kept);
+    uint32_t ties = 0, rank;
+    for (uint32_t rest = word.bits; rest; rest &= rest - 1)
+        ties |= extent_at(forest, word, rest).area == census.least_area ? rest & -rest : 0;
+    block_sum(__popc(ties), rank);
+    for (rank += earlier_ties; ties && rank < census.ties_kept; rank++)
+        ties &= ties - 1;
+    return word.bits & ~ties;
+}
+
+static __global__ void __launch_bounds__(THREADS)
+    list(Forest forest, SgBlobs args, const SgBlobCensus *census, Listed *listed)
 {
     const Word word(forest);
-    const bool last = blockIdx.x == gridDim.x - 1;
-    if (!last && !forest.block_counts[blockIdx.x])
+    if (!blockIdx.x && !threadIdx.x)
+        *args.table = { min(census->found, args.capacity), census->found };
+    if (!forest.block_counts[blockIdx.x] && !(census->least_area && forest.block_ties[blockIdx.x]))
         return;
-    uint32_t earlier = 0, row;
-    for (int block = threadIdx.x; block < blockIdx.x; block += THREADS)
-        earlier += forest.block_counts[block];
-    earlier = block_sum(earlier, row);
-    const uint32_t found = earlier + block_sum(__popc(word.bits), row);
-    if (last && !threadIdx.x)
-        *args.table = { min(found, args.capacity), found };
+    uint32_t earlier = sum_earlier_blocks(forest.block_counts), row;
+    const uint32_t bits =
+        census->least_area ? drop_late_ties(forest, word, *census, earlier) : word.bits;
+    block_sum(__popc(bits), row);
     row += earlier;
-    for (uint32_t rest = word.bits; rest && row < args.capacity; rest &= rest - 1, row++) {
-        SgExtent &extent = forest.extent_of(uint32_t(word.index) * 16 + (__ffs(rest) - 1) / 2);
+    for (uint32_t rest = bits; rest; rest &= rest - 1, row++) {
+        SgExtent &extent = extent_at(forest, word, rest);
         const SgBlob blob = sg_blob_of(extent, word.y);
         if (!args.shapes) {
             reinterpret_cast<SgBlob *>(args.table + 1)[row] = blob;
@@ -196,15 +291,21 @@ static __global__ void __launch_bounds__(THREADS)
 
 int sg_blobs_cuda(const SgBlobs *args, void *scratch, void *stream)
 {
-    Listed *listed = static_cast<Listed *>(scratch);
+    const SgPlane mask = args->mask;
+    SgBlobCensus *census = static_cast<SgBlobCensus *>(scratch);
+    Listed *listed = reinterpret_cast<Listed *>(static_cast<uint8_t *>(scratch) +
+                                                sg_blob_census_bytes(mask.width, mask.height));
     const Forest forest = sg_forest_in(listed + (args->shapes ? args->capacity : 0), args->mask);
     int failure = sg_forest_grow(forest, args->mask, stream);
     const auto then = [&](auto kernel, int blocks, auto... kernel_args) {
         failure = failure ? failure : launch(kernel, blocks, THREADS, 0, stream, kernel_args...);
     };
-    then(measure, forest.blocks(4), forest);
-    then(choose, forest.blocks(), forest, *args);
-    then(list, forest.blocks(), forest, *args, listed);
+    then(measure, forest.blocks(4), forest, census);
+    then(choose, forest.blocks(), forest, *args, census);
+    then(find_least_area, 1, census, args->capacity,
+         uint32_t(mask.width) * mask.height / args->capacity);
+    then(cull, forest.blocks(), forest, census);
+    then(list, forest.blocks(), forest, *args, census, listed);
     if (failure || !args->shapes)
         return failure;
     failure = sg_forest_pack(forest, args->mask, stream); /* choose() has cleared most bits. */

@@ -106,7 +106,7 @@ Forest sg_forest_in(void *memory, SgPlane mask)
     uint32_t *parents = reinterpret_cast<uint32_t *>(extents + size_t(16) * across *
                                                                    sg_div_up(mask.height, 2)),
              *bits = parents + size_t(16) * words;
-    return { extents, parents, bits, bits + words, across, words };
+    return { extents, parents, bits, bits + words, bits + size_t(2) * words, across, words };
 }
 
 int sg_forest_pack(const Forest &forest, SgPlane mask, void *stream)

@@ -12,7 +12,7 @@ constexpr uint32_t NO_RUN = ~0u;
 
 struct Forest {
     SgExtent *extents;
-    uint32_t *parents, *bits, *block_counts;
+    uint32_t *parents, *bits, *block_counts, *block_ties;
     int across, words;
 
     int blocks(int threads_a_word = 1) const

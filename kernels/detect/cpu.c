@@ -81,12 +81,12 @@ void SG_THIS_VERSION(sg_find_boxes)(const SgDetect *args, void *memory)
     int count = gather_keys(args, scratch), found = 0;
     for (int i = count / 2 - 1; i >= 0; i--)
         sink_key(scratch.keys, count, i);
-    while (count && found <= args->most_rows) {
+    while (count) {
         const SgCandidate *next = &scratch.decoded[sg_key_candidate(scratch.keys[0])];
         scratch.keys[0] = scratch.keys[--count];
         sink_key(scratch.keys, count, 0);
         bool hidden = false;
-        for (int i = 0; i < found && !hidden; i++)
+        for (int i = 0; args->suppresses && i < found && !hidden; i++)
             hidden = sg_candidate_hides(args, &scratch.kept[i], next);
         if (!hidden)
             scratch.kept[found++] = *next;

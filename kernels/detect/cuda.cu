@@ -153,11 +153,11 @@ static __device__ __forceinline__ void choose_among(const SgDetect &args, uint64
     const int thread = threadIdx.x;
     sort_keys(keys, count);
     int found = 0;
-    for (int first = 0; first < count && found <= args.most_rows; first += THREADS) {
+    for (int first = 0; first < count; first += THREADS) {
         bool waiting = first + thread < count;
         const SgCandidate own =
             waiting ? decoded[sg_key_candidate(keys[first + thread])] : SgCandidate{};
-        for (int compared = 0, left = 1; left > 0 && found <= args.most_rows; left -= LANES) {
+        for (int compared = 0, left = 1; left > 0; left -= LANES) {
             for (; waiting && compared < found; compared++)
                 waiting = !sg_candidate_hides(&args, &kept[compared], &own);
             left = line_up(next, own, waiting);
@@ -176,10 +176,11 @@ static __global__ void __launch_bounds__(THREADS)
     __shared__ uint64_t near_keys[SHARED_KEYS];
     __shared__ SgCandidate near_kept[SHARED_KEPT];
     const int count = gather_keys(near_keys, args.candidates, scratch);
-    if (count <= SHARED_KEYS && sg_min(count, args.most_rows + LANES) <= SHARED_KEPT)
+    if (count <= SHARED_KEPT)
         choose_among(args, near_keys, count, near_kept, scratch.decoded);
     else
-        choose_among(args, scratch.sorting, count, scratch.kept, scratch.decoded);
+        choose_among(args, count <= SHARED_KEYS ? near_keys : scratch.sorting, count, scratch.kept,
+                     scratch.decoded);
 }
 
 int sg_find_boxes_cuda(const SgDetect *args, void *memory, void *stream)

@@ -198,11 +198,10 @@ SG_INLINE void sg_detection_store(const SgDetect *args, int row, SgCandidate box
     ((SgDetection *)(args->table + 1))[row] = detection;
 }
 
-/* The search stops at the first box that has no room, so `found` is at most one more than that. */
 SG_INLINE void sg_detections_finish(const SgDetect *args, int found)
 {
     args->table->count = (uint32_t)sg_min(found, args->most_rows);
-    args->table->found = (uint32_t)sg_min(found, args->most_rows + 1);
+    args->table->found = (uint32_t)found;
 }
 
 typedef struct SgDetectScratch {

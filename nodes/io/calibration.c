@@ -7,6 +7,12 @@
 
 #include "nodes/io/file_error.h"
 
+enum {
+    MOST_BYTES = 16 << 20,
+    MOST_DEPTH = 32,
+    MOST_ANCHORS = 1000,
+};
+
 typedef struct File {
     const char *path;
     yaml_document_t yaml;
@@ -144,26 +150,44 @@ static SgStatus read_document(File *file, SgCalibration *calibration)
     return read_matrix(file, projection ? projection : camera, &calibration->projection);
 }
 
-/* OpenCV starts with "%YAML:1.0", which is not YAML. This makes a comment of it. */
-static int read_bytes(void *stream, unsigned char *buffer, size_t size, size_t *count)
+/* libyaml's time grows with the square of the nesting and of the anchors, so a first pass counts
+ * those. Sets the parser's `problem` if it fails. */
+static int check_limits(yaml_parser_t *parser, yaml_document_t *unused)
 {
-    *count = fread(buffer, 1, size, stream);
-    unsigned char *directive = memmem(buffer, *count, "%YAML:", 6);
-    if (directive)
-        *directive = '#';
-    return !ferror(stream);
+    (void)unused;
+    int depth = 0, anchors = 0;
+    for (bool more = true; more;) {
+        yaml_event_t event;
+        if (!yaml_parser_parse(parser, &event))
+            return false;
+        const bool opens =
+            event.type == YAML_MAPPING_START_EVENT || event.type == YAML_SEQUENCE_START_EVENT;
+        depth +=
+            opens - (event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT);
+        /* Each kind of event that has an anchor starts with it. */
+        anchors += (opens || event.type == YAML_SCALAR_EVENT) && event.data.scalar.anchor;
+        more = event.type != YAML_DOCUMENT_END_EVENT && event.type != YAML_STREAM_END_EVENT;
+        parser->problem_mark = event.start_mark;
+        yaml_event_delete(&event);
+        if (depth > MOST_DEPTH || anchors > MOST_ANCHORS) {
+            parser->problem = depth > MOST_DEPTH ? "nested deeper than the limit of 32"
+                                                 : "more anchors than the limit of 1000";
+            return false;
+        }
+    }
+    return true;
 }
 
-static SgStatus parse(File *file, FILE *stream)
+static SgStatus parse(File *file, int (*pass)(yaml_parser_t *, yaml_document_t *),
+                      const unsigned char *text, size_t length)
 {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
         return sg_no_memory(file->error);
-    yaml_parser_set_input(&parser, read_bytes, stream);
+    yaml_parser_set_input_string(&parser, text, length);
     SgStatus status = SG_OK;
-    if (!yaml_parser_load(&parser, &file->yaml))
-        status = ferror(stream) ? sg_file_error(file->path, "read", file->error)
-                 : !parser.problem
+    if (!pass(&parser, &file->yaml))
+        status = !parser.problem
                      ? sg_no_memory(file->error)
                      : sg_error_set(file->error, SG_ERROR_FILE,
                                     "%s:%zu: %s; give a YAML file, as OpenCV or ROS writes it",
@@ -172,13 +196,33 @@ static SgStatus parse(File *file, FILE *stream)
     return status;
 }
 
+/* `text` has room for one more than MOST_BYTES. */
+static SgStatus load(File *file, FILE *stream, unsigned char *text)
+{
+    const size_t length = fread(text, 1, MOST_BYTES + 1, stream);
+    if (ferror(stream))
+        return sg_file_error(file->path, "read", file->error);
+    if (length > MOST_BYTES)
+        return sg_error_set(file->error, SG_ERROR_FILE,
+                            "%s: larger than the limit of %d MiB for a calibration", file->path,
+                            MOST_BYTES >> 20);
+    /* OpenCV starts with "%YAML:1.0", which is not YAML. This makes a comment of it. */
+    unsigned char *directive = memmem(text, length, "%YAML:", 6);
+    if (directive)
+        *directive = '#';
+    SG_TRY(parse(file, check_limits, text, length));
+    return parse(file, yaml_parser_load, text, length);
+}
+
 SgStatus sg_calibration_read(SgCalibration *calibration, const char *path, SgError *error)
 {
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return sg_file_error(path, "open", error);
     File file = { .path = path, .error = error };
-    SgStatus status = parse(&file, stream);
+    unsigned char *text = malloc(MOST_BYTES + 1);
+    SgStatus status = text ? load(&file, stream, text) : sg_no_memory(error);
+    free(text);
     fclose(stream);
     SG_TRY(status);
     *calibration = (SgCalibration){ 0 };

@@ -7,7 +7,7 @@
 #include "nodes/io/records.h"
 #include "nodes/io/time_text.h"
 
-static void write_text(FILE *file, const char *text)
+static void write_marked_text(FILE *file, const char *text, int underscores)
 {
     const bool quoted = strpbrk(text, ",\"\r\n");
     fputs(quoted ? ",\"" : ",", file);
@@ -19,8 +19,15 @@ static void write_text(FILE *file, const char *text)
             fputc('"', file);
         fputc(*text, file);
     }
+    for (; underscores; underscores--)
+        fputc('_', file);
     if (quoted)
         fputc('"', file);
+}
+
+static void write_text(FILE *file, const char *text)
+{
+    write_marked_text(file, text, 0);
 }
 
 static void write_cell(FILE *file, SgColumnType type, const void *cell)
@@ -35,16 +42,35 @@ static void write_cell(FILE *file, SgColumnType type, const void *cell)
         fprintf(file, ",%" PRId32, *(const int32_t *)cell);
 }
 
-static void write_header(FILE *file, const SgView *value, SgRecordFields fields)
+/* A column that has the name of one of the record's own gets enough underscores to be unique. */
+static int count_underscores(const SgRowType *row, const char *name, SgRecordFields fields)
 {
+    if (strcmp(name, "overflow") != 0 &&
+        (!sg_is_record_field(name) || (!fields.name && !strcmp(name, "name"))))
+        return 0;
+    size_t most = 0;
+    for (const SgColumn *other = row->columns; other < row->columns + row->n_columns; other++) {
+        const size_t own =
+            strncmp(other->name, name, strlen(name)) ? 0 : strspn(other->name + strlen(name), "_");
+        most = own > most ? own : most;
+    }
+    return (int)most + 1;
+}
+
+static void write_header(SgRecorder *recorder, FILE *file, const SgRecord *record)
+{
+    const SgView *value = record->value;
     const SgRowType *row = sg_rows_of(value).type;
+    const SgRecordFields fields = recorder->fields = sg_record_fields(record, value->shape.row);
+    recorder->row = value->shape.row;
     fputs(fields.name ? "frame,sink,name" : "frame,sink", file);
     if (value->shape.format == SG_FORMAT_HISTOGRAM)
         for (int bin = 0; bin < 256; bin++)
             fprintf(file, ",bin%d", bin);
     else
         for (uint32_t i = 0; i < row->n_columns; i++)
-            write_text(file, row->columns[i].name);
+            write_marked_text(file, row->columns[i].name,
+                              count_underscores(row, row->columns[i].name, fields));
     fprintf(file, "%s%s%s%s\n", value->shape.format == SG_FORMAT_TABLE ? ",overflow" : "",
             fields.label ? ",label" : "", fields.time ? ",time" : "", fields.utc ? ",utc" : "");
 }
@@ -90,13 +116,9 @@ static void write_lines(FILE *file, const SgRecord *record, SgRecordFields field
     }
 }
 
-SgStatus sg_csv_write(SgRecorder *recorder, FILE *file, const SgRecord *record, SgError *error)
+static SgStatus write_record(SgRecorder *recorder, FILE *file, const SgRecord *record,
+                             SgError *error)
 {
-    if (record->first) {
-        recorder->fields = sg_record_fields(record, record->value->shape.row);
-        recorder->row = record->value->shape.row;
-        write_header(file, record->value, recorder->fields);
-    }
     if (record->held_back)
         return SG_OK;
     if (recorder->row != record->value->shape.row)
@@ -112,3 +134,21 @@ SgStatus sg_csv_write(SgRecorder *recorder, FILE *file, const SgRecord *record, 
     freelocale(plain);
     return SG_OK;
 }
+
+static size_t count_commas(SgLine line)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < line.length; i++)
+        count += line.text[i] == ',';
+    return count;
+}
+
+/* A number does not show where it ends. `utc`, the last cell of a live record, does. */
+static SgLastLine judge_last_line(SgLine line, SgLine header)
+{
+    return line.text[line.length - 1] == 'Z' && count_commas(line) >= count_commas(header)
+               ? SG_LINE_WHOLE
+               : SG_LINE_TORN;
+}
+
+const SgRecordFormat sg_csv_format = { write_header, write_record, judge_last_line };

@@ -9,10 +9,11 @@
 enum {
     MOST_BYTES = 1 << 30,
     ALIGNMENT = 16,
-    /* Writing all of `before` at once would make a camera drop frames just as the event begins. So
-     * new frames queue behind the old ones, and the queue drains at this many frames for each. */
-    WRITES_PER_FRAME = 2,
 };
+
+/* Writing all of `before` at once would make a camera drop frames just as the event begins. So new
+ * frames queue behind the old ones, and the queue drains within this time. */
+static const double DRAIN_SECONDS = 1;
 
 /* A frame that is at the edge of an event but for the rounding of its time belongs to it. */
 static const double SLACK_SECONDS = 1e-4;
@@ -142,6 +143,20 @@ static void settle(SgEvents *events, double time, bool is_event)
     }
 }
 
+static SgStatus write_settled(SgEvents *events, int most, SgError *error)
+{
+    for (int writes = 0; writes < most && events->oldest && events->oldest != events->unsettled;) {
+        writes += !events->oldest->job.held_back;
+        SG_TRY(write_oldest(events, error));
+    }
+    return SG_OK;
+}
+
+SgStatus sg_events_catch_up(SgEvents *events, SgError *error)
+{
+    return write_settled(events, INT_MAX, error);
+}
+
 SgStatus sg_events_add(SgEvents *events, const SgJob *job, double time)
 {
     if (!job->held_back) {
@@ -149,11 +164,7 @@ SgStatus sg_events_add(SgEvents *events, const SgJob *job, double time)
         events->latest_event = time;
     }
     settle(events, time, !job->held_back);
-    for (int writes = 0;
-         writes < WRITES_PER_FRAME && events->oldest != events->unsettled && events->oldest;) {
-        writes += !events->oldest->job.held_back;
-        SG_TRY(write_oldest(events, job->error));
-    }
+    SG_TRY(write_settled(events, 1 + (int)ceil(events->before / DRAIN_SECONDS), job->error));
     events->in_event &= is_within(events->latest_event, time, events->after);
     SgJob widened = *job;
     widened.held_back = !events->in_event;

@@ -23,6 +23,9 @@ typedef struct SgEvents {
 
 SgStatus sg_events_add(SgEvents *events, const SgJob *job, double time);
 
+/* Writes the frames that wait only for their turn. */
+SgStatus sg_events_catch_up(SgEvents *events, SgError *error);
+
 /* Writes the frames that still wait. Accepts one that is all zeros. */
 SgStatus sg_events_close(SgEvents *events, SgError *error);
 

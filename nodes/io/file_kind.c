@@ -46,6 +46,27 @@ static bool starts_like_a_foreign_picture(int descriptor)
             HAS(start, 0, "v/1\x01") || HAS(start, 128, "DICM"));
 }
 
+/* MP4 and its kin, Matroska, AVI, an MPEG program stream, and .y4m. */
+static bool starts_like_a_video(int descriptor)
+{
+    char start[12] = "";
+    return pread(descriptor, start, sizeof(start), 0) > 0 &&
+           (HAS(start, 4, "ftyp") || HAS(start, 0, "\x1a\x45\xdf\xa3") || HAS(start, 8, "AVI ") ||
+            HAS(start, 0, "\0\0\1\xba") || HAS(start, 0, "YUV4MPEG"));
+}
+
+static bool stands_beside_its_original(const char *path)
+{
+    const char *extension = strrchr(path, '.'),
+               *mark = memrchr(path, '.', (size_t)(extension - path));
+    if (!mark || strncmp(mark, ".partial", strlen(".partial")) != 0)
+        return false;
+    const char *number = mark + strlen(".partial");
+    char original[PATH_MAX];
+    snprintf(original, sizeof(original), "%.*s%s", (int)(mark - path), path, extension);
+    return number + strspn(number, "0123456789") == extension && !access(original, F_OK);
+}
+
 static bool has_extension(const char *path, const char *const *extensions)
 {
     const char *dot = strrchr(path, '.');
@@ -70,14 +91,20 @@ SgFileKind sg_file_kind(const char *path)
                                            "jxr", "exr",  "hdr",  "pfm",  "pam", "tga", "pcx",
                                            "qoi", "ico",  "psd",  "xcf",  "svg", "pdf", "djvu",
                                            "dcm", "fits", "raw",  "npz",  NULL };
+    static const char *const videos[] = { "mp4",  "m4v", "mov",  "mkv",  "webm", "avi",
+                                          "y4m",  "mpg", "mpeg", "ts",   "mts",  "m2ts",
+                                          "wmv",  "asf", "flv",  "ogv",  "3gp",  "h264",
+                                          "h265", "264", "265",  "hevc", "dav",  NULL };
     struct stat info;
     if (!stat(path, &info) && !S_ISREG(info.st_mode))
         return SG_FILE_KIND_OTHER;
     if (has_extension(path, images))
-        return SG_FILE_KIND_IMAGE;
+        return stands_beside_its_original(path) ? SG_FILE_KIND_PARTIAL : SG_FILE_KIND_IMAGE;
     if (has_extension(path, camera_raw))
         return SG_FILE_KIND_FOREIGN;
-    SgFileKind kind = has_extension(path, foreign) ? SG_FILE_KIND_FOREIGN : SG_FILE_KIND_OTHER;
+    SgFileKind kind = has_extension(path, foreign)  ? SG_FILE_KIND_FOREIGN
+                      : has_extension(path, videos) ? SG_FILE_KIND_VIDEO
+                                                    : SG_FILE_KIND_OTHER;
     const int descriptor = sg_open_for_reading(path);
     if (descriptor < 0)
         return kind;
@@ -85,15 +112,18 @@ SgFileKind sg_file_kind(const char *path)
         kind = SG_FILE_KIND_IMAGE;
     else if (starts_like_a_foreign_picture(descriptor))
         kind = SG_FILE_KIND_FOREIGN;
+    else if (starts_like_a_video(descriptor))
+        kind = SG_FILE_KIND_VIDEO;
     close(descriptor);
     return kind;
 }
 
 bool sg_file_may_be_video(const char *path)
 {
+    const SgFileKind kind = sg_file_kind(path);
     struct stat info;
     if (stat(path, &info) || !S_ISREG(info.st_mode) || !info.st_size ||
-        sg_file_kind(path) == SG_FILE_KIND_IMAGE)
+        kind == SG_FILE_KIND_IMAGE || kind == SG_FILE_KIND_PARTIAL)
         return false;
     const int descriptor = sg_open_for_reading(path);
     if (descriptor < 0)

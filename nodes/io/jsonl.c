@@ -4,6 +4,7 @@
 
 #include "nodes/io/records.h"
 #include "nodes/io/time_text.h"
+#include "nodes/io/utf8.h"
 
 void sg_recorder_release(SgRecorder *recorder)
 {
@@ -75,31 +76,13 @@ static bool set_real(json_object *parent, const char *key, double value, bool si
     return json_object_set_double(number, value);
 }
 
-/* The length of the well-formed UTF-8 character at `text`, or 0. */
-static size_t character_length(const uint8_t *text)
-{
-    const uint8_t lead = text[0];
-    const size_t length = lead < 0x80   ? 1
-                          : lead < 0xc2 ? 0
-                          : lead < 0xe0 ? 2
-                          : lead < 0xf0 ? 3
-                          : lead < 0xf5 ? 4
-                                        : 0;
-    const uint8_t least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    const uint8_t most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    for (size_t i = 1; i < length; i++)
-        if (text[i] < (i == 1 ? least : 0x80) || text[i] > (i == 1 ? most : 0xbf))
-            return 0;
-    return length;
-}
-
 /* JSON is UTF-8 and a file name or a label need not be. A stray byte becomes "?". */
 static bool set_text(json_object *object, const char *key, const char *bytes)
 {
     char text[512];
     snprintf(text, sizeof(text), "%s", bytes);
     for (size_t i = 0; text[i];) {
-        const size_t length = character_length((const uint8_t *)text + i);
+        const size_t length = sg_utf8_length((const uint8_t *)text + i);
         if (!length)
             text[i] = '?';
         i += length;
@@ -183,7 +166,19 @@ static bool fill(SgRecorder *recorder, const SgRecord *record)
     return set_row(json, sg_rows_of(record->value), 0, recorder->fields.label);
 }
 
-SgStatus sg_jsonl_write(SgRecorder *recorder, FILE *file, const SgRecord *record, SgError *error)
+/* A table's columns are inside its rows, but a single row's lie among the record's fields. */
+static SgStatus check_names(const SgShape *shape, SgError *error)
+{
+    for (uint32_t i = 0; shape->format == SG_FORMAT_RECORD && i < shape->row->n_columns; i++)
+        if (sg_is_record_field(shape->row->columns[i].name))
+            return sg_error_set(error, SG_ERROR_GRAPH,
+                                "the record's column \"%s\" would hide JSON's own field; use .csv",
+                                shape->row->columns[i].name);
+    return SG_OK;
+}
+
+static SgStatus write_record(SgRecorder *recorder, FILE *file, const SgRecord *record,
+                             SgError *error)
 {
     if (record->held_back)
         return SG_OK;
@@ -193,6 +188,7 @@ SgStatus sg_jsonl_write(SgRecorder *recorder, FILE *file, const SgRecord *record
         sg_record_fields(record, shape->format == SG_FORMAT_TABLE ? NULL : shape->row);
     if (!recorder->json || recorder->row != shape->row ||
         memcmp(&recorder->fields, &fields, sizeof(fields)) != 0) {
+        SG_TRY(check_names(shape, error));
         sg_recorder_release(recorder);
         *recorder =
             (SgRecorder){ json_object_new_object(), json_object_new_array(), shape->row, fields };
@@ -208,3 +204,24 @@ SgStatus sg_jsonl_write(SgRecorder *recorder, FILE *file, const SgRecord *record
     fprintf(file, "%s\n", text);
     return SG_OK;
 }
+
+/* A power cut can leave zeros in place of the last bytes. */
+static SgLastLine judge_last_line(SgLine line, SgLine header)
+{
+    (void)header;
+    json_tokener *parser =
+        (*line.text == '{' || !*line.text) && line.length <= INT32_MAX ? json_tokener_new() : NULL;
+    if (!parser)
+        return SG_LINE_FOREIGN;
+    errno = 0;
+    json_object *record = json_tokener_parse_ex(parser, line.text, (int)line.length);
+    const bool ends_in_zeros = !line.text[line.length - 1];
+    const SgLastLine state = errno == ENOMEM || (record && ends_in_zeros) ? SG_LINE_FOREIGN
+                             : record                                     ? SG_LINE_WHOLE
+                                                                          : SG_LINE_TORN;
+    json_object_put(record);
+    json_tokener_free(parser);
+    return state;
+}
+
+const SgRecordFormat sg_jsonl_format = { NULL, write_record, judge_last_line };

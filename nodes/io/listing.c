@@ -34,34 +34,12 @@ static int compare_naturally(const void *left, const void *right)
     return *a || *b ? (unsigned char)*a - (unsigned char)*b : strcmp(whole_a, whole_b);
 }
 
-/* A glob that matches `path` itself or, for a sequence, anything in place of its number.
- * `number_at` gets the place of that number in a match. */
-static void write_glob(char *pattern, const char *path, bool sequence, size_t *number_at)
-{
-    size_t length = 0;
-    for (bool before_number = true; *path; path++, length++) {
-        const size_t field = sequence ? sg_template_number_field(path) : 0;
-        if (field) {
-            *number_at = before_number ? length : *number_at;
-            before_number = false;
-            *pattern++ = '*';
-            path += field - 1;
-            continue;
-        }
-        path += sequence && path[0] == '%' && path[1] == '%';
-        if (strchr("*?[\\", *path))
-            *pattern++ = '\\';
-        *pattern++ = *path;
-    }
-    *pattern = '\0';
-}
-
-static bool is_in_sequence(const char *file, const char *sequence, size_t number_at)
+static bool is_in_sequence(const char *file, const char *sequence)
 {
     char expected[PATH_MAX];
-    return number_at < strlen(file) && strchr(DIGITS, file[number_at]) &&
-           !sg_template_expand(expected, sequence, strtoll(file + number_at, NULL, 10), "{name}",
-                               NULL) &&
+    int64_t number = 0;
+    return sg_template_matches(sequence, file, &number) &&
+           !sg_template_expand(expected, sequence, number, "{name}", NULL) &&
            !strcmp(expected, file);
 }
 
@@ -87,9 +65,8 @@ SgStatus sg_listing_make(SgListing *listing, const char *path, SgError *error)
     if (strlen(path) >= PATH_MAX)
         return sg_error_set(error, SG_ERROR_FILE, "%.100s...: the path is too long", path);
 
-    char pattern[2 * PATH_MAX + 2];
-    size_t number_at = 0;
-    write_glob(pattern, path, sequence, &number_at);
+    char pattern[SG_GLOB_BYTES];
+    sg_template_write_glob(pattern, path, sequence);
     if (folder)
         memcpy(pattern + strlen(pattern), "/*", sizeof("/*"));
     const bool as_given = !exists && !sequence;
@@ -105,7 +82,7 @@ SgStatus sg_listing_make(SgListing *listing, const char *path, SgError *error)
     char **paths = listing->paths = listing->found.gl_pathv;
     for (size_t i = 0; i < listing->found.gl_pathc; i++) {
         char *file = paths[i];
-        if (sequence && !is_in_sequence(file, path, number_at))
+        if (sequence && !is_in_sequence(file, path))
             continue;
         paths[i] = paths[listing->count];
         paths[listing->count++] = file;

@@ -3,6 +3,7 @@
 #include "nodes/io/codecs.h"
 #include "nodes/io/picture.h"
 #include "nodes/io/records.h"
+#include "nodes/io/utf8.h"
 
 /* NumPy wants the data to start at a multiple of 64 bytes. */
 static void write_header(FILE *file, const char *type, const char *shape)
@@ -31,6 +32,24 @@ static SgStatus write_image(FILE *file, const SgView *value, SgError *error)
     return SG_OK;
 }
 
+/* Adds a name as the inside of a Python string, in ASCII. Returns false if it is empty or is not
+ * UTF-8. */
+static bool add_name(char *to, size_t size, size_t *used, const char *name)
+{
+    for (const uint8_t *c = (const uint8_t *)name; *c && *used < size;) {
+        const size_t length = sg_utf8_length(c);
+        if (!length)
+            return false;
+        unsigned point = *c++ & (length > 1 ? 0x7fU >> length : 0x7fU);
+        for (size_t i = 1; i < length; i++)
+            point = point << 6 | (*c++ & 0x3fU);
+        const bool plain = point >= ' ' && point <= '~' && point != '\'' && point != '\\';
+        *used += (size_t)(plain ? snprintf(to + *used, size - *used, "%c", (char)point)
+                                : snprintf(to + *used, size - *used, "\\U%08x", point));
+    }
+    return *name;
+}
+
 /* A structured array, with a field for each column. */
 static SgStatus write_rows(FILE *file, const SgView *value, SgError *error)
 {
@@ -45,11 +64,16 @@ static SgStatus write_rows(FILE *file, const SgView *value, SgError *error)
     };
     const SgRows rows = sg_rows_of(value);
     const SgColumn *first = rows.type->columns, *end = first + rows.type->n_columns;
-    char type[2048] = "[", shape[16] = "";
-    size_t used = 1;
-    for (const SgColumn *column = first; column < end && used < sizeof(type); column++)
-        used += (size_t)snprintf(type + used, sizeof(type) - used, "('%s', '%s')%s", column->name,
-                                 fields[column->type].type, column + 1 < end ? ", " : "]");
+    char type[2048] = "[('", shape[16] = "";
+    size_t used = strlen(type);
+    for (const SgColumn *column = first; column < end && used < sizeof(type); column++) {
+        if (!add_name(type, sizeof(type), &used, column->name))
+            return sg_error_set(error, SG_ERROR_FILE,
+                                "in .npy, each column needs a name in UTF-8; use .csv");
+        if (used < sizeof(type))
+            used += (size_t)snprintf(type + used, sizeof(type) - used, "', '%s')%s",
+                                     fields[column->type].type, column + 1 < end ? ", ('" : "]");
+    }
     if (used >= sizeof(type))
         return sg_error_set(error, SG_ERROR_FILE, "too many columns for .npy; use .csv");
     if (value->shape.format == SG_FORMAT_TABLE)

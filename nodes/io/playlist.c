@@ -17,18 +17,36 @@ static uint64_t pack_place(uint64_t place, uint64_t plain_jpeg_bytes)
     return plain_jpeg_bytes && fits ? PLAIN_JPEG | plain_jpeg_bytes << PLACE_BITS | place : place;
 }
 
-static void report_foreign(SgNode *node, const char *first, int64_t count)
+typedef struct Tally {
+    int64_t count;
+    const char *first;
+} Tally;
+
+/* Returns how many files that was. */
+static int64_t report_passed_over(SgNode *node, const Tally tallies[SG_FILE_KINDS])
 {
-    if (count == 1)
-        sg_node_report(node, SG_NOTICE_PASSED_OVER, 1,
-                       "passed over 1 picture in a format that cannot be read, %s; convert it to "
-                       "PNG or TIFF",
-                       first);
-    else if (count)
-        sg_node_report(node, SG_NOTICE_PASSED_OVER, count,
-                       "passed over %" PRId64 " pictures in formats that cannot be read, such as "
-                       "%s; convert them to PNG or TIFF",
-                       count, first);
+    static const struct {
+        const char *one, *several, *advice;
+    } words[SG_FILE_KINDS] = {
+        [SG_FILE_KIND_FOREIGN] = { "picture in a format that cannot be read",
+                                   "pictures in formats that cannot be read",
+                                   "convert each to PNG or TIFF" },
+        [SG_FILE_KIND_VIDEO] = { "video", "videos", "give each as the path of a run of its own" },
+        [SG_FILE_KIND_PARTIAL] = { "picture from a run that did not finish",
+                                   "pictures from a run that did not finish",
+                                   "remove or rename each" },
+    };
+    int64_t total = 0;
+    for (int kind = 0; kind < SG_FILE_KINDS; kind++) {
+        const int64_t count = words[kind].one ? tallies[kind].count : 0;
+        if (count)
+            sg_node_report(node, SG_NOTICE_PASSED_OVER, count,
+                           "passed over %" PRId64 " %s, %s%s; %s", count,
+                           count == 1 ? words[kind].one : words[kind].several,
+                           count == 1 ? "" : "such as ", tallies[kind].first, words[kind].advice);
+        total += count;
+    }
+    return total;
 }
 
 SgStatus sg_playlist_open(SgPlaylist *playlist, SgNode *node, const char *path,
@@ -39,13 +57,12 @@ SgStatus sg_playlist_open(SgPlaylist *playlist, SgNode *node, const char *path,
     playlist->background = background;
     SG_TRY(sg_listing_make(listing, path, error));
     size_t images = 0;
-    int64_t foreign = 0;
-    const char *first_foreign = NULL;
+    Tally tallies[SG_FILE_KINDS] = { 0 };
     for (size_t i = 0; i < listing->count; i++) {
         char *file = listing->paths[i];
         const SgFileKind kind = listing->named_outright ? SG_FILE_KIND_IMAGE : sg_file_kind(file);
-        if (kind == SG_FILE_KIND_FOREIGN && !foreign++)
-            first_foreign = file;
+        if (!tallies[kind].count++)
+            tallies[kind].first = file;
         if (kind != SG_FILE_KIND_IMAGE)
             continue;
         listing->paths[i] = listing->paths[images];
@@ -53,10 +70,10 @@ SgStatus sg_playlist_open(SgPlaylist *playlist, SgNode *node, const char *path,
         SG_TRY(sg_node_claim_file(node, file, SG_FILE_READ, error));
     }
     listing->count = images;
-    report_foreign(node, first_foreign, foreign);
+    const int64_t passed_over = report_passed_over(node, tallies);
     return images ? SG_OK
                   : sg_error_set(error, SG_ERROR_FILE, "%s: there are no images here%s", path,
-                                 foreign ? " that can be read" : "");
+                                 passed_over ? " that can be read" : "");
 }
 
 void sg_playlist_close(SgPlaylist *playlist)

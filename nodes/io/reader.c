@@ -96,9 +96,31 @@ static unsigned over_background(unsigned value, unsigned opacity, unsigned full,
     return mixed < full ? (unsigned)mixed : full;
 }
 
-/* Leaves each row without its alpha samples. */
-static void lay_on_background(const SgReader *reader)
+/* Whether the samples, each weighed by its pixel's opacity, are more than half bright. */
+static bool is_bright(const SgReader *reader)
 {
+    const SgFormatInfo *format = sg_format_info(reader->stored.format);
+    const size_t bytes = (size_t)format->sample_bytes, channels = (size_t)format->n_channels;
+    uint64_t light = 0, most = 0;
+    for (int y = 0; y < reader->pixels.height; y++) {
+        /* The high byte of a little-endian sample is its last. */
+        const uint8_t *sample = sg_plane_row(reader->pixels, y) + bytes - 1;
+        for (int x = 0; x < reader->pixels.width; x++, sample += bytes * (channels + 1)) {
+            const uint64_t opacity = sample[bytes * channels],
+                           weight =
+                               reader->stored.alpha == SG_ALPHA_PREMULTIPLIED ? UINT8_MAX : opacity;
+            for (size_t i = 0; i < channels; i++)
+                light += sample[bytes * i] * weight, most += UINT8_MAX * opacity;
+        }
+    }
+    return 2 * light > most;
+}
+
+/* Leaves each row without its alpha samples. */
+static void lay_on_background(SgReader *reader)
+{
+    if (reader->background == SG_BACKGROUND_CONTRASTING)
+        reader->background = is_bright(reader) ? SG_BACKGROUND_BLACK : SG_BACKGROUND_WHITE;
     const int width = reader->pixels.width;
     const int channels = sg_format_info(reader->stored.format)->n_channels;
     for (int y = 0; y < reader->pixels.height; y++) {

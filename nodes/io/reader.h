@@ -12,6 +12,7 @@ typedef enum SgBackground {
     SG_BACKGROUND_NONE, /* the picture keeps its alpha */
     SG_BACKGROUND_WHITE,
     SG_BACKGROUND_BLACK,
+    SG_BACKGROUND_CONTRASTING, /* white behind a dark picture, and black behind a bright one */
 } SgBackground;
 
 /* A page is one of a file's pictures, whatever its format calls them. */
@@ -51,6 +52,9 @@ typedef enum SgFileKind {
     SG_FILE_KIND_OTHER,
     SG_FILE_KIND_IMAGE,   /* or by its name it is meant to be one */
     SG_FILE_KIND_FOREIGN, /* a picture in a format that no codec here reads */
+    SG_FILE_KIND_VIDEO,
+    SG_FILE_KIND_PARTIAL, /* an unfinished run's picture, beside the one that it was to replace */
+    SG_FILE_KINDS,
 } SgFileKind;
 
 SgFileKind sg_file_kind(const char *path);

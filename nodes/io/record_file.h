@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "nodes/io/records.h"
 #include "nodes/io/series.h"
 
 /* It starts as zeros. */
@@ -11,6 +12,9 @@ typedef struct SgRecordFile {
     pthread_mutex_t lock;
     SgSeries series;
     SgOutput *output;
+    FILE *draft; /* a frame's lines gather here, to be written at once */
+    char *text;
+    size_t length;
     int sinks;
     bool failed; /* the run, for one of them */
 } SgRecordFile;
@@ -19,8 +23,7 @@ typedef struct SgRecordFile {
 SgStatus sg_record_file_join(SgRecordFile *file, const SgSeries *series, SgError *error);
 SgStatus sg_record_file_leave(SgRecordFile *file, bool run_failed, SgError *error);
 
-/* `first` is true at the start of each segment. */
-typedef SgStatus SgAppendFunction(const SgJob *job, FILE *stream, bool first);
-SgStatus sg_record_file_append(SgRecordFile *file, const SgJob *job, SgAppendFunction *append);
+SgStatus sg_record_file_append(SgRecordFile *file, const SgJob *job, const SgRecordFormat *format,
+                               SgRecorder *recorder, const SgRecord *record);
 
 #endif

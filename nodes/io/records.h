@@ -11,7 +11,6 @@ typedef struct SgRecord {
     int64_t frame;
     const char *sink, *name;
     const SgView *value;
-    bool first;    /* in its file */
     bool has_time; /* and `utc` too, if that is not 0 */
     double time, utc;
     bool held_back;  /* it gets no line, but a CSV file still gets its header */
@@ -30,9 +29,26 @@ typedef struct SgRecorder {
     SgRecordFields fields;
 } SgRecorder;
 
-typedef SgStatus SgRecordFunction(SgRecorder *recorder, FILE *file, const SgRecord *record,
-                                  SgError *error);
-SgRecordFunction sg_jsonl_write, sg_csv_write;
+typedef struct SgLine {
+    const char *text;
+    size_t length;
+} SgLine;
+
+/* What a file's last line is, if no newline ends it. */
+typedef enum SgLastLine {
+    SG_LINE_WHOLE,
+    SG_LINE_TORN,
+    SG_LINE_FOREIGN, /* no sink wrote it */
+} SgLastLine;
+
+typedef struct SgRecordFormat {
+    /* NULL if a file has none. It gets the file's first record. */
+    void (*write_header)(SgRecorder *recorder, FILE *file, const SgRecord *record);
+    SgStatus (*write)(SgRecorder *recorder, FILE *file, const SgRecord *record, SgError *error);
+    SgLastLine (*judge_last_line)(SgLine line, SgLine header);
+} SgRecordFormat;
+
+extern const SgRecordFormat sg_jsonl_format, sg_csv_format;
 void sg_recorder_release(SgRecorder *recorder);
 
 static inline bool sg_has_column(const SgRowType *row, const char *name)
@@ -41,6 +57,12 @@ static inline bool sg_has_column(const SgRowType *row, const char *name)
         if (!strcmp(row->columns[i].name, name))
             return true;
     return false;
+}
+
+/* Whether a record's own field, in JSON or CSV, has this name. */
+static inline bool sg_is_record_field(const char *name)
+{
+    return !strcmp(name, "frame") || !strcmp(name, "sink") || !strcmp(name, "name");
 }
 
 /* A value's own column called "time" or "utc" keeps that name. */

@@ -15,14 +15,14 @@ static bool is_file(const SgSeries *series)
 }
 
 /* Numbers and times go on rising, so such names never repeat and need not be remembered. */
-static bool is_endless(const SgSeries *series)
+static bool never_repeats(const SgSeries *series)
 {
     return sg_template_has_number(series->path) || sg_template_has_time(series->path);
 }
 
 bool sg_series_has_fields(const SgSeries *series)
 {
-    return is_endless(series) || sg_template_has_name(series->path);
+    return never_repeats(series) || sg_template_has_name(series->path);
 }
 
 /* With an `owner` to fill in, the files are shared. */
@@ -56,15 +56,35 @@ SgStatus sg_series_share(const SgSeries *series, SgNode **owner, SgError *error)
     return claim(series, owner, error);
 }
 
-SgStatus sg_series_name(const SgSeries *series, int64_t number, const SgJob *job,
-                        char path[PATH_MAX])
+/* No thread names a file before one of them has settled this, so none counts the run's own. */
+static SgStatus find_first_number(SgSeries *series, SgError *error)
 {
-    SG_TRY(sg_template_expand_for(path, series->path, number, job, job->error));
+    int64_t unknown = -1, next = 0;
+    if (series->first_number != unknown)
+        return SG_OK;
+    if (sg_node_is_endless(series->node) && sg_template_has_number(series->path))
+        SG_TRY(sg_template_find_next_number(series->path, &next, error));
+    atomic_compare_exchange_strong(&series->first_number, &unknown, next);
+    return SG_OK;
+}
+
+SgStatus sg_series_name(SgSeries *series, int64_t number, const SgJob *job, char path[PATH_MAX])
+{
+    SG_TRY(find_first_number(series, job->error));
+    SG_TRY(
+        sg_template_expand_for(path, series->path, series->first_number + number, job, job->error));
     if (!sg_series_has_fields(series))
         return SG_OK;
     return sg_node_claim_file(series->node, path,
-                              is_endless(series) ? SG_FILE_WRITE_NUMBERED : SG_FILE_WRITE,
+                              never_repeats(series) ? SG_FILE_WRITE_NUMBERED : SG_FILE_WRITE,
                               job->error);
+}
+
+/* Every video has the same times, so a file that has one in its name may be of another video. */
+uint32_t sg_series_flags(const SgSeries *series)
+{
+    return (series->sync ? SG_OUTPUT_SYNC : 0) |
+           (sg_template_has_time(series->path) ? SG_OUTPUT_NEVER_REPLACES : 0);
 }
 
 double sg_series_time(const SgSeries *series, const SgJob *job)

@@ -5,6 +5,7 @@
 #define SG_IO_SERIES_H
 
 #include <limits.h>
+#include <stdatomic.h>
 
 #include "nodes/nodes.h"
 
@@ -16,7 +17,8 @@ typedef struct SgSeries {
     bool sync;
     bool clips; /* a frame that is held back ends a video file */
 
-    int64_t begun; /* files so far, counted by sg_series_begin() */
+    _Atomic int64_t first_number; /* set it to -1; an endless run goes on after earlier files */
+    int64_t begun;                /* files so far, counted by sg_series_begin() */
     bool has_origin;
     double origin; /* the time of the first frame, or of the clip's first */
     double span;   /* whole segments from there to the current file's first frame */
@@ -30,8 +32,10 @@ SgStatus sg_series_claim(const SgSeries *series, SgError *error);
 SgStatus sg_series_share(const SgSeries *series, SgNode **owner, SgError *error);
 
 /* Names and claims a file that starts with the job's frame. Several threads may call it at once. */
-SgStatus sg_series_name(const SgSeries *series, int64_t number, const SgJob *job,
-                        char path[PATH_MAX]);
+SgStatus sg_series_name(SgSeries *series, int64_t number, const SgJob *job, char path[PATH_MAX]);
+
+/* The flags for opening its files. */
+uint32_t sg_series_flags(const SgSeries *series);
 
 /* The job's time. Frames with none are spaced as they are in a video. */
 double sg_series_time(const SgSeries *series, const SgJob *job);

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "nodes/boxes.h"
+#include "nodes/io/records.h"
 
 enum {
     MOST_COLUMNS = 256,
@@ -48,13 +49,33 @@ static json_object *label_of(const json_object *row)
     return json_object_is_type(label, json_type_string) ? label : NULL;
 }
 
+/* A label is no column, and neither is a null in its place. */
+static int count_cells(const json_object *row, const SgRowType *type)
+{
+    const bool is_null = json_object_object_get_ex(row, "label", NULL) && !member(row, "label");
+    return json_object_object_length(row) -
+           (label_of(row) || (is_null && !sg_has_column(type, "label")));
+}
+
+/* Many programs write every number with a point, as in 3.0. */
+static bool is_whole(const json_object *value, double most)
+{
+    const double number = json_object_get_double(value);
+    return (json_object_is_type(value, json_type_int) ||
+            json_object_is_type(value, json_type_double)) &&
+           number == floor(number) && fabs(number) <= most;
+}
+
 /* A sink writes a float with nine digits, and null for one that is not finite. */
-static unsigned fits(const json_object *value)
+static unsigned fits(const json_object *value, const char *column)
 {
     const double number = json_object_get_double(value);
     if (json_object_is_type(value, json_type_boolean))
         return FITS_BOOL | FITS_INT32 | FITS_FLOAT;
-    if (json_object_is_type(value, json_type_int) && number >= INT32_MIN && number <= INT32_MAX)
+    const bool is_meant_whole =
+        json_object_is_type(value, json_type_int) ||
+        ((!strcmp(column, "class") || !strcmp(column, "id")) && is_whole(value, INT32_MAX));
+    if (is_meant_whole && number >= INT32_MIN && number <= INT32_MAX)
         return fabs(number) <= 1 << 24 ? FITS_INT32 | FITS_FLOAT : FITS_INT32;
     char text[32];
     snprintf(text, sizeof(text), "%.9g", (double)(float)number);
@@ -70,7 +91,7 @@ static SgStatus check_columns(const SgTableLines *lines, const SgRowType *type, 
                 return sg_table_lines_fail(lines, error,
                                            "row %zu has no \"%s\", which the file's first row has",
                                            i + 1, each->name);
-        if ((uint32_t)json_object_object_length(row) - !!label_of(row) != type->n_columns)
+        if ((uint32_t)count_cells(row, type) != type->n_columns)
             return sg_table_lines_fail(lines, error,
                                        "row %zu has more columns than the file's first row", i + 1);
     }
@@ -80,14 +101,15 @@ static SgStatus check_columns(const SgTableLines *lines, const SgRowType *type, 
 static SgStatus name_columns(Survey *survey, const SgTableLines *lines, SgError *error)
 {
     json_object *row = json_object_array_get_idx(lines->rows, 0);
-    const int count = json_object_object_length(row) - !!label_of(row);
+    const int count = count_cells(row, NULL);
     if (count < 1 || count > MOST_COLUMNS)
         return sg_table_lines_fail(lines, error, "a row has %d columns, and may have 1 to %d",
                                    count, MOST_COLUMNS);
     survey->model = json_object_get(row);
     json_object_iter cell;
     json_object_object_foreachC (row, cell)
-        if (!json_object_is_type(cell.val, json_type_string))
+        if (!json_object_is_type(cell.val, json_type_string) &&
+            (cell.val || strcmp(cell.key, "label") != 0))
             survey->columns[survey->n_columns++].name = cell.key;
     return SG_OK;
 }
@@ -99,7 +121,7 @@ static SgStatus note_label(Survey *survey, const SgTableLines *lines, const json
     if (!json_object_get_string_len(label))
         return SG_OK;
     const int64_t number = json_object_get_int64(kind);
-    if (!json_object_is_type(kind, json_type_int) || number < 0 || number >= MOST_LABELS)
+    if (!is_whole(kind, MOST_LABELS - 1) || number < 0)
         return sg_table_lines_fail(
             lines, error, "a row with a label needs a \"class\" from 0 to %d", MOST_LABELS - 1);
     json_object *known = json_object_array_get_idx(survey->labels, (size_t)number);
@@ -127,7 +149,8 @@ static SgStatus survey_rows(Survey *survey, const SgTableLines *lines, SgError *
     for (size_t i = 0; i < count; i++) {
         const json_object *row = json_object_array_get_idx(lines->rows, i);
         for (uint32_t column = 0; column < survey->n_columns; column++)
-            survey->misfits[column] |= ~fits(member(row, survey->columns[column].name));
+            survey->misfits[column] |=
+                ~fits(member(row, survey->columns[column].name), survey->columns[column].name);
         SG_TRY(note_label(survey, lines, row, error));
     }
     survey->most_rows = count > survey->most_rows ? count : survey->most_rows;
@@ -212,6 +235,7 @@ SgStatus sg_table_file_open(SgTableFile *file, const char *path, bool skip_damag
                                     : sg_no_memory(error);
     if (!status)
         status = make_shape(file, &survey, error);
+    file->is_numbered = member(survey.last, "frame");
     json_object_put(survey.model);
     json_object_put(survey.last);
     json_object_put(survey.labels);
@@ -222,6 +246,22 @@ SgStatus sg_table_file_open(SgTableFile *file, const char *path, bool skip_damag
 void sg_table_file_close(SgTableFile *file)
 {
     sg_table_lines_close(&file->lines);
+}
+
+void sg_table_file_rewind(SgTableFile *file)
+{
+    sg_table_lines_rewind(&file->lines);
+    file->next_frame = 0;
+}
+
+/* Where the numbers go back, as after a restart, the frames follow on. */
+static void keep_number(SgTableFile *file, SgArrival *arrival)
+{
+    json_object *frame = member(file->lines.record, "frame");
+    arrival->keeps_time = is_whole(frame, 1e15) && json_object_get_int64(frame) >= 0;
+    const int64_t number = arrival->keeps_time ? json_object_get_int64(frame) : file->next_frame;
+    arrival->unused_numbers = number > file->next_frame ? number - file->next_frame : 0;
+    file->next_frame = number + 1;
 }
 
 SgStatus sg_table_file_next(SgTableFile *file, SgArrival *arrival, SgError *error)
@@ -237,6 +277,7 @@ SgStatus sg_table_file_next(SgTableFile *file, SgArrival *arrival, SgError *erro
     arrival->loan.name = file->name;
     arrival->has_time = time;
     arrival->time = json_object_get_double(time);
+    keep_number(file, arrival);
     return SG_OK;
 }
 

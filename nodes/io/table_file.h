@@ -8,6 +8,8 @@ typedef struct SgTableFile {
     SgTableLines lines;
     SgShape shape; /* it fits every line */
     char name[512];
+    bool is_numbered;   /* its lines have a `frame` */
+    int64_t next_frame; /* that follows the latest line's */
 } SgTableFile;
 
 bool sg_table_file_takes(const char *path);
@@ -16,8 +18,10 @@ bool sg_table_file_takes(const char *path);
  * it, unless `skip_damage`. Close after a failure too. */
 SgStatus sg_table_file_open(SgTableFile *file, const char *path, bool skip_damage, SgError *error);
 void sg_table_file_close(SgTableFile *file);
+void sg_table_file_rewind(SgTableFile *file);
 
-/* Moves to the next line, and gives its name and time. After an error it goes on past that line. */
+/* Moves to the next line, and gives its name, time and number. After an error it goes on past that
+ * line. */
 SgStatus sg_table_file_next(SgTableFile *file, SgArrival *arrival, SgError *error);
 
 /* Stores that line's table in a host view of the file's shape. */

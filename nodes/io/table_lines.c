@@ -8,6 +8,10 @@
 
 #include "nodes/io/file_error.h"
 
+enum {
+    MOST_LINE_BYTES = 64 << 20
+};
+
 SgStatus sg_table_lines_open(SgTableLines *lines, const char *path, SgError *error)
 {
     struct stat facts;
@@ -96,8 +100,6 @@ static SgStatus check_record(SgTableLines *lines, SgError *error)
 /* `text` ends with a 0, which tells the parser that nothing more will come. */
 static SgStatus parse(SgTableLines *lines, const char *text, size_t length, SgError *error)
 {
-    if (length >= INT32_MAX)
-        return sg_table_lines_fail(lines, error, "the line is longer than 2 GB");
     json_tokener_reset(lines->parser);
     lines->record = json_tokener_parse_ex(lines->parser, text, (int)length + 1);
     const enum json_tokener_error problem = json_tokener_get_error(lines->parser);
@@ -110,14 +112,51 @@ static SgStatus parse(SgTableLines *lines, const char *text, size_t length, SgEr
     return check_record(lines, error);
 }
 
+static SgStatus make_room(SgTableLines *lines, SgError *error)
+{
+    if (lines->room > MOST_LINE_BYTES) {
+        sg_table_lines_fail(lines, error,
+                            "the line is longer than the limit of %d MiB; give each record a line",
+                            MOST_LINE_BYTES >> 20);
+        return error->status = SG_ERROR_NODE;
+    }
+    const size_t room =
+        2 * lines->room < MOST_LINE_BYTES ? 2 * lines->room + 4096 : MOST_LINE_BYTES + 2;
+    char *text = realloc(lines->text, room);
+    if (!text)
+        return sg_no_memory(error);
+    lines->text = text;
+    lines->room = room;
+    return SG_OK;
+}
+
+/* As getline(), which has no limit. Its errors are not SG_ERROR_FILE, which would be skipped as one
+ * damaged line, again and again. */
+static SgStatus read_line(SgTableLines *lines, size_t *length, SgError *error)
+{
+    lines->number++;
+    *length = 0;
+    for (int byte = 0; byte != '\n' && (byte = getc_unlocked(lines->file)) != EOF;) {
+        if (*length + 2 > lines->room)
+            SG_TRY(make_room(lines, error));
+        lines->text[(*length)++] = (char)byte;
+    }
+    if (ferror(lines->file))
+        return sg_error_set(error, SG_ERROR_NODE, "%s: %s", lines->path, strerror(errno));
+    if (!*length)
+        return SG_END;
+    lines->text[*length] = '\0';
+    return SG_OK;
+}
+
 SgStatus sg_table_lines_next(SgTableLines *lines, SgError *error)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     json_object_put(lines->record);
     lines->record = lines->rows = NULL;
-    for (ssize_t length; (length = getline(&lines->text, &lines->room, lines->file)) >= 0;) {
+    for (size_t length;;) {
+        SG_TRY(read_line(lines, &length, error));
         const char *text = lines->text, *end = text + length;
-        lines->number++;
         /* Files that were joined have a mark in the middle. */
         if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
             text += strlen(byte_order_mark);
@@ -125,8 +164,4 @@ SgStatus sg_table_lines_next(SgTableLines *lines, SgError *error)
         if (text < end)
             return parse(lines, text, (size_t)(end - text), error);
     }
-    if (feof(lines->file))
-        return SG_END;
-    /* Not SG_ERROR_FILE, which would be skipped as one damaged line, again and again. */
-    return sg_error_set(error, SG_ERROR_NODE, "%s: %s", lines->path, strerror(errno));
 }

@@ -1,6 +1,7 @@
 #include "nodes/io/video.h"
 
 #include <ctype.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -123,6 +124,17 @@ static SgStatus start_reading(SgVideo *video, SgError *error)
     return status && cope(video, status, error) < 0 ? error->status : SG_OK;
 }
 
+/* Each reconnection starts new threads, which glibc deals out to its arenas. An arena keeps freed
+ * frames at its top, where malloc_trim() does not reach, so with many they would add up for weeks.
+ */
+static void make_no_more_arenas(void)
+{
+#ifdef M_ARENA_MAX
+    if (!getenv("MALLOC_ARENA_MAX"))
+        mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 SgStatus sg_video_open(SgVideo *video, SgNode *source, const SgVideoSettings *settings,
                        SgError *error)
 {
@@ -139,11 +151,14 @@ SgStatus sg_video_open(SgVideo *video, SgNode *source, const SgVideoSettings *se
     if (settings->timeout < 0)
         video->settings.timeout = video->live_path ? DEFAULT_TIMEOUT : 0;
     source->live = video->live_path || video->reconnects;
+    if (video->reconnects)
+        make_no_more_arenas();
 
     SG_TRY(sg_node_claim_file(source, path, SG_FILE_READ, error));
     if (sg_module_load(&sg_module_video, error))
-        return *path && !source->live ? sg_error_prefix(error, "%s: not an image", path)
-                                      : error->status;
+        return *path && !source->live && error->status == SG_ERROR_FILE
+                   ? sg_error_prefix(error, "%s: not an image", path)
+                   : error->status;
     SG_TRY(start_reading(video, error));
     source->live |= video->reader.node.live;
     return SG_OK;

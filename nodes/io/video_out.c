@@ -7,7 +7,7 @@ static SgStatus open_writer(SgVideoOut *video, const char *path, const char *gst
     const SgInnerParam params[] = { { "path", .string = path },
                                     { "gst", .string = gst },
                                     { "fps", .number = video->series->fps },
-                                    { "sync", .number = video->series->sync },
+                                    { "flags", .number = sg_series_flags(video->series) },
                                     { 0 } };
     return sg_inner_open(&video->writer, video->series->node, &sg_module_video, "video-writer",
                          params, error);
@@ -20,20 +20,24 @@ SgStatus sg_video_out_open(SgVideoOut *video, SgSeries *series, const char *gst,
     return open_writer(video, series->path, gst, error);
 }
 
+SgStatus sg_video_out_end_clip(SgVideoOut *video, SgError *error)
+{
+    video->series->has_origin = false;
+    return sg_video_out_close(video, false, error);
+}
+
 SgStatus sg_video_out_write(SgVideoOut *video, const SgJob *job)
 {
     SgSeries *series = video->series;
     if (job->held_back) {
         video->held_back++;
-        if (!series->clips)
-            return SG_OK;
-        series->has_origin = false;
-        return sg_video_out_close(video, false, job->error);
+        return series->clips ? sg_video_out_end_clip(video, job->error) : SG_OK;
     }
     const SgShape *shape = &job->in[0]->shape;
     /* A camera may come back at another size, and a file has only one. */
-    const bool resized = (series->seconds > 0 || series->clips) &&
-                         (shape->width != video->width || shape->height != video->height);
+    const bool resized =
+        (series->seconds > 0 || series->clips || sg_node_is_endless(series->node)) &&
+        (shape->width != video->width || shape->height != video->height);
     if (*series->path && (!video->writer.type || resized || sg_series_is_due(series, job))) {
         SG_TRY(sg_video_out_close(video, false, job->error));
         SG_TRY(sg_series_begin(series, job, video->path));

@@ -18,6 +18,8 @@ typedef struct SgVideoOut {
 /* `series` and `gst` have to last. No file is touched until the first frame. */
 SgStatus sg_video_out_open(SgVideoOut *video, SgSeries *series, const char *gst, SgError *error);
 SgStatus sg_video_out_write(SgVideoOut *video, const SgJob *job);
+/* The next frame starts another. */
+SgStatus sg_video_out_end_clip(SgVideoOut *video, SgError *error);
 /* Accepts one that was never opened. */
 SgStatus sg_video_out_close(SgVideoOut *video, bool run_failed, SgError *error);
 

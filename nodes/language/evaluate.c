@@ -78,13 +78,13 @@ static double apply(const SgItem *item, const SgJob *job, const double *values)
     case SG_OP_NOT_EQUAL:
         return a != b;
     case SG_OP_AND:
-        return a != 0 && b != 0;
+        return sg_is_true(a) && sg_is_true(b);
     case SG_OP_OR:
-        return a != 0 || b != 0;
+        return sg_is_true(a) || sg_is_true(b);
     case SG_OP_NOT:
         return a == 0;
     default: /* SG_OP_SELECT */
-        return a != 0 ? b : values[item->of[2]];
+        return sg_is_true(a) ? b : values[item->of[2]];
     }
 }
 

@@ -56,9 +56,17 @@ SgStatus sg_tree_parse(SgTree **tree, const char *text, const SgScope *scope, co
 
 /* Whether the text could use `previous` or `first`, which has to be known before the shapes are. */
 bool sg_text_uses_history(const char *text, const char *const *input_names);
+/* Whether one of these letters follows a point, as in "in.a". */
+bool sg_text_names_channel(const char *text, const char *letters);
 
 /* For prepare(): the result is the tree, which free() releases. */
 SgStatus sg_tree_prepare(SgPreparation *preparation, const char *text, const SgScope *scope);
+
+/* NaN is not true. Nor is `not` of it, as it stands for a value that is missing. */
+static inline bool sg_is_true(double value)
+{
+    return value < 0 || value > 0;
+}
 
 /* evaluate.c. `row` is the one whose columns are names, if any, and starts at 0 for each job.
  * `values` has room for each item, and keeps from row to row what does not change. */

@@ -7,6 +7,15 @@ static SgTerm as_float(SgFormula *formula, SgTerm term)
     return sg_formula_apply(formula, SG_OP_TO_FLOAT, term, 0, 0);
 }
 
+/* NaN makes the whole false; see sg_is_true(). */
+static SgTerm as_truth(SgFormula *formula, SgTerm term, bool is_negated)
+{
+    const SgTerm zero = sg_formula_float(formula, 0);
+    return is_negated ? sg_formula_apply(formula, SG_OP_NOT_EQUAL, term, zero, 0)
+                      : sg_formula_apply(formula, SG_OP_LESS, zero,
+                                         sg_formula_apply(formula, SG_OP_ABS, term, 0, 0), 0);
+}
+
 static SgTerm lower_sample(const SgItem *item, const SgScope *scope, int channel,
                            SgFormula *formula)
 {
@@ -29,8 +38,7 @@ static SgTerm lower_operation(const SgTree *tree, const SgItem *item, const SgTe
         if (!wants_truth)
             of[i] = as_float(formula, of[i]);
         else if (!tree->items[item->of[i]].is_truth)
-            of[i] =
-                sg_formula_apply(formula, SG_OP_NOT_EQUAL, of[i], sg_formula_float(formula, 0), 0);
+            of[i] = as_truth(formula, of[i], operation == SG_OP_NOT);
     }
     const SgTerm term = sg_formula_apply(formula, operation, of[0], of[1], of[2]);
     return item->is_truth ? term : as_float(formula, term);

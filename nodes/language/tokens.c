@@ -122,3 +122,13 @@ bool sg_text_uses_history(const char *text, const char *const *input_names)
     }
     return false;
 }
+
+bool sg_text_names_channel(const char *text, const char *letters)
+{
+    while ((text = strchr(text, '.'))) {
+        const SgWord word = word_at(text += 1 + strspn(text + 1, " \t\r\n"));
+        if (word.length == 1 && strchr(letters, *word.text))
+            return true;
+    }
+    return false;
+}

@@ -17,10 +17,14 @@ typedef struct PathEnd {
     double distance;
 } PathEnd;
 
+enum {
+    TOO_MANY_CHOICES = SG_UNPAIRED - 1
+};
+
 /* Follows the edges of `left`, and returns the nearest right member that is not yet visited. */
 static int relax(const Problem *problem, int left, double distance)
 {
-    int nearest = SG_UNPAIRED;
+    int nearest = SG_UNPAIRED, choices = 0;
     double least = INFINITY;
     for (int i = 0; i < problem->n_rights; i++) {
         SgMember *right = &problem->rights[i];
@@ -28,6 +32,7 @@ static int relax(const Problem *problem, int left, double distance)
             continue;
         const double gain = problem->gain(problem->context, left, i);
         const double through = distance - gain - problem->lefts[left].price - right->price;
+        choices += gain > 0;
         if (gain > 0 && through < right->distance) {
             right->distance = through;
             right->reached_from = left;
@@ -35,7 +40,7 @@ static int relax(const Problem *problem, int left, double distance)
         if (right->distance < least)
             least = right->distance, nearest = i;
     }
-    return nearest;
+    return choices > SG_MOST_CHOICES ? TOO_MANY_CHOICES : nearest;
 }
 
 static PathEnd find_path(const Problem *problem, int left)
@@ -49,6 +54,8 @@ static PathEnd find_path(const Problem *problem, int left)
         if (distance - problem->lefts[left].price < alone.distance)
             alone = (PathEnd){ left, SG_UNPAIRED, distance - problem->lefts[left].price };
         const int nearest = relax(problem, left, distance);
+        if (nearest == TOO_MANY_CHOICES)
+            return (PathEnd){ left, nearest, 0 };
         if (nearest == SG_UNPAIRED || alone.distance <= problem->rights[nearest].distance)
             return alone;
         SgMember *right = &problem->rights[nearest];
@@ -60,10 +67,12 @@ static PathEnd find_path(const Problem *problem, int left)
     }
 }
 
-static void add_left(const Problem *problem, int added)
+static bool add_left(const Problem *problem, int added)
 {
     SgMember *lefts = problem->lefts, *rights = problem->rights;
     const PathEnd end = find_path(problem, added);
+    if (end.right == TOO_MANY_CHOICES)
+        return false;
     lefts[added].price = end.distance;
     for (SgMember *right = rights; right < rights + problem->n_rights; right++) {
         if (!right->visited)
@@ -77,12 +86,12 @@ static void add_left(const Problem *problem, int added)
         if (right != SG_UNPAIRED)
             rights[right].partner = left;
         if (left == added)
-            break;
+            return true;
         right = given_up;
     }
 }
 
-void sg_assign(SgMember *lefts, int n_lefts, SgMember *rights, int n_rights, SgGainFunction *gain,
+bool sg_assign(SgMember *lefts, int n_lefts, SgMember *rights, int n_rights, SgGainFunction *gain,
                const void *context)
 {
     const Problem problem = { lefts, rights, n_rights, gain, context };
@@ -90,6 +99,8 @@ void sg_assign(SgMember *lefts, int n_lefts, SgMember *rights, int n_rights, SgG
         rights[i] = (SgMember){ .partner = SG_UNPAIRED };
     for (int i = 0; i < n_lefts; i++) {
         lefts[i] = (SgMember){ .partner = SG_UNPAIRED };
-        add_left(&problem, i);
+        if (!add_left(&problem, i))
+            return false;
     }
+    return true;
 }

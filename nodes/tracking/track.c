@@ -2,6 +2,7 @@
 
 #include "nodes/io/records.h"
 #include "nodes/pixels.h"
+#include "nodes/tracking/assignment.h"
 #include "nodes/tracking/motion.h"
 #include "nodes/tracking/tracker.h"
 
@@ -78,13 +79,19 @@ static SgStatus run(const SgJob *job)
     SgSighting *sightings = job->scratch;
     for (uint32_t i = 0; i < rows.count; i++)
         sightings[i] = sighting_of(&params->columns, sg_table_row(in, i));
-    sg_tracker_update(job->kept, &params->settings,
-                      &(SgTrackerFrame){ .time = seconds_of(job),
-                                         .sightings = sightings,
-                                         .n_sightings = (int)rows.count,
-                                         .most_sightings = in->shape.height,
-                                         .scratch = sightings + rows.count,
-                                         .last_id = &((State *)job->state)->last_id });
+    const bool paired =
+        sg_tracker_update(job->kept, &params->settings,
+                          &(SgTrackerFrame){ .time = seconds_of(job),
+                                             .sightings = sightings,
+                                             .n_sightings = (int)rows.count,
+                                             .most_sightings = in->shape.height,
+                                             .scratch = sightings + rows.count,
+                                             .last_id = &((State *)job->state)->last_id });
+    if (!paired)
+        return sg_error_set(job->error, SG_ERROR_NODE,
+                            "in frame %lld, more boxes than the limit of %d lie on one track; have "
+                            "the detector suppress those that overlap",
+                            (long long)job->frame, SG_MOST_CHOICES);
     uint32_t count = 0;
     for (uint32_t i = 0; i < rows.count; i++) {
         if (!sightings[i].id)

@@ -115,7 +115,7 @@ static void take(const Update *update, Track *track, SgSighting *sighting)
     sighting->id = track->id;
 }
 
-static void play(const Update *update, Round round)
+static bool play(const Update *update, Round round)
 {
     const SgTrackerFrame *frame = update->frame;
     const SgTrackerSettings *settings = update->settings;
@@ -136,7 +136,8 @@ static void play(const Update *update, Round round)
                 entrant_of(each->box, round.padding, weight, settings->same_class * each->kind, i);
     }
     SgMember *members = (SgMember *)(contest.sightings + n_sightings);
-    sg_assign(members, n_tracks, members + n_tracks, n_sightings, gain_of, &contest);
+    if (!sg_assign(members, n_tracks, members + n_tracks, n_sightings, gain_of, &contest))
+        return false;
     for (int i = 0; i < n_tracks; i++) {
         if (members[i].partner == SG_UNPAIRED)
             continue;
@@ -145,6 +146,7 @@ static void play(const Update *update, Round round)
         sg_motion_correct(&track->motion, sighting->box);
         take(update, track, sighting);
     }
+    return true;
 }
 
 /* Ends the tracks that are too old, and moves the rest to where they should be by now. One that was
@@ -197,7 +199,7 @@ static void start_tracks(const Update *update)
     }
 }
 
-void sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
+bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
                        const SgTrackerFrame *frame)
 {
     const Update update = { tracker, settings, frame };
@@ -215,7 +217,9 @@ void sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
     };
     advance(&update, passed);
     for (int i = 0; i < SG_COUNT(rounds); i++)
-        play(&update, rounds[i]);
+        if (!play(&update, rounds[i]))
+            return false;
     start_tracks(&update);
     tracker->started = true;
+    return true;
 }

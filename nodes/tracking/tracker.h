@@ -34,7 +34,8 @@ typedef struct SgTrackerFrame {
     int32_t *last_id; /* the id that was given out last, or 0 */
 } SgTrackerFrame;
 
-void sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
+/* Returns false if more than SG_MOST_CHOICES sightings suit one track. */
+bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
                        const SgTrackerFrame *frame);
 
 #endif

@@ -69,6 +69,7 @@ static const SgColumn edge_columns[] = {
     { "by", SG_COLUMN_FLOAT, offsetof(Edge, by) },
 };
 static const SgRowType totals_row = { total_columns, SG_COUNT(total_columns), sizeof(Totals) },
+                       count_row = { total_columns, 1, sizeof(int32_t) },
                        edge_row = { edge_columns, SG_COUNT(edge_columns), sizeof(Edge) };
 
 static SgOutline outline_of(const Params *params)
@@ -131,7 +132,7 @@ static SgStatus configure(SgSetup *setup)
     if (params->line.count)
         params->tick = tick_of(params->line.items, setup->in_place[0]);
     setup->out[INSIDE] = *table;
-    setup->out[TOTALS].row = &totals_row;
+    setup->out[TOTALS].row = params->columns.id.type ? &totals_row : &count_row;
     setup->out[OUTLINE].row = &edge_row;
     setup->out[OUTLINE].height = sg_outline_edges(outline_of(params)) + !!params->line.count;
     params->n_visitors =
@@ -224,9 +225,9 @@ static SgStatus run(const SgJob *job)
     }
     if (job->out[INSIDE])
         sg_table_finish(job->out[INSIDE], count, rows.overflowed);
+    const Totals totals = { (int32_t)count, (int32_t)memory->entered, (int32_t)memory->left };
     if (job->out[TOTALS])
-        *(Totals *)job->out[TOTALS]->data[0] =
-            (Totals){ (int32_t)count, (int32_t)memory->entered, (int32_t)memory->left };
+        memcpy(job->out[TOTALS]->data[0], &totals, job->out[TOTALS]->shape.row->bytes);
     if (job->out[OUTLINE])
         write_outline(job->out[OUTLINE], params);
     return SG_OK;
@@ -245,7 +246,8 @@ static const SgPort outputs[] = {
     [TOTALS] = { .name = "totals",
                  .formats = FORMAT(RECORD),
                  .flags = SG_PORT_OPTIONAL,
-                 .help = "count, of the rows inside; entered and left, the crossings so far" },
+                 .help = "count, of the rows inside; with ids, entered and left, the crossings so "
+                         "far" },
     [OUTLINE] = { .name = "outline",
                   .formats = FORMAT(TABLE),
                   .flags = SG_PORT_OPTIONAL,

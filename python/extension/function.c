@@ -207,8 +207,9 @@ bool function_init(Function *function, const Graph *graph, PyObject *description
                             type->name, SG_MAX_PORTS, MOST_PARAMS);
     gives->format = (SgFormat)format;
     function->graph = graph;
-    function->output =
-        (SgPort){ .name = "out", .formats = format ? SG_FORMAT_BIT(format) : SG_ANY_FORMAT };
+    function->output = (SgPort){ .name = "out",
+                                 .formats = format ? SG_FORMAT_BIT(format) : SG_ANY_FORMAT,
+                                 .flags = SG_PORT_MAY_OVERFLOW };
     return read_inputs(function, inputs) && read_params(function, params) &&
            (!row_bytes || read_row_type(&gives->row, columns, row_bytes));
 }

@@ -106,6 +106,7 @@ static bool fill_module(PyObject *module)
            add_class(module, &ticket_class, &ticket_spec) &&
            add_class(module, &value_class, &value_spec) &&
            !PyModule_AddStringConstant(module, "VERSION", sg_version()) &&
+           !PyModule_AddStringConstant(module, "ABORTED", ABORTED_MESSAGE) &&
            !PyModule_AddIntConstant(module, "FULL_RANGE", SG_SHAPE_FULL_RANGE) &&
            !PyModule_AddIntConstant(module, "OPAQUE", SG_SHAPE_OPAQUE) &&
            !PyModule_AddIntConstant(module, "BT709", SG_SHAPE_BT709) &&

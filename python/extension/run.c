@@ -8,8 +8,8 @@
 static bool check_process(const Run *run)
 {
     return run->generation == generation() ||
-           PyErr_Format(error_class,
-                        "a run's threads do not survive a fork; open one in the child");
+           PyErr_Format(error_class, "a run's threads do not survive a fork; open one in the "
+                                     "worker, or start workers with spawn");
 }
 
 bool run_check_thread(const Run *run)
@@ -90,7 +90,7 @@ static int traverse(PyObject *self, visitproc visit, void *arg)
 }
 
 /* The frames of a source may lie on a device that no node uses. */
-static bool bind_source(Run *run, int index, PyObject *name, PyObject *first_frame)
+static bool bind_source(Run *run, int index, PyObject *name, PyObject *first_frame, bool live)
 {
     Input input;
     SgError error;
@@ -99,7 +99,9 @@ static bool bind_source(Run *run, int index, PyObject *name, PyObject *first_fra
         return false;
     input_drop(&input);
     run->devices[index] = input.loan.view.device;
-    const SgBindParams params = { .size = sizeof(params), .device = run->devices[index] };
+    const SgBindParams params = { .size = sizeof(params),
+                                  .device = run->devices[index],
+                                  .flags = live ? SG_BIND_LIVE : 0 };
     return !sg_run_bind(run->run, run->sources[index], &params, &error) || raise_error(&error);
 }
 
@@ -136,11 +138,13 @@ static PyObject *bind(PyObject *self, PyObject *args)
 {
     Run *run = (Run *)self;
     PyObject *sources, *first_frames, *sinks;
-    bool bound = PyArg_ParseTuple(args, "O!O!O!", &PyTuple_Type, &sources, &PyTuple_Type,
-                                  &first_frames, &PyTuple_Type, &sinks) &&
+    int live = 0;
+    bool bound = PyArg_ParseTuple(args, "O!O!O!p", &PyTuple_Type, &sources, &PyTuple_Type,
+                                  &first_frames, &PyTuple_Type, &sinks, &live) &&
                  make_lists(run, sources, sinks);
     for (int i = 0; bound && i < run->n_sources; i++)
-        bound = bind_source(run, i, PyTuple_GetItem(sources, i), PyTuple_GetItem(first_frames, i));
+        bound = bind_source(run, i, PyTuple_GetItem(sources, i), PyTuple_GetItem(first_frames, i),
+                            live);
     for (int i = 0; bound && i < run->n_sinks; i++)
         bound = bind_sink(run, i, PyTuple_GetItem(sinks, i));
     return bound ? Py_NewRef(Py_None) : NULL;
@@ -224,7 +228,7 @@ static PyObject *give_up(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     Run *run = (Run *)self;
     SgError reason;
-    sg_error_set(&reason, SG_ERROR_USAGE, "an exception in the program has ended the run");
+    sg_error_set(&reason, SG_ERROR_USAGE, ABORTED_MESSAGE);
     if (run->generation == generation() && run->started)
         WITHOUT_GIL(sg_run_abort(run->run, &reason));
     return Py_NewRef(Py_None);

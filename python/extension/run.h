@@ -31,6 +31,8 @@ typedef struct Run {
 
 extern PyType_Spec run_spec;
 
+#define ABORTED_MESSAGE "the program has given up the run"
+
 /* run.c */
 PyObject *run_create(PyObject *module, PyObject *args);
 /* Fails if this thread would wait for the run without end. */

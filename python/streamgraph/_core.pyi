@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 VERSION: str
+ABORTED: str  # the message of a run that abort() has ended
 FULL_RANGE: int
 OPAQUE: int
 BT709: int
@@ -69,7 +70,7 @@ class Graph:
 
 class Run:
     def bind(self, sources: tuple[str, ...], first_frames: tuple[object, ...],
-             sinks: tuple[tuple[str, bool], ...], /) -> None:
+             sinks: tuple[tuple[str, bool], ...], live: bool, /) -> None:
         """Once, before the start. Each sink comes with whether its results stay on the device."""
 
     def check(self, inputs: tuple[object, ...], /) -> None: ...

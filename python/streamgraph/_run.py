@@ -7,13 +7,15 @@ import collections
 import contextlib
 import json
 import logging
+import operator
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import TracebackType
 from typing import Any, Literal, NoReturn
 
-from . import _core, _display, _graph
+from . import _core, _display, _graph, _values
 from ._core import Error
 from ._result import Result
 from ._waiting import interruptibly
@@ -28,7 +30,8 @@ open_runs: weakref.WeakSet[Run] = weakref.WeakSet()
 
 def open(graph: _graph.GraphLike, overrides: Mapping[str, Any] | None = None, *,
          outputs: Iterable[str] | None = None, device: str | None = None,
-         keep_on_device: bool = False, types: Mapping[str, Callable[..., Any]] | None = None,
+         keep_on_device: bool = False, lend: bool = False, live: bool = False,
+         types: Mapping[str, Callable[..., Any]] | None = None,
          memory: str | None = None, threads: int = 0, in_flight: int = 0, frames: int = 0) -> Run:
     """Loads a graph, and returns a run of it. Nothing is read or written until the first frame.
 
@@ -39,6 +42,10 @@ def open(graph: _graph.GraphLike, overrides: Mapping[str, Any] | None = None, *,
         of them gets, under the sink's name.
     device: auto, cpu or cuda[:N]. The default is the graph's, or else auto.
     keep_on_device: leaves images in the device's memory, each as a DeviceArray.
+    lend: map() reads each input where it lies, with no copy. The input then has to stay unchanged
+        until its result has come.
+    live: the frames that the program feeds have no end, as a camera's have, so the sinks add to
+        earlier files and never replace one.
     types: functions that the graph can name as node types; see node(). In a dict, a function can
         also stand as a node's "type" itself.
     memory, threads, in_flight, frames: as sgrun's options.
@@ -49,7 +56,8 @@ def open(graph: _graph.GraphLike, overrides: Mapping[str, Any] | None = None, *,
     for key, value in (overrides or {}).items():
         loaded.set(key, value)
     sinks = loaded.add_outputs([outputs] if isinstance(outputs, str) else outputs)
-    return Run(loaded, sinks, keep_on_device, (device, memory, threads, in_flight, frames))
+    return Run(loaded, sinks, (device, memory, threads, in_flight, frames),
+               keep_on_device=keep_on_device, lend=lend, live=live)
 
 
 class Run:
@@ -62,12 +70,17 @@ class Run:
 
     _handle: _core.Run | None = None
 
-    def __init__(self, graph: _graph.Graph, sinks: Mapping[str, str], keep_on_device: bool,
-                 options: tuple[str | None, str | None, int, int, int]) -> None:
+    def __init__(self, graph: _graph.Graph, sinks: Mapping[str, str],
+                 options: tuple[str | None, str | None, int, int, int], *, keep_on_device: bool,
+                 lend: bool, live: bool) -> None:
         nodes = graph.nodes()
         bound = list(dict.fromkeys(sinks.values()))
         self._graph = graph
         self._options = options
+        self._lend = lend
+        self._live = live
+        self._left_a_map = False
+        self._earlier_exception = latest_uncaught_exception()
         self._depth = options[3] or USUAL_IN_FLIGHT
         self._sources = {name: node for name, node in nodes.items()
                          if node.role == "source" and node.runs}
@@ -94,6 +107,7 @@ class Run:
         """
         try:
             core, values = self._arrange(image, inputs)
+            self._left_a_map = False
             return Result(self._outputs, core.wait(core.push(values)))
         except Error as error:
             failure = self._cause_of(error)
@@ -104,7 +118,7 @@ class Run:
         """Runs many frames, several at a time, and gives their results in order.
 
         For several sources, give a dict for each frame, or an iterable for each source. It takes up
-        to `in_flight` inputs ahead, and each must stay unchanged until its result has come.
+        to `in_flight` inputs ahead and copies each, so the iterable may refill one array.
         """
         if (images is None) == (not inputs):
             raise Error("map() takes one iterable, or else one for each source by name")
@@ -115,12 +129,18 @@ class Run:
         core, outputs, depth = self._open_handle(), self._outputs, self._depth
         failure: BaseException | None = None
         try:
+            self._left_a_map = True
+            frames = iter(frames)
             for frame in frames:
                 core, values = (self._arrange(NOTHING, frame) if isinstance(frame, dict)
                                 else self._arrange(frame, None))
-                tickets.append(core.push(values))
-                if len(tickets) >= depth:
+                copies = values if self._lend else tuple(map(_values.copy_of, values))
+                is_safe = self._lend or all(each is not None for each in copies)
+                tickets.append(core.push(copies if is_safe else values))
+                self._left_a_map = operator.length_hint(frames, 1) > 0
+                while len(tickets) >= (depth if is_safe else 1):
                     yield Result(outputs, core.wait(tickets.popleft()))
+            self._left_a_map = False
         except Exception as exception:
             failure = exception
         # The frames ahead of a bad one still give their results.
@@ -190,7 +210,7 @@ class Run:
             raise Error(f'a plan is text, dot or json, not "{format}"')
         if self._handle and self._fed is None:
             preview = self._create()
-            preview.bind((), (), self._sinks)
+            preview.bind((), (), self._sinks, False)
             return interruptibly(lambda: preview.report(format))
         return self._report(format)
 
@@ -210,10 +230,9 @@ class Run:
 
     def __exit__(self, kind: type[BaseException] | None, exception: BaseException | None,
                  traceback: TracebackType | None) -> None:
-        """After an error, the sinks keep their earlier files. After Ctrl-C they are completed."""
-        if isinstance(exception, Exception) and self._handle:
-            self._handle.abort()
-            self._finish(interruptibly)
+        """After an exception, even Ctrl-C, a batch replaces no file."""
+        if exception and self._handle:
+            self._finish(interruptibly, give_up=True)
         else:
             self.close()
 
@@ -286,7 +305,7 @@ class Run:
             core = self._open_handle()
             if self._fed is None:
                 try:
-                    core.bind(tuple(inputs), tuple(inputs.values()), self._sinks)
+                    core.bind(tuple(inputs), tuple(inputs.values()), self._sinks, self._live)
                     self._parts = start(core, tuple(inputs.values()))
                 except BaseException:
                     # Binding cannot be undone, and the next call may feed other sources.
@@ -306,15 +325,19 @@ class Run:
                 return exception
         return failure
 
-    def _finish(self, wait: Callable[[Callable[[], None]], None]) -> BaseException | None:
+    def _finish(self, wait: Callable[[Callable[[], None]], None],
+                give_up: bool = False) -> BaseException | None:
         """Returns the run's failure if it is news."""
         core, failure = self._handle, None
         if not core:
             return None
+        if give_up or self._left_a_map:
+            core.abort()
         try:
             wait(core.finish)
         except Error as error:
-            failure = None if str(error) == self._raised else self._cause_of(error)
+            is_news = str(error) not in (self._raised, _core.ABORTED)
+            failure = self._cause_of(error) if is_news else None
         except BaseException:
             core.abort()
             self._handle = None
@@ -326,10 +349,19 @@ class Run:
         return failure
 
     def _finish_unasked(self) -> None:
-        failure = self._finish(lambda call: call())
+        if not self._handle:
+            return
+        has_raised = (bool(sys.exc_info()[1]) or
+                      latest_uncaught_exception() != self._earlier_exception)
+        failure = self._finish(lambda call: call(), give_up=has_raised)
         if failure:
             logging.getLogger("streamgraph").error("a run that was not closed has failed: %s",
                                                    failure)
+
+
+def latest_uncaught_exception() -> int:
+    """Only its identity, so that its traceback is not kept alive."""
+    return id(getattr(sys, "last_value", None))
 
 
 def zip_inputs(inputs: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:

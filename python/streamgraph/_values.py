@@ -1,7 +1,7 @@
 """The library's values as arrays, and images whose format has to be named."""
 from __future__ import annotations
 
-import logging
+import copy
 import math
 import os
 import sys
@@ -91,6 +91,24 @@ class Image:
 
     def __repr__(self) -> str:
         return f"<streamgraph.Image {self.format} {tuple(np.shape(self.planes[0]))}>"
+
+
+def copy_of(given: Any) -> Any:
+    """An input that stays as it is whatever its owner does next, or None if there is no way to
+    make one. PyTorch and CuPy copy in the order of their own streams."""
+    if isinstance(given, np.ndarray):
+        return given.copy("K")
+    if isinstance(given, Image):
+        image, planes = copy.copy(given), tuple(map(copy_of, given.planes))
+        image._sg_description = (planes, *given._sg_description[1:])
+        return None if any(plane is None for plane in planes) else image
+    for library, kind, method in ("torch", "Tensor", "clone"), ("cupy", "ndarray", "copy"):
+        if isinstance(given, getattr(sys.modules.get(library), kind, ())):
+            return getattr(given, method)()
+    try:
+        return np.array(memoryview(given))
+    except (TypeError, ValueError):
+        return None
 
 
 def matrix_of(flags: int) -> str:
@@ -201,14 +219,11 @@ def row_dtype(value: _core.Value, key: int) -> np.dtype[Any]:
     return row_dtypes[key]
 
 
-def to_rows(value: _core.Value, name: str, format: Format, key: int, data: Any) -> Any:
+def to_rows(value: _core.Value, format: Format, key: int, data: Any) -> Any:
     dtype = row_dtype(value, key)
     if format.name == "record":
         return data.view(dtype)[0]
-    count, found = data[:TABLE_HEADER_BYTES].view("<u4").tolist()
-    if found > count:
-        logging.getLogger("streamgraph").warning(
-            '"%s" has room for %d of the %d rows that were found', name, count, found)
+    count = int(data[:TABLE_HEADER_BYTES].view("<u4")[0])
     return data[TABLE_HEADER_BYTES:TABLE_HEADER_BYTES + count * dtype.itemsize].view(dtype)
 
 
@@ -244,4 +259,4 @@ def to_array(value: _core.Value, name: str) -> Any:
         return data.view("<u4")
     if format.name == "scalar":
         return data.view("<i4")[0]
-    return to_rows(value, name, format, key, data)
+    return to_rows(value, format, key, data)

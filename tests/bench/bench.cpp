@@ -144,6 +144,7 @@ Pipeline::Pipeline(Setup given) : setup(std::move(given))
     for (const auto &[key, value] : setup.settings)
         check(sg_graph_set(graph, key.c_str(), value.c_str(), &error));
     SgRunParams params = { sizeof(params), setup.device, nullptr, setup.threads };
+    params.alone_on_gpu = true;
     params.no_fuse = !setup.fuse;
     check(sg_run_create(&run, graph, &params, &error));
     sg_graph_destroy(&graph);

@@ -73,7 +73,8 @@ class Job:
         self.frames = [frames[i % len(frames)] for i in range(count)]
         self.addresses = (ctypes.c_void_p * count)(
             *(frame.ctypes.data if device == "cpu" else frame.data_ptr() for frame in self.frames))
-        self.python = streamgraph.open(path, outputs=["mask"], device=device, keep_on_device=True)
+        self.python = streamgraph.open(path, outputs=["mask"], device=device, keep_on_device=True,
+                                       lend=True)
         self.c = ctypes.c_void_p(peer.peer_open(bytes(path), device.encode()))
         assert self.c
 

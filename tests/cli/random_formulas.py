@@ -17,7 +17,8 @@ FRAMES = 2
 ODD_FLOATS = F32([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-42, 3e38, 0.5, 1.5, 2.5, 254.5])
 RANKS = [["or"], ["and"], ["==", "!="], ["<", "<=", ">", ">="], ["+", "-"], ["*", "/", "%"]]
 TIGHTEST = len(RANKS)
-BINARY = {"or": np.logical_or, "and": np.logical_and, "==": np.equal, "!=": np.not_equal,
+BINARY = {"or": lambda a, b: holds(a) | holds(b), "and": lambda a, b: holds(a) & holds(b),
+          "==": np.equal, "!=": np.not_equal,
           "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
           "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "%": np.remainder}
 # np.minimum leaves open which of two zeros it gives, and a later division would show that.
@@ -27,6 +28,10 @@ EXACT = {"abs": (1, np.abs), "floor": (1, np.floor), "round": (1, np.round), "sq
 INEXACT = {"exp": 1, "log": 1, "sin": 1, "cos": 1, "pow": 2, "atan2": 2}
 FORMATS = ["gray8", "gray16", "f32", "rgb", "bgr", "rgba", "argb", "f32x3", "lab", "hsv"]
 YUV = ["nv12", "i420", "yuy2"]
+
+
+def holds(values):
+    return (values != 0) & ~np.isnan(values)
 
 
 def draw_images(seed, width, height):
@@ -96,7 +101,7 @@ class Expressions:
             return f"{left} {symbol} {right}", F32(BINARY[symbol](a, b)), rank
         if choice < 0.70:
             (test, c), (left, a), (right, b) = (self.within(depth, rank) for rank in (0, -1, -1))
-            return f"{test} ? {left} : {right}", np.where(c != 0, a, b), -1
+            return f"{test} ? {left} : {right}", np.where(holds(c), a, b), -1
         if choice < 0.76:
             text, a = self.within(depth, TIGHTEST)
             return rng.choice([(f"-{text}", -a, TIGHTEST), (f"not {text}", F32(a == 0), TIGHTEST)])

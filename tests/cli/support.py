@@ -1,9 +1,11 @@
 """Running sgrun, and finding the build and the sample data."""
+import contextlib
 import json
 import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,7 @@ SANITIZED = bool(os.environ.get("SG_SANITIZED"))
 long_when_sanitized = pytest.mark.skipif(SANITIZED, reason="slow under a sanitizer")
 # For the same. sim's scalar kernels are slow, and the C tests hold them to the CPU's bytes.
 not_on_sim = pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)
+DRAWN = "sgrun: no input is given, so this runs on a drawn test pattern\n"
 BINARIZE = GRAPHS / "binarize.yaml"
 RESIDENT = GRAPHS / "binarize-resident.yaml"
 
@@ -69,6 +72,28 @@ def sgrun(*args, status=0, device="cpu", **options):
     return done
 
 
+@contextlib.contextmanager
+def running(*args, **options):
+    """sgrun in the background, until the block ends. What it says goes to the file "said"."""
+    with open("said", "w") as said, subprocess.Popen([SGRUN, "--device=cpu", *map(str, args)],
+                                                     stderr=said, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"nothing in {seconds} s"
+        time.sleep(0.005)
+
+
+def lines_of(path):
+    return Path(path).read_text().splitlines() if Path(path).exists() else []
+
+
 def require_gstreamer():
     if not (BUILD / "gst-plugin/video.so").exists():
         pytest.skip("built without GStreamer")
@@ -108,7 +133,9 @@ def node(kind, source=None, **params):
 
 
 def copy_graph(source, target):
-    return graph(photo=node("source", path=str(source)), out=node("sink", "photo", path=target))
+    """With no source, it draws."""
+    return graph(photo=node("source", **({"path": str(source)} if source else {})),
+                 out=node("sink", "photo", path=target))
 
 
 def records(done):
@@ -156,6 +183,12 @@ def write_images(*names):
 def decode(path):
     sgrun(copy_graph(path, "decoded.npy"))
     return np.load("decoded.npy")
+
+
+def largest(rows, room, area):
+    """The rows that a full table of blobs keeps, in their order."""
+    kept = sorted(range(len(rows)), key=lambda index: -area(rows[index]))[:room]
+    return [rows[index] for index in sorted(kept)]
 
 
 def noise(*shape, dtype=np.uint8, seed=0):

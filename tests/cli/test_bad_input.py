@@ -70,7 +70,7 @@ def test_the_file_that_a_graph_cannot_take_is_named():
     cv2.imwrite("in/a.png", noise(4, 4))
     cv2.imwrite("in/b.png", noise(4, 4, 3))
     path = chain(node("source", path="in"), node("sauvola"), node("sink"))
-    assert 'n0 gave "b"' in sgrun(path, status=2).stderr
+    assert 'n0 gave "b"' in sgrun(path, status=1).stderr
 
 
 def png_header(width, height):

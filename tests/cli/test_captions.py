@@ -66,8 +66,7 @@ def test_a_zone_and_its_totals_are_drawn_where_the_boxes_were_found(device):
                                        "totals": "door.totals"}, thickness=1),
                 out=node("sink", "drawn", path="out.npy")), device=device)
     expected = cv2.rectangle(np.dstack([mask] * 3), (30, 15), (140, 90), YELLOW)
-    for index, text in enumerate(["count 1  ", "entered 0", "left 0   "]):
-        write(expected, text, 30, 15 + 11 * index, plate=YELLOW)
+    write(expected, "count 1", 30, 15, plate=YELLOW)
     assert np.array_equal(np.load("out.npy"), expected)
 
 

@@ -151,3 +151,10 @@ def test_infinite_depth_is_no_reading_in_16_bits(device):
     metres = np.float32([[1.5, np.inf, -np.inf, np.nan, 70] * 9])
     depth, = apply([metres], node("convert", format="gray16", scale=1000), device=device)
     assert depth.tolist() == [[1500, 0, 0, 0, 65535] * 9]
+
+
+def test_a_held_range_takes_frames_of_any_depth_in_any_order(device):
+    gray = np.uint8(np.indices((48, 64)).sum(0) * 2)
+    frames = [np.uint16(gray) << 8 if deep else gray for deep in (0, 1, 0, 0, 1, 1, 0)]
+    for found in apply(frames, node("to-8bit", hold=True, from_zero=True), device=device):
+        assert np.abs(np.int16(found) - gray).max() <= 1

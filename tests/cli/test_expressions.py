@@ -137,7 +137,7 @@ def test_filter_keeps_rows(device):
 def test_filter_still_says_that_its_input_overflowed():
     path = parts_graph(big=node("filter", "parts", where="area > 10"))
     first = records(sgrun(path, "parts.max-blobs=2"))[0]
-    assert len(first["rows"]) == 1 and first["overflow"]
+    assert [row["area"] for row in first["rows"]] == [20, 36] and first["overflow"]
 
 
 def test_pixels_read_tables_and_records(device):

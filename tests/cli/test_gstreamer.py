@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import (BINARIZE, BUILD, GRAPHS, ROOT, chain, graph, node, outputs, records,
+from support import (BINARIZE, BUILD, GRAPHS, ROOT, chain, graph, lines_of, node, outputs, records,
                      require_gstreamer, sgrun)
 
 ELEMENT = f"streamgraph name=sg graph={BINARIZE}"
@@ -91,7 +91,7 @@ def test_color_stats_passes_the_video_through(device):
 def test_an_error_upstream_keeps_the_earlier_file(name):
     path = chain(node("source"), node("stats"), node("sink", path="a.csv"))
     Path("a.csv").write_text("earlier")
-    pipeline = "videotestsrc is-live=true num-buffers=6 ! {} ! " f"{name} graph={path} ! fakesink"
+    pipeline = "videotestsrc num-buffers=6 ! {} ! " f"{name} graph={path} ! fakesink"
     launch(pipeline.format("identity error-after=4"), fails=True)
     assert Path("a.csv").read_text() == "earlier"
     assert Path("a.partial.csv").read_text().startswith("frame,")
@@ -229,3 +229,50 @@ def test_video_passes_through_if_the_image_sink_is_off():
     launch(f"{frames} ! tee name=t ! queue ! {ELEMENT} out::enabled=false mask::tap=auto ! "
            "filesink location=out t. ! queue ! filesink location=in")
     assert Path("out").read_bytes() == Path("in").read_bytes() and Path("mask-0002.png").exists()
+
+
+@pytest.mark.parametrize("name", ["streamgraph", "streamgraphmux"])
+def test_a_live_stream_adds_to_the_earlier_file(name):
+    path = chain(node("source"), node("blur-gray"), node("histogram"), node("sink", path="a.csv"))
+    for _ in range(2):
+        launch(f"videotestsrc is-live=true num-buffers=3 ! {name} graph={path} ! fakesink")
+    assert [line.split(",")[0] for line in lines_of("a.csv")] == ["frame", *"012012"]
+
+
+@pytest.mark.parametrize("value", ["video", "light"])
+def test_the_element_ends_beside_a_camera_of_the_graphs_own(value):
+    path = graph(video=node("source"), light=node("stats", "video"),
+                 out=node("sink", value, path="light.csv" if value == "light" else ""),
+                 camera=node("source", gst="videotestsrc is-live=true"),
+                 level=node("stats", "camera"), log=node("sink", "level", path="camera.csv"))
+    assert "Got EOS" in launch(f"{source('GRAY8', 64, 48)} ! streamgraph graph={path} input=video "
+                               "! fakesink")
+    assert value == "video" or Path("light.csv").read_text().count("\n") == 1 + 3
+
+
+def test_the_element_passes_notices_on():
+    Path("speckles.raw").write_bytes(np.uint8(np.indices((48, 64)).prod(0) % 2).tobytes())
+    path = graph(video=node("source"), out=node("sink", "video"),
+                 parts=node("blobs", "video", max_blobs=2), never=node("expr", "parts", value="0"),
+                 keep=node("sink", {"value": "video", "when": "never"}, path="keep.png"))
+    said = launch("filesrc location=speckles.raw ! rawvideoparse width=64 height=48 format=gray8 ! "
+                  f"streamgraph graph={path} output=out ! fakesink").replace("\\ ", " ")
+    assert "room for 2 of the 768" in said and "keep.png is not written" in said
+
+
+def test_the_element_leaves_a_sink_with_margins_to_write_its_clips():
+    path = graph(video=node("source"), light=node("stats", "video"),
+                 third=node("expr", "light", value="frame == 2"),
+                 out=node("sink", {"value": "video", "when": "third"}, path="%d.png", before=0.04))
+    pipeline = f"{source('GRAY8', 64, 48, 5)} ! streamgraph graph={path} {{}} ! fakesink"
+    assert "before" in launch(pipeline.format("output=out"), fails=True)
+    launch(pipeline.format(""))
+    assert sorted(map(str, Path().glob("*.png"))) == ["1.png", "2.png"]
+
+
+def test_a_slow_screen_makes_no_holes_in_the_graphs_files():
+    path = graph(video=node("source"), out=node("sink", "video"), gray=node("blur-gray", "video"),
+                 light=node("stats", "gray"), log=node("sink", "light", path="log.jsonl"))
+    launch(f"{source('I420', 64, 48, 40)},framerate=500/1 ! jpegenc ! jpegdec ! "
+           f"streamgraph graph={path} ! identity sleep-time=10000 ! fakesink sync=true qos=true")
+    assert len(lines_of("log.jsonl")) == 40

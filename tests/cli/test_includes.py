@@ -134,7 +134,8 @@ def test_included_graphs_end_and_fail_on_their_own():
 
     assert counts() == [5, 2, 3]
     assert counts("b.in=own") == [5, 3, 3]
-    assert counts(f"b.in.path={write('bad.pgm', 'P5 9 9 255 x')}", status=1) == [5, 0, 3]
+    assert counts(f"b.in.path={write('bad.pgm', 'P5 9 9 255 x')}", "a.in.pattern=page",
+                  "own.pattern=page", status=1) == [5, 0, 3]
 
 
 def test_the_sources_of_one_included_file_advance_together():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from skimage.measure import label, regionprops
 
-from support import apply, chain, graph, node, noise, outputs, packaged, records, save_frames, sgrun
+from support import (apply, chain, graph, largest, node, noise, outputs, packaged, records,
+                     save_frames, sgrun)
 
 
 def gray(name):
@@ -88,7 +89,8 @@ def test_max_area_and_a_full_table_of_shapes(device):
     (every,) = blob_rows([mask], node("blobs", measure="shape"), device=device)
     (some,) = blob_rows([mask], node("blobs", measure="shape", min_area=4, max_area=30,
                                      max_blobs=40), device=device)
-    assert some == [row for row in every if 4 <= row["area"] <= 30][:40]
+    assert some == largest([row for row in every if 4 <= row["area"] <= 30], 40,
+                           lambda row: row["area"])
     refused = sgrun("graph.yaml", "n1.max-area=3", status=2, device=device)
     assert "max-area 3 is below min-area 4" in refused.stderr
 

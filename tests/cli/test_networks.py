@@ -10,7 +10,7 @@ import pytest
 from networks import (always, best_boxes, boxes_in, corners_of, require_runtime, softmax,
                       yolox_corners, yolox_grid)
 from onnx_files import op, port, save
-from support import GRAPHS, chain, graph, node, noise, outputs, records, save_frames, sgrun
+from support import DRAWN, GRAPHS, chain, graph, node, noise, outputs, records, save_frames, sgrun
 
 # A picture of 240x80 is letterboxed into 96x64: 2.5 times smaller, and 16 rows down.
 WIDTH, HEIGHT, CLASSES = 96, 64, 5
@@ -283,7 +283,8 @@ def test_mistakes_are_explained(settings, status, words):
     Path("cut.onnx").write_bytes(Path(model).read_bytes()[:2000])
     Path("two.txt").write_text("a\nb\n")
     message = after(model, node("detect", layout="rows"), "net", *settings, status=status).stderr
-    assert all(each in message for each in words) and message.count("\n") == 1, message
+    assert all(each in message for each in words), message
+    assert message.removeprefix(DRAWN).count("\n") == 1, message
 
 
 def test_the_wrong_kind_of_output_is_explained():

@@ -111,7 +111,7 @@ def test_a_kill_leaves_whole_images_and_the_old_records():
             process.stdout.readline()
         process.kill()
     assert {file.stat().st_size for file in Path().glob("*.ppm")} == {400 * 300 * 3 + 15}
-    assert Path("a.csv").read_text() == "old" and Path("a.partial.csv").read_text().count("\n") > 20
+    assert Path("a.csv").read_text() == "old" and Path("a-2.csv").read_text().count("\n") > 20
 
 
 def test_a_run_that_fails_after_its_start_replaces_old_reports():

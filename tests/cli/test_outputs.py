@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support import (BINARIZE, GRAPHS, SANITIZED, SGRUN, copy_graph, graph, node, packaged, records,
-                     require_gstreamer, save_frames, sgrun)
+from support import (BINARIZE, DRAWN, GRAPHS, SANITIZED, SGRUN, copy_graph, graph, node, packaged,
+                     records, require_gstreamer, save_frames, sgrun)
 
 OUTPUTS = ["a.png", "a.tif", "a.csv", "a.avi", "stats", "trace"]
 
@@ -76,7 +76,7 @@ def test_a_log_behind_a_descriptor_is_appended_to(stream):
     with open("log", "a") as log:
         subprocess.run([SGRUN, "--device=cpu", *writing("stats", f"/dev/{stream}")], check=True,
                        **{stream: log})
-    earlier, report = Path("log").read_text().split("\n", 1)
+    earlier, report = Path("log").read_text().replace(DRAWN, "").split("\n", 1)
     assert earlier == "earlier" and json.loads(report)["frames"] == 1
 
 

@@ -70,15 +70,16 @@ def test_a_full_disk_is_named_and_the_recording_plays(film, kind):
 
 @pytest.mark.parametrize("signals", [[signal.SIGHUP], [signal.SIGTERM, signal.SIGTERM],
                                      [signal.SIGHUP, signal.SIGTERM]])
-def test_signals_close_the_recording_and_replace_the_earlier_one(film, signals):
+def test_signals_close_the_recording_beside_the_earlier_one(film, signals):
     Path("out.mp4").write_text("old")
     process = start(recording(film, "out.mp4"), 10)
     for number in signals:
         process.send_signal(number)
         time.sleep(0.002)
     frames = 10 + len(process.stdout.readlines())
-    assert process.wait() == 0 and frames_in("out.mp4") == frames
-    assert sorted(os.listdir()) == ["graph.yaml", "out.mp4"]
+    assert process.wait() == 0 and frames_in("out-2.mp4") == frames
+    assert sorted(os.listdir()) == ["graph.yaml", "out-2.mp4", "out.mp4"]
+    assert Path("out.mp4").read_text() == "old"
 
 
 def test_nohup_keeps_a_recording_going(film):
@@ -95,4 +96,4 @@ def test_a_kill_leaves_the_earlier_recording(film):
     process = start(recording(film, "out.mp4"), 3 * RATE)
     process.kill()
     process.communicate()
-    assert Path("out.mp4").read_text() == "old" and frames_in("out.partial.mp4") >= RATE
+    assert Path("out.mp4").read_text() == "old" and frames_in("out-2.mp4") >= RATE

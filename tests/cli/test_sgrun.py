@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from conftest import has_gpu
-from support import BINARIZE, ROOT, SGRUN, graph, node, records, sgrun
+from support import BINARIZE, DRAWN, ROOT, SGRUN, graph, node, records, sgrun
 
 SMALL = ["photo.width=64", "photo.height=48"]
 
@@ -129,6 +129,7 @@ def test_a_stuck_consumer_holds_the_run_back_until_a_second_signal():
             lines, before = Path("levels.csv").read_text().count("\n"), lines
         assert lines < 5000
         process.send_signal(signal.SIGTERM)
+        assert process.stderr.readline().decode() == DRAWN
         assert b"second signal" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT

@@ -1,12 +1,13 @@
 """A source replays the tables that a sink wrote to .jsonl."""
 import csv
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import chain, graph, node, noise, records, save_frames, sgrun
+from support import chain, copy_graph, graph, node, noise, records, save_frames, sgrun
 from tracks import box, save_scene
 
 LINES = ['{"time": 0, "rows": [{"x": 1, "class": 2, "label": "v\u00e9lo"}], "name": "first"}',
@@ -92,3 +93,44 @@ def test_the_file_is_not_overwritten_and_what_is_left_of_it_is_said():
                        drawn=node("overlay", {"image": "a", "table": "b"}),
                        out=node("sink", "drawn")))
     assert "left unread" in done.stderr
+
+
+def test_frames_keep_their_numbers_and_times():
+    lines = [{"frame": frame, "time": frame / 10, "rows": [{"x": frame}]} for frame in (2, 3, 7)]
+    Path("a.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    found = records(sgrun(copy_graph("a.jsonl", "-")))
+    assert [{key: record[key] for key in lines[0]} for record in found] == lines
+    pictures = save_frames([np.full((4, 4), frame, np.uint8) for frame in range(9)])
+    path = graph(boxes=node("source", path="a.jsonl"), video=node("source", path=pictures),
+                 light=node("stats", "video"), out=node("sink", "same", path="-"),
+                 same=node("expr", {"a": "boxes", "b": "light"}, value="max(a.x) == max(b.mean)"))
+    assert [(each["frame"], each["value"]) for each in records(sgrun(path))] == [
+        (2, 1), (3, 1), (7, 1)]
+
+
+def test_classes_as_other_programs_write_them():
+    Path("a.jsonl").write_text('{"rows": [{"class": 0.0, "label": null}]}\n'
+                               '{"rows": [{"class": 2.0, "label": "car"}]}\n')
+    first, second = (record["rows"][0] for record in records(sgrun(copy_graph("a.jsonl", "-"))))
+    assert first["class"] == 0 and not first.get("label") and second == {"class": 2, "label": "car"}
+
+
+def test_a_line_has_a_limit():
+    Path("a.jsonl").write_text('{"rows": [')
+    os.truncate("a.jsonl", 3 << 30)
+    assert "longer than the limit of 64 MiB" in sgrun(copy_graph("a.jsonl", "-"), status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["two\nlines", "it's", "back\\slash", "größe"])
+def test_any_name_of_a_column_can_be_read_from_npy(name):
+    Path("a.jsonl").write_text(json.dumps({"rows": [{name: 5}]}))
+    sgrun(copy_graph("a.jsonl", "a.npy"))
+    assert np.load("a.npy")[name].tolist() == [5]
+
+
+def test_the_columns_of_a_csv_have_distinct_names():
+    Path("a.jsonl").write_text('{"time": 0.5, "rows": [{"frame": 7, "frame_": 8, "time": 9}]}')
+    sgrun(copy_graph("a.jsonl", "a.csv"))
+    header, cells = (line.split(",") for line in Path("a.csv").read_text().splitlines())
+    assert len(set(header)) == len(header) and header[:2] == ["frame", "sink"]
+    assert cells[:5] == ["0", "out", "7", "8", "9"]

@@ -1,9 +1,12 @@
 """stats, blobs and overlay."""
+import json
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 
-from support import chain, graph, node, noise, records, save_frames, sgrun
+from support import chain, graph, largest, lines_of, node, noise, records, save_frames, sgrun
 
 
 def tables(images, *steps, device):
@@ -70,12 +73,13 @@ def test_blobs(device, min_area):
     assert [len(table["rows"]) for table in found[:4]] == [1, 1, 1, 0]
 
 
-def test_blobs_keeps_the_first_and_says_that_it_overflowed(device):
+def test_blobs_keeps_the_largest_and_says_that_it_overflowed(device):
     mask = np.uint8(noise(200, 300) < 70)
     expected = opencv_blobs(mask, 3)
     for room in (1, 50, len(expected)):
         (table,) = tables([mask], node("blobs", min_area=3, max_blobs=room), device=device)
-        assert cells(table) == expected[:room] and table["overflow"] == (room < len(expected))
+        assert cells(table) == largest(expected, room, lambda row: row[4])
+        assert table["overflow"] == (room < len(expected))
 
 
 def test_overlay_draws_boxes(device):
@@ -103,3 +107,21 @@ def test_overlay_draws_pairs(device):
     assert len(table["rows"]) > 10 and green.mean() < 0.5
     for row in table["rows"]:
         assert all(green[round(row[f"{end}y"]), round(row[f"{end}x"])] for end in "ab")
+
+
+@pytest.mark.parametrize("measure", ["box", "shape"])
+def test_speckles_do_not_hide_a_large_part(device, measure):
+    mask = np.uint8(np.indices((700, 900)).prod(0) % 2)
+    mask[640:] = 0
+    mask[650:690, 800:850] = 1
+    path = graph(mask=node("source", path=save_frames([mask, mask[600:, 800:], mask])),
+                 parts=node("blobs", "mask", measure=measure),
+                 large=node("filter", "parts", where="area > 200"),
+                 count=node("expr", "parts", value="count(in)"),
+                 a=node("sink", "large", path="a.jsonl"), b=node("sink", "count", path="-"))
+    done = sgrun(path, "--stats=s.json", device=device)
+    assert [record["value"] for record in records(done)] == [144001, 1001, 144001]
+    assert [[row["area"] for row in json.loads(line)["rows"]] for line in lines_of("a.jsonl")] == [
+        [2000]] * 3
+    assert done.stderr.count("room for 4096 of the 144001") == 1
+    assert json.loads(Path("s.json").read_text())["overflowed"] == 2

@@ -79,9 +79,10 @@ def test_a_source_gives_a_tensor_to_a_node_that_needs_one(device):
         {"x": 1, "y": 2, "width": 3, "height": 6, "score": 0.5, "class": 3}]
     picture = packaged("opencv/fruits.jpg")[0]
     assert "put a tensor node" in sgrun(path, f"n0.path={picture}", status=1).stderr
-    assert "tensor" in sgrun(path, "n0.path=", status=2).stderr
     np.save("rows.npy", np.zeros((1, 0, 6)))
     assert "f64 [1, 0, 6] is empty" in sgrun(path, status=1).stderr
+    drawn = chain(node("source"), node("detect", layout="rows"), node("sink", path="-"))
+    assert "tensor" in sgrun(drawn, status=2).stderr
 
 
 @pytest.mark.parametrize("params, path, words", [
@@ -92,3 +93,28 @@ def test_a_source_gives_a_tensor_to_a_node_that_needs_one(device):
 def test_mistakes_are_explained(params, path, words):
     mistaken = chain(node("source"), node("tensor", **params), node("sink", path=path))
     assert words in sgrun(mistaken, status=2).stderr
+
+
+def test_detect_keeps_the_best_boxes_and_counts_them_all(device):
+    scores = np.random.default_rng(0).permutation(np.linspace(0.6, 0.9, 200, dtype=np.float32))
+    np.save("rows.npy", np.float32([[[9 * x, 0, 9 * x + 5, 5, score, 0]
+                                     for x, score in enumerate(scores)]]))
+    done = sgrun(graph(rows=node("source", path="rows.npy"),
+                       found=node("detect", "rows", layout="rows", max_boxes=7),
+                       count=node("expr", "found", value="count(in)"),
+                       a=node("sink", "found", path="-"), b=node("sink", "count", path="-")),
+                 device=device)
+    found = {record["sink"]: record for record in records(done)}
+    assert [row["x"] // 9 for row in found["a"]["rows"]] == list(np.argsort(-scores)[:7])
+    assert found["b"]["value"] == 200 and "room for 7 of the 200" in done.stderr
+
+
+def test_normals_are_read_as_their_picture(device):
+    np.save("depth.npy", np.uint16(1000 + 3 * np.abs(np.indices((40, 60)) - 20).sum(0)))
+    sgrun(graph(depth=node("source", path="depth.npy"),
+                normals=node("normal-map", "depth", fx=300, fy=300, cx=30, cy=20),
+                rgb=node("convert", "normals", format="rgb"), input=node("tensor", "normals"),
+                a=node("sink", "rgb", path="rgb.npy"), b=node("sink", "input", path="input.npy")),
+          device=device)
+    picture = np.load("rgb.npy")
+    assert picture.min() < 100 and same(np.load("input.npy"), expected(picture, 60, 40))

@@ -178,3 +178,19 @@ def test_memory_stays_flat_while_people_come_and_go():
         peaks.append(int(done.stderr.split()[-1]))
         assert Path("totals.csv").read_text().split()[-1].endswith(f",{frames // 10},0")
     assert peaks[1] < peaks[0] + 1024, peaks
+
+
+def test_a_polygon_counts_no_entries_without_ids():
+    Path("a.jsonl").write_text('{"rows": [{"x": 10, "y": 10, "width": 5, "height": 5}]}')
+    path = graph(boxes=node("source", path="a.jsonl"),
+                 door=node("zone", "boxes", polygon=[[0, 0], [90, 0], [0, 90]]),
+                 out=node("sink", "door.totals", path="-"))
+    assert records(sgrun(path)) == [{"frame": 0, "sink": "out", "count": 1}]
+
+
+def test_boxes_on_one_track_have_a_limit():
+    rows = [{"x": 10, "y": 10, "width": 50, "height": 50}] * 1000
+    Path("a.jsonl").write_text(3 * (json.dumps({"rows": rows}) + "\n"))
+    path = graph(boxes=node("source", path="a.jsonl"), tracks=node("track", "boxes"),
+                 out=node("sink", "tracks"))
+    assert "more boxes than the limit of 300" in sgrun(path, status=1).stderr

@@ -88,7 +88,7 @@ def test_a_stalled_source_still_stops():
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.5)
         process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 0
+        assert process.wait(60) == 128 + signal.SIGTERM
 
 
 def test_a_stream_can_drop_its_oldest_frames():

@@ -17,7 +17,7 @@ import pytest
 
 import streamgraph
 from helpers import binarize, chain, end_program, start_program, unchanged
-from support import noise
+from support import noise, require_gstreamer
 
 SOAK = bool(os.environ.get("SG_SOAK"))
 PHOTO = noise(12, 16, 3)
@@ -87,7 +87,7 @@ def test_a_run_in_a_cycle_with_its_function_is_collected_even_by_its_own_worker(
 
 
 STALLED = """
-import os, signal, threading
+import logging, os, signal, threading
 go = threading.Event()
 def stall(image):
     print("waiting")
@@ -95,6 +95,7 @@ def stall(image):
     return image
 def stalling():
     graph = {"nodes": {"photo": {"type": "source"}, "out": {"type": stall, "in": "photo"}}}
+    logging.disable(logging.WARNING)  # that the input is drawn
     return streamgraph.open(graph, outputs=["out"], device="cpu")
 def frame(level):
     return np.full((4, 4), level, np.uint8)
@@ -222,3 +223,20 @@ def test_memory_is_flat_over_runs_that_are_dropped():
             next(run.map([PHOTO] * 4))
 
     assert_flat(work, 1000 if SOAK else 200)
+
+
+def test_memory_is_flat_over_reconnections():
+    """Freed frames stay at the top of each of glibc's arenas that a decoder's thread has had."""
+    require_gstreamer()
+    early, late = map(int, end_program(start_program(f"""
+        import logging, os, statistics
+        logging.disable(logging.WARNING)
+        camera = "videotestsrc num-buffers=2 ! video/x-raw,width=1920,height=1080" + " ! queue" * 5
+        graph = {{"nodes": {{"video": {{"type": "source", "gst": camera, "reconnect": True}},
+                           "light": {{"type": "stats", "in": "video"}}}}}}
+        run = streamgraph.open(graph, outputs=["light"], device="cpu", frames={400 if SOAK else 40})
+        pages = [int(open("/proc/self/statm").read().split()[1]) for _ in run]
+        for part in pages[:3], pages[-20:]:
+            print(statistics.median_low(part) * os.sysconf("SC_PAGESIZE"))
+    """)).split())
+    assert late - early < 5 * 1920 * 1080 * 4

@@ -1,12 +1,16 @@
 """PyTorch's and CuPy's arrays on a real GPU, with work still queued on their streams."""
 import contextlib
 import gc
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import streamgraph
-from helpers import OnlyDlpack, assert_stayed_on_device, binarize, unchanged
+from helpers import OnlyDlpack, assert_stayed_on_device, binarize, chain, unchanged
+from networks import require_runtime
+from onnx_files import op, port, save
 from support import noise
 
 DELAY_CYCLES = 200_000_000  # about a tenth of a second
@@ -122,3 +126,27 @@ def test_cuda_arrays_of_cupy_on_a_stream_that_is_dropped(torch, cupy, photos, ma
         del mask
         mask = cupy.from_dlpack(run(cupy.asarray(photos[1]))["mask"])
         assert np.array_equal(mask.get(), masks[1])
+
+
+def test_cuda_synchronizing_is_never_disturbed_by_a_model(torch):
+    """A stream capture would make the other thread's calls fail."""
+    require_runtime()
+    layers = [op("Relu" if n % 2 else "Abs", f"t{n}", f"t{n + 1}") for n in range(200)]
+    ends = [[port(name, "float32", (1, 3, 64, 64))] for name in ("t0", "t200")]
+    model = save("deep.onnx", layers, *ends)
+    over = threading.Event()
+
+    def synchronize():
+        while not over.is_set():
+            torch.cuda.synchronize()
+
+    with ThreadPoolExecutor() as pool:
+        synchronizing = pool.submit(synchronize)
+        try:
+            for _ in range(10):
+                with chain("tensor", {"type": "infer", "model": model}, device="cuda") as run:
+                    results = list(run.map([np.full((64, 64, 3), 51, np.uint8)] * 12))
+                    assert all(np.all(result["out"] == results[0]["out"]) for result in results)
+        finally:
+            over.set()
+        synchronizing.result()

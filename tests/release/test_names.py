@@ -7,6 +7,9 @@ from pathlib import Path
 
 from installation import CURRENT
 
+# CHANGELOG.md has the step that each of these asks of users.
+CHANGED_DEFAULTS = {"source.background": "auto"}
+
 
 @functools.lru_cache
 def describer(release):
@@ -34,7 +37,8 @@ def assert_ports_kept(old, new, where):
 
 def assert_param_kept(old, new, where):
     assert new["type"] == old["type"], where
-    assert "default" not in old or new.get("default") == old["default"], where
+    if "default" in old:
+        assert new.get("default") == CHANGED_DEFAULTS.get(where, old["default"]), where
     assert new["choices"][:len(old["choices"])] == old["choices"], where
     assert bounds(new)[0] <= bounds(old)[0] and bounds(new)[1] >= bounds(old)[1], where
     assert new["limits"] & ~old["limits"] == 0, where

@@ -268,18 +268,52 @@ static void no_message_holds_a_urls_password(void **state)
     static const char *const cases[][2] = {
         { "rtsp://me:secret@cam/1: lost", "rtsp://me:*@cam/1: lost" },
         { "a=\"http://me:p@s/s:@cam\" ftp://:x@b", "a=\"http://me:*@cam\" ftp://:*@b" },
-        { "rtsp://cam:554/1 or me@home", "rtsp://cam:554/1 or me@home" },
+        { "rtsp://cam:554/1: ask me@home", "rtsp://cam:554/1: ask me@home" },
+        /* This could be the user "cam", with a password that was not escaped. */
+        { "rtsp://cam:554/1 or me@home", "rtsp://cam:*@home" },
         { "rtsp://me@cam:554/1", "rtsp://me@cam:554/1" },
         { "rtsp://[fe80::a]:554 rtsp://cam: me@home", "rtsp://[fe80::a]:554 rtsp://cam: me@home" },
         { "rtsp://me:two words!@cam/1", "rtsp://me:*@cam/1" },
         { "rtsp://me:cut-of", "rtsp://me:*" },
-        { "http://cam/?PWD=a&b=1&pass=c: lost", "http://cam/?PWD=*&b=1&pass=*: lost" },
-        { "src user-pw = 'a b' bypass=1 token=", "src user-pw = '*' bypass=1 token=" },
+        { "http://cam/?PWD=a&b=1&pass=c: lost", "http://cam/?PWD=*: lost" },
+        { "src user-pw = 'a b' bypass=1 token=", "src user-pw = * bypass=* token=" },
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         sg_error_set(&last_error, SG_ERROR_FILE, "%s", cases[i][0]);
         assert_string_equal(last_error.message, cases[i][1]);
     }
+}
+
+static void a_table_with_more_rows_than_room_is_refused(void **state)
+{
+    static const SgColumn column = { .name = "area", .type = SG_COLUMN_INT32 };
+    static const SgRowType row = { .columns = &column, .n_columns = 1, .bytes = 4 };
+    struct {
+        SgTableHeader header;
+        int32_t areas[4];
+    } table = { { 1 << 20, 1 << 20 } };
+    const SgLoan loan = { .size = sizeof(loan),
+                          .view = { .shape = { SG_FORMAT_TABLE, .height = 4, .row = &row },
+                                    .data = { (uint8_t *)&table } } };
+    SgRun *run = start_run(CHAIN("type: filter, where: area == 0"),
+                           (SgRunParams){ .device = device_of(state) }, BOUND("in", "out"));
+    assert_int_equal(sg_run_push(run, "in", &loan, SG_FOREVER, &last_error), SG_ERROR_USAGE);
+    assert_error_has("1048576");
+    table.header = (SgTableHeader){ 4, 4 };
+    OK(sg_run_push(run, "in", &loan, SG_FOREVER, &last_error));
+    OK(sg_run_drain(run, SG_FOREVER, &last_error));
+    sg_run_destroy(&run);
+}
+
+static void a_sink_with_margins_cannot_be_bound(void **state)
+{
+    (void)state;
+    SgRun *run = create_run("nodes: {in: {type: source}, level: {type: expr, in: in, value: '1'},"
+                            " out: {type: sink, in: {value: in, when: level}, after: 2}}",
+                            NULL, (SgRunParams){ .device = "cpu" }, BOUND("in"));
+    assert_true(sg_run_bind(run, "out", NULL, &last_error) < 0);
+    assert_error_has("after");
+    sg_run_destroy(&run);
 }
 
 int main(void)
@@ -296,6 +330,8 @@ int main(void)
         ON_EACH_DEVICE(an_abort_fails_the_run_after_the_frames_that_have_started),
         cmocka_unit_test(a_gpu_that_is_too_old_is_named),
         cmocka_unit_test(no_message_holds_a_urls_password),
+        ON_EACH_DEVICE(a_table_with_more_rows_than_room_is_refused),
+        cmocka_unit_test(a_sink_with_margins_cannot_be_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -235,6 +235,7 @@ static void a_wire_to_a_missing_port_is_reported_at_the_start(void **state)
         OK(sg_graph_set(graph, "node.names", named ? "[total]" : "totals", &last_error));
         OK(sg_run_create(&run, graph, &(SgRunParams){ sizeof(SgRunParams), "cpu" }, &last_error));
         OK(sg_run_bind(run, "a", NULL, &last_error));
+        OK(sg_run_bind(run, "b", NULL, &last_error));
         assert_int_equal(sg_run_start(run, &last_error), named ? SG_OK : SG_ERROR_GRAPH);
         assert_error_has(":1:69: node \"out\": \"node\" has no output \"total\"; did you mean");
         sg_run_destroy(&run);

@@ -56,11 +56,53 @@ static void a_pulled_tensor_outlives_its_run(void **state)
     sg_buffer_unref(&buffer);
 }
 
+static SgStatus configure_ramp(SgSetup *setup)
+{
+    setup->out[0] = (SgShape){ SG_FORMAT_GRAY16, 256, 1 };
+    return SG_OK;
+}
+
+static SgStatus draw_ramp_of_12_bits(const SgJob *job)
+{
+    for (int x = 0; x < 256; x++)
+        ((uint16_t *)job->out[0]->data[0])[x] = (uint16_t)(x << 4);
+    return SG_OK;
+}
+
+/* Nothing in the graph shows that the ramp is an image. */
+static void a_deep_image_that_is_made_from_a_table_keeps_its_levels(void **state)
+{
+    (void)state;
+    static const SgPort any = { .name = "value", .formats = SG_ANY_FORMAT };
+    static const SgNodeType ramp = { TEST_FILTER(&any, &any, draw_ramp_of_12_bits), .name = "ramp",
+                                     .configure = configure_ramp };
+    static const char *const readers[] = { "tensor, dtype: u8, order: gray", "blur-gray, size: 1" };
+    for (size_t i = 0; i < COUNT(readers); i++) {
+        char yaml[256];
+        snprintf(yaml, sizeof(yaml),
+                 "nodes: {in: {type: source, width: 8, height: 8}, rows: {type: stats, in: in},"
+                 " ramp: {type: ramp, in: rows}, read: {type: %s, in: ramp},"
+                 " out: {type: sink, in: read}}",
+                 readers[i]);
+        SgRun *run = create_run(yaml, TYPES(&ramp), (SgRunParams){ .device = "cpu" }, BOUND("out"));
+        SgBuffer *buffer;
+        SgView view;
+        OK(sg_run_start(run, &last_error));
+        OK(sg_run_pull(run, "out", &buffer, NULL, SG_FOREVER, &last_error));
+        OK(sg_buffer_view_host(buffer, &view, &last_error));
+        for (int x = 0; x < 256; x++)
+            assert_in_range(view.data[0][x] + 1, x, x + 2);
+        sg_buffer_unref(&buffer);
+        sg_run_destroy(&run);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_types_give_equal_shapes),
         cmocka_unit_test(bad_types_are_refused),
+        cmocka_unit_test(a_deep_image_that_is_made_from_a_table_keeps_its_levels),
         ON_EACH_DEVICE(a_pulled_tensor_outlives_its_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

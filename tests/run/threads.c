@@ -226,6 +226,69 @@ static void any_thread_may_call_anything(void **state)
     fclose(nowhere);
 }
 
+typedef struct Meddler {
+    SgRun *run;
+    FILE *nowhere;
+    atomic_bool has_begun, run_is_closed;
+} Meddler;
+
+static void *meddle(void *argument)
+{
+    Meddler *meddler = argument;
+    for (int i = 0; !meddler->run_is_closed; i++) {
+        sg_run_forget(meddler->run);
+        sg_run_drain(meddler->run, 0, NULL);
+        sg_run_set(meddler->run, "gray.size", i % 2 ? "3" : "5", NULL);
+        if (i % 8 == 0)
+            sg_run_write_stats(meddler->run, meddler->nowhere, NULL);
+        meddler->has_begun = true;
+    }
+    return NULL;
+}
+
+static void *stop_again_and_again(void *argument)
+{
+    Meddler *meddler = argument;
+    while (!meddler->run_is_closed)
+        sg_run_stop(meddler->run);
+    return NULL;
+}
+
+/* Closing is over in microseconds, so calls at random seldom meet it. */
+static void calls_may_go_on_while_a_run_closes(void **state)
+{
+    (void)state;
+    static const char batch[] =
+        "nodes: {in: {type: source, width: 8, height: 8, frames: 2000000000},"
+        " gray: {type: blur-gray, in: in}, out: {type: sink, in: gray}}";
+    /* Each of two parts is closed by its own reader. */
+    static const char cameras[] =
+        "nodes: {in: {type: source, width: 8, height: 8, fps: 1000, loop: true},"
+        " gray: {type: blur-gray, in: in}, out: {type: sink, in: gray},"
+        " other: {type: source, width: 8, height: 8, fps: 1000, loop: true},"
+        " drop: {type: sink, in: other}}";
+    FILE *nowhere = fopen("/dev/null", "we");
+    for (int round = 0; round < 100; round++) {
+        const SgRunParams params = { .device = "cpu", .threads = 1 };
+        const bool is_batch = round % 2;
+        Meddler meddler = { .run = start_run(is_batch ? batch : cameras, params, NULL),
+                            .nowhere = nowhere };
+        pthread_t threads[2];
+        assert_int_equal(pthread_create(&threads[0], NULL, meddle, &meddler), 0);
+        while (!meddler.has_begun)
+            sched_yield();
+        assert_int_equal(pthread_create(&threads[1], NULL, stop_again_and_again, &meddler), 0);
+        const SgStatus status = sg_run_finish(meddler.run, &last_error);
+        meddler.run_is_closed = true;
+        for (size_t i = 0; i < COUNT(threads); i++)
+            pthread_join(threads[i], NULL);
+        OK(status);
+        assert_int_equal(stats_of(meddler.run).cut_short, is_batch);
+        sg_run_destroy(&meddler.run);
+    }
+    fclose(nowhere);
+}
+
 static void runs_that_share_an_executor_add_no_threads(void **state)
 {
     (void)state;
@@ -255,6 +318,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_that_share_an_executor_add_no_threads),
+        cmocka_unit_test(calls_may_go_on_while_a_run_closes),
         ON_EACH_DEVICE(any_thread_may_call_anything),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

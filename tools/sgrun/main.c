@@ -10,6 +10,7 @@ typedef struct Work {
     SgRun *run;
     Report stats, trace;
     bool started;
+    SgStats figures;
 } Work;
 
 /* Takes "key=value". The key gets `ending`, and the value is `otherwise` if there is none. */
@@ -85,6 +86,7 @@ static SgStatus run_graph(Work *work, const Options *options, SgError *error)
     SG_TRY(sg_run_start(work->run, error));
     work->started = true;
     const SgStatus status = watch_run(work->run, params.frames, error);
+    sg_run_read_stats(work->run, &work->figures);
     /* A failed run's figures say how far it got. */
     SgError unwritten;
     if (work->stats.file && sg_run_write_stats(work->run, work->stats.file, &unwritten) && !status)
@@ -112,7 +114,7 @@ static SgStatus show_types(const Options *options, SgError *error)
     return status;
 }
 
-static SgStatus obey(const Options *options, SgError *error)
+static SgStatus obey(const Options *options, Work *work, SgError *error)
 {
     switch (options->command) {
     case COMMAND_HELP:
@@ -130,16 +132,14 @@ static SgStatus obey(const Options *options, SgError *error)
     case COMMAND_NODES:
         break;
     }
-    Work work = { 0 };
-    SgStatus status = run_graph(&work, options, error);
-    sg_run_destroy(&work.run);
-    sg_graph_destroy(&work.graph);
-    status = close_report(&work.stats, work.started, status, error);
-    return close_report(&work.trace, work.started, status, error);
+    SgStatus status = run_graph(work, options, error);
+    sg_run_destroy(&work->run);
+    sg_graph_destroy(&work->graph);
+    status = close_report(&work->stats, work->started, status, error);
+    return close_report(&work->trace, work->started, status, error);
 }
 
-/* Each reconnection to a camera starts new threads. glibc deals them out to many arenas, and the
- * free memory that each of those keeps would add up for weeks. */
+/* Each of glibc's arenas would keep some freed frames for itself. */
 static void use_one_heap(void)
 {
 #ifdef M_ARENA_MAX
@@ -157,14 +157,24 @@ int main(int argc, char **argv)
     options.run.on_skip = say_skipped;
     options.run.on_notice = say_notice;
     options.run.opaque = &skipped;
+    options.run.alone_on_gpu = true;
+    Work work = { .figures.size = sizeof(SgStats) };
     if (!status)
-        status = obey(&options, &error);
-    if (!status && fflush(stdout))
+        status = obey(&options, &work, &error);
+    if (!status && (fflush(stdout) || ferror(stdout)))
         status = sg_error_set(&error, SG_ERROR_FILE, "stdout: cannot write: %s", strerror(errno));
     if (skipped)
         fprintf(stderr, "sgrun: %" PRId64 " skipped in all\n", skipped);
+    if (!status && work.figures.cut_short) {
+        fputs("sgrun: stopped before the end of the input, so no earlier file is replaced\n",
+              stderr);
+        return EXIT_SIGNAL + stop_signal();
+    }
     if (!status)
         return skipped ? EXIT_SKIPPED : EXIT_DONE;
     fprintf(stderr, "sgrun: %s\n", error.message);
-    return status == SG_ERROR_USAGE || status == SG_ERROR_GRAPH ? EXIT_BAD_USAGE : EXIT_RUN_FAILED;
+    /* A service is not started again after this status, which is right only if it never worked. */
+    return (status == SG_ERROR_USAGE || status == SG_ERROR_GRAPH) && !work.figures.frames
+               ? EXIT_BAD_USAGE
+               : EXIT_RUN_FAILED;
 }

@@ -33,7 +33,7 @@ void print_help(void)
           "  sgrun binarize photo.path=scans 'out.path=masks/{name}.png'\n"
           "\n"
           "Exit status: 0 done, 1 the run failed, 2 bad usage or a bad graph,\n"
-          "3 done, but damaged input was skipped.\n",
+          "3 done, but damaged input was skipped, 128 + N a batch was stopped by signal N.\n",
           stdout);
 }
 
@@ -204,9 +204,9 @@ SgStatus parse_options(Options *options, int argc, char **argv, SgError *error)
     options->n_overrides = argc - optind - 1;
     for (int i = 0; i < options->n_overrides; i++)
         if (!strchr(options->overrides[i], '='))
-            return sg_error_set(
-                error, SG_ERROR_USAGE,
-                "\"%s\" is not node.param=value; an input is given as in photo.path=%s",
-                options->overrides[i], options->overrides[i]);
+            return sg_error_set(error, SG_ERROR_USAGE,
+                                "\"%s\" is not node.param=value; to read it, put SOURCE.path= in "
+                                "front, with the name of a source that --nodes lists",
+                                options->overrides[i]);
     return SG_OK;
 }

@@ -10,6 +10,7 @@ enum {
     EXIT_RUN_FAILED = 1,
     EXIT_BAD_USAGE = 2,
     EXIT_SKIPPED = 3,
+    EXIT_SIGNAL = 128, /* plus its number */
 };
 
 typedef enum Command {
@@ -68,6 +69,7 @@ SgStatus close_report(Report *report, bool keep, SgStatus status, SgError *error
 
 /* watch.c. Sees a started run to its end, with progress on a terminal, and stops it on a signal. */
 void catch_stop_signals(void);
+int stop_signal(void); /* the first that came, or 0 */
 SgStatus watch_run(SgRun *run, int64_t frames_expected, SgError *error);
 
 #endif

@@ -14,6 +14,7 @@ enum {
 };
 
 static atomic_llong stop_asked; /* when, in milliseconds, or 0 */
+static atomic_int first_signal;
 
 /* A later signal kills a run that cannot stop. One that follows at once is only an echo: timeout(1)
  * signals both its child and its process group, and a closing terminal sends SIGHUP twice. */
@@ -23,10 +24,16 @@ static void on_signal(int number)
     clock_gettime(CLOCK_MONOTONIC, &time);
     const long long now = time.tv_sec * 1000LL + time.tv_nsec / 1000000;
     long long first = 0;
+    atomic_compare_exchange_strong(&first_signal, &(int){ 0 }, number);
     if (!atomic_compare_exchange_strong(&stop_asked, &first, now) && now - first >= ECHO_MS) {
         signal(number, SIG_DFL);
         raise(number);
     }
+}
+
+int stop_signal(void)
+{
+    return first_signal;
 }
 
 void catch_stop_signals(void)

@@ -111,8 +111,12 @@ typedef struct SgRowType {
 
 typedef struct SgTableHeader {
     uint32_t count; /* rows that follow */
-    uint32_t found; /* more than `count` if the table overflowed */
+    /* More than `count` if the table overflowed: the true number of rows, or where that is not
+     * known, as after a filter, `count` plus SG_TABLE_MAY_LACK_ROWS. */
+    uint32_t found;
 } SgTableHeader;
+
+#define SG_TABLE_MAY_LACK_ROWS UINT32_C(0x80000000)
 
 enum {
     SG_SHAPE_FULL_RANGE = 1 << 0,   /* YUV whose luma spans 0..255, not 16..235 */

@@ -61,6 +61,7 @@ typedef struct SgNodeInfo {
     SgActivity activity;
     /* What its first input is wired to, or NULLs. A NULL port is that node's first. */
     const char *input_node, *input_port;
+    const char *unbound_param; /* the name of one that keeps a sink from being bound, or NULL */
 } SgNodeInfo;
 
 /* Describes the nodes in the order of their names. Returns false past the last. */

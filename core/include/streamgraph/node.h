@@ -33,8 +33,15 @@ enum {
      * host memory, which saves a transfer. */
     SG_PORT_STORED_ONCE = 1 << 2,
     /* One of a sink's later inputs takes a scalar, or a record with a column "value". Where that is
-     * 0, the job has `held_back`, and a bound sink gives no result. The sink runs on the host. */
+     * 0 or NaN, the job has `held_back`, and a bound sink gives no result. The sink runs on the
+     * host. */
     SG_PORT_CONDITION = 1 << 3,
+    /* An output is a table that may lack room for all its rows. The run says when it does. */
+    SG_PORT_MAY_OVERFLOW = 1 << 4,
+    /* What an input's values mean, for the advice when it is wired to another format: 0 or not, or
+     * lengths and directions, which no conversion makes of a picture. */
+    SG_PORT_MASK = 1 << 5,
+    SG_PORT_GEOMETRY = 1 << 6,
 };
 
 typedef struct SgPort {
@@ -89,6 +96,12 @@ enum {
     SG_PARAM_FIXED = 1 << 1, /* cannot change while a run goes on */
     /* A sink's string that says where it writes, with "-" for stdout. */
     SG_PARAM_OUTPUT = 1 << 2,
+    /* A source's string that says what it reads, and its param that says what it draws instead. */
+    SG_PARAM_INPUT = 1 << 3,
+    SG_PARAM_DRAWING = 1 << 4,
+    /* A sink's number that only the sink itself can honour. Unless it is 0, the sink cannot be
+     * bound. */
+    SG_PARAM_UNBOUND = 1 << 5,
 };
 
 typedef struct SgParam {
@@ -115,7 +128,7 @@ typedef struct SgNode {
     /* Frames reach the node one at a time and in order, on a GPU too. It starts as
      * SG_NODE_ORDERED says, and open() may change it. */
     bool ordered;
-    bool run_failed; /* for close() */
+    bool run_failed; /* for close(); also set in a batch that was cut short */
     /* A source's open() sets this if frames come at their own pace, as a camera's do. The part of
      * the graph that is wired to it then runs on its own. */
     bool live;
@@ -147,6 +160,12 @@ typedef struct SgNode {
      * It may lend memory there, which on CUDA has to belong to this CUcontext. */
     SgDevice read_on;
     void *cuda_context;
+    /* For a source's open(): a node would ignore the alpha of its frames, and none reads it. */
+    bool alpha_is_ignored;
+    bool alone_on_gpu; /* see SgRunParams */
+    bool hears_lulls;  /* a sink's open() sets this to have its lull() called */
+    /* A node that another one runs in its own place has that here, for the sg_node_ functions. */
+    struct SgNode *outer;
 } SgNode;
 
 /* Takes the point (u, v) to (x + u * scale_x, y + v * scale_y). Points count from an image's top
@@ -285,6 +304,10 @@ typedef struct SgArrival {
     double utc; /* of a live source: when the frame was taken; 0 means now. See SgTiming. */
     /* How long a live source has kept the finished frame in a queue. It counts as latency. */
     int64_t waited_ns;
+    /* For stored frames that have numbers and times already: how many numbers before this frame
+     * have none, and whether `time` is to stay as it is. */
+    int64_t unused_numbers;
+    bool keeps_time;
 } SgArrival;
 
 /* Unless the node is ordered, several frames may be in here at once. On CUDA it queues work on
@@ -328,6 +351,13 @@ enum {
     SG_NODE_UPDATES_REPLAY = 1 << 9,
 };
 
+/* What a node does with the alpha of an image. */
+typedef enum SgAlphaUse {
+    SG_ALPHA_PASSED_ON,
+    SG_ALPHA_IGNORED,
+    SG_ALPHA_READ,
+} SgAlphaUse;
+
 /* A type with no inputs is a source, and one with no outputs is a sink. */
 typedef struct SgNodeType {
     uint32_t abi; /* SG_NODE_ABI */
@@ -363,11 +393,18 @@ typedef struct SgNodeType {
      * group, and on a device that has no run function, so it has to give the same bytes as those.
      */
     SgStatus (*describe)(const SgSetup *setup, SgFormula *formula);
-    /* Optional, for a sink that takes images. Gives NULL, or the type of a node to put in front of
-     * its first input, with one input, one output and no params. That runs where the image is, so
-     * it can shrink what has to travel. A bound sink does without. */
+    /* Optional. Gives NULL, or the type of a node to put in front of its first input, with one
+     * input, one output and no params. That runs where the image is, so it can shrink what has to
+     * travel. It is left out before a bound sink, and where no `adapted` format can arrive. */
     const struct SgNodeType *(*adapter)(const void *params);
-    uint64_t reserved[4];
+    uint64_t adapted; /* 0 means any image */
+    /* Optional. Without it, a pure node or a view passes alpha on, and any other reads it. */
+    SgAlphaUse (*alpha_use)(const void *params);
+    /* For a sink with `hears_lulls`: no frame has come for half a second, so it should write what
+     * it holds. A call with `stalled` follows if the source seems to have stopped, or is lost. No
+     * frame is in flight meanwhile. */
+    SgStatus (*lull)(SgNode *node, bool stalled, SgError *error);
+    uint64_t reserved[1];
 } SgNodeType;
 
 /* What a plugin exports: its types, ending with NULL. */
@@ -410,8 +447,26 @@ typedef enum SgFileUse {
     SG_FILE_WRITE_NUMBERED,
 } SgFileUse;
 
-/* Tells the run about a file. It refuses a write to one that it reads, or has written already. */
+/* Tells the run about a file. It refuses a write to one that it reads or has written already, or
+ * that another run is writing. */
 SG_API SgStatus sg_node_claim_file(SgNode *node, const char *path, SgFileUse use, SgError *error);
+
+/* Whether the run's input has no end, as with a camera or a loop. It is known from the first frame
+ * on. Any other run is a batch. */
+SG_API bool sg_node_is_endless(const SgNode *node);
+
+typedef struct SgOutputParams {
+    uint32_t flags; /* as for sg_output_open() */
+    /* Optional, for a file that can be added to. In an endless run it gets each earlier file with
+     * one of the path's names, until it makes one ready for more and returns true. */
+    bool (*resume)(void *opaque, int descriptor);
+    void *opaque;
+} SgOutputParams;
+
+/* As sg_output_open(), for a file of the run's results. An endless run never replaces a file. A
+ * batch does so once all of it is whole, and until then the new file is NAME.partial.EXT. */
+SG_API SgStatus sg_node_open_output(SgNode *node, const char *path, SgOutputParams params,
+                                    SgOutput **output, SgError *error);
 
 /* For open(): claims a file that other nodes of the same type may write too. `owner` is the first
  * that claimed it, perhaps `node` itself. The owner's state lasts until all of them are closed, so

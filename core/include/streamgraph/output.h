@@ -1,9 +1,10 @@
-/* Writing a file so that a failure or a kill loses nothing. The built-in sinks and sgrun's reports
- * use this, and so can a plugin's sink or a program.
+/* Writing a file so that a failure or a kill loses nothing. A node opens its files with
+ * sg_node_open_output(), and a program with sg_output_open().
  *
  * Symbolic links are followed, missing folders are made, and a file that is replaced passes on its
- * permissions. A pipe, a device, a name for an open descriptor such as /dev/stdout, and "-" for
- * stdout are written to as they are. One thread at a time may use an output. */
+ * permissions. One that is read-only, or that another output is writing, is refused. A pipe, a
+ * device, a name for an open descriptor such as /dev/stdout, and "-" for stdout are written to as
+ * they are. One thread at a time may use an output. */
 #ifndef STREAMGRAPH_OUTPUT_H
 #define STREAMGRAPH_OUTPUT_H
 
@@ -22,7 +23,12 @@ enum {
     SG_OUTPUT_GROWS = 1 << 0,
     /* Flushing and closing wait until the data is on the disk. */
     SG_OUTPUT_SYNC = 1 << 1,
+    /* If the path is taken, the file becomes NAME-2.EXT, NAME-3.EXT and so on. */
+    SG_OUTPUT_NEVER_REPLACES = 1 << 2,
 };
+
+/* Fails for what cannot be the path of an output, such as a URL. */
+SG_API SgStatus sg_output_check_path(const char *path, SgError *error);
 
 /* `output` is NULL after a failure. */
 SG_API SgStatus sg_output_open(SgOutput **output, const char *path, uint32_t flags, SgError *error);
@@ -33,6 +39,9 @@ SG_API FILE *sg_output_stream(const SgOutput *output);
 /* Call it after each whole record. If a write has failed, as on a full disk, the file is cut back
  * to the last flush that succeeded, and takes no more. */
 SG_API SgStatus sg_output_flush(SgOutput *output, SgError *error);
+
+/* Adds whole records with one system call, so that a kill seldom tears one, and then flushes. */
+SG_API SgStatus sg_output_write(SgOutput *output, const char *bytes, size_t size, SgError *error);
 
 /* With `keep`, the file takes the place of any earlier one. Without, or if a write has failed, the
  * earlier one stays, and the new one is removed unless it has appeared already. Accepts a NULL

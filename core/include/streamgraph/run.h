@@ -47,6 +47,8 @@ typedef struct SgRunParams {
     SgExecutor *executor; /* takes the place of `threads` */
     /* Hears of everything else that nodes report, such as a lost camera, on the same terms. */
     void (*on_notice)(void *opaque, SgNotice notice, const char *message);
+    /* Nothing else in the process calls cudaDeviceSynchronize(), so nodes may capture streams. */
+    bool alone_on_gpu;
 } SgRunParams;
 
 /* `params` may be NULL. */
@@ -54,7 +56,8 @@ SG_API SgStatus sg_run_create(SgRun **run, SgGraph *graph, const SgRunParams *pa
                               SgError *error);
 
 /* Abandons the frames that have not finished, and returns every loan but those in buffers that the
- * caller holds. Accepts a NULL run, and clears the pointer. */
+ * caller holds. A batch that is not finished replaces no file. Accepts a NULL run, and clears the
+ * pointer. */
 SG_API void sg_run_destroy(SgRun **run);
 
 /* Where nodes run unless they say otherwise. If "auto" fell back to the CPU, `note` says why;
@@ -65,6 +68,9 @@ enum {
     /* For a sink: a pull answers each frame that `when` holds back, with SG_SKIP and no buffer. The
      * program can then pull once for each push. */
     SG_BIND_TELL_HELD_BACK = 1 << 0,
+    /* For a source: its frames have no end, as a camera's have, so the run never replaces a file.
+     * `drop_oldest` says that too, and so does a first frame with a `utc`. */
+    SG_BIND_LIVE = 1 << 1,
 };
 
 typedef struct SgBindParams {
@@ -153,18 +159,21 @@ SG_API SgStatus sg_run_lend(SgRun *run, const char *sink, const SgLoan *memory, 
 SG_API SgStatus sg_run_allocate(SgRun *run, const SgShape *shape, SgDevice device,
                                 SgBuffer **buffer, SgError *error);
 
-/* Waits until every pushed frame has finished. With no source bound, until the sources end. A
- * `drop_oldest` source gives up its waiting frame if the unpulled results leave no room for it. */
+/* Waits until every pushed frame has finished and the other sources have ended. With a source
+ * bound, it does not wait for parts that may never end. A `drop_oldest` source gives up its waiting
+ * frame if the unpulled results leave no room for it. */
 SG_API SgStatus sg_run_drain(SgRun *run, int timeout_ms, SgError *error);
 
-/* Takes no more frames; those that were taken still finish. It does not wait. */
+/* Takes no more frames; those that were taken still finish. It does not wait. A batch whose own
+ * sources had more to give is then cut short, and leaves its files as .partial. */
 SG_API void sg_run_stop(SgRun *run);
 
 /* Stops the run as failed, for a reason of the program's own, such as an error in its input. Frames
- * that have started still finish, and sinks treat their files as after any other failure. */
+ * that have started still finish, and a batch leaves its files as .partial. */
 SG_API void sg_run_abort(SgRun *run, const SgError *reason);
 
-/* Stops, drains, and closes the sinks' files. Only this tells whether they were written in full. */
+/* Stops, drains, and closes the sinks' files. A whole batch then replaces the earlier ones. Only
+ * this tells whether they were written in full. */
 SG_API SgStatus sg_run_finish(SgRun *run, SgError *error);
 
 typedef struct SgStats {
@@ -178,6 +187,8 @@ typedef struct SgStats {
     double seconds_lost;              /* without frames from them, added up */
     int64_t passed_over, left_unread; /* see SgNotice */
     double p99_latency;               /* which 99% of frames were within; up to 3% too high */
+    int64_t overflowed;               /* frames in which a table had no room for all its rows */
+    bool cut_short;                   /* once finished: a batch was stopped before its end */
 } SgStats;
 
 SG_API void sg_run_read_stats(SgRun *run, SgStats *stats);

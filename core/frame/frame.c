@@ -93,11 +93,14 @@ void sg_frame_poll(SgSlot *slot)
     slot->state = SG_SLOT_READY;
 }
 
+static bool is_next_at(const SgSlot *slot, int turn)
+{
+    return atomic_load(&slot->context->turns[turn].next) == slot->tickets[turn];
+}
+
 bool sg_frame_has_turn(const SgSlot *slot)
 {
-    const int turn = current_step(slot)->enter_turn;
-    return atomic_load(&slot->context->turns[turn].next) == slot->tickets[turn] ||
-           sg_slot_is_abandoned(slot);
+    return is_next_at(slot, current_step(slot)->enter_turn) || sg_slot_is_abandoned(slot);
 }
 
 static void stamp_result(const SgSlot *slot, int outlet)
@@ -175,9 +178,7 @@ SgSlotState sg_frame_advance(SgSlot *slot, SgThreadId thread)
             if (!status)
                 return SG_SLOT_AWAITS_DEVICE;
             blame_wait(slot);
-        } else if (step->enter_turn != SG_NONE &&
-                   atomic_load(&slot->context->turns[step->enter_turn].next) !=
-                       slot->tickets[step->enter_turn]) {
+        } else if (step->enter_turn != SG_NONE && !is_next_at(slot, step->enter_turn)) {
             return SG_SLOT_AWAITS_TURN;
         } else if (thread == SG_CALLER &&
                    (slot->plan->traits[slot->step].heavy || sg_step_delivers(slot, step))) {

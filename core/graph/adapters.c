@@ -22,20 +22,20 @@ static SgStatus insert(SgGraph *graph, int position, const SgGraphNode *node, Sg
     return SG_OK;
 }
 
-/* No node of a file has a slash in its name, and this one sorts after its sink's. */
-static SgStatus add_adapter(SgGraph *graph, int sink, const SgNodeType *type, SgError *error)
+/* No node of a file has a slash in its name, and this one sorts after its reader's. */
+static SgStatus add_adapter(SgGraph *graph, int reader, const SgNodeType *type, SgError *error)
 {
     char name[SG_MAX_FULL_NAME + sizeof("/format")];
-    snprintf(name, sizeof(name), "%s/format", graph->nodes[sink].name);
+    snprintf(name, sizeof(name), "%s/format", graph->nodes[reader].name);
     SgGraphNode adapter = { .name = sg_graph_keep_text(graph, name),
                             .type = type,
-                            .mark = graph->nodes[sink].mark,
+                            .mark = graph->nodes[reader].mark,
                             .params = sg_param_set_create(type),
                             .is_adapter = true,
                             .may_give_image = true };
     for (int port = 0; port < SG_MAX_PORTS; port++)
         adapter.in[port].node = -1;
-    adapter.in[0] = graph->nodes[sink].in[0];
+    adapter.in[0] = graph->nodes[reader].in[0];
     adapter.in[0].input_name = NULL;
     const int position = sg_graph_position_of(graph, name);
     const SgStatus status = adapter.name && adapter.params
@@ -45,7 +45,7 @@ static SgStatus add_adapter(SgGraph *graph, int sink, const SgNodeType *type, Sg
         sg_param_set_unref(&adapter.params);
         return status;
     }
-    SgWire *wire = &graph->nodes[sink].in[0];
+    SgWire *wire = &graph->nodes[reader].in[0];
     *wire = (SgWire){ .node = position, .input_name = wire->input_name, .mark = wire->mark };
     return SG_OK;
 }

@@ -151,7 +151,7 @@ static SgStatus answer(SgRun *run, SgTrial *trial, const Question *question, SgE
     return SG_OK;
 }
 
-/* Another camera's part has nothing to say, and may have no frame to say it of. */
+/* Whether a part bears on the answer. Another camera's does not, and may never give a frame. */
 static bool concerns(const SgRun *run, const SgPart *part, const SgRunNode *sink)
 {
     return part->flight.context.is_pushed_to || (sink && &run->parts[sink->part] == part) ||

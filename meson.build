@@ -51,7 +51,8 @@ import('pkgconfig').generate(
   name: 'streamgraph', description: 'Stream graphs for vision on the CPU and on CUDA',
   libraries: get_option('default_library') == 'static' ? [libstreamgraph] : ['-L${libdir}', '-lstreamgraph'])
 
-subdir('infer')
+subdir('nodes/network/onnx')
+subdir('nodes/video')
 subdir('gst-plugin')
 subdir('python')
 subdir('tools')

@@ -6,8 +6,8 @@
 #ifndef SG_GST_RUNNER_H
 #define SG_GST_RUNNER_H
 
-#include "gst-plugin/cuda_memory.h"
-#include "gst-plugin/nvmm.h"
+#include "nodes/video/cuda_memory.h"
+#include "nodes/video/nvmm.h"
 
 /* GStreamer's CUDA allocator aborts on any other format. */
 #define SG_CUDA_FORMATS "{ NV12, I420, RGBA, BGRA, RGBx, BGRx, ARGB, ABGR, RGB, BGR }"

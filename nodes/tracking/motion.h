@@ -5,7 +5,7 @@
 #ifndef SG_TRACKING_MOTION_H
 #define SG_TRACKING_MOTION_H
 
-#include "nodes/boxes.h"
+#include "nodes/support/boxes.h"
 
 #define SG_TICKS_PER_SECOND 30.0
 #define SG_POSITION_NOISE (1.0 / (20 * 20))

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "nodes/io/records.h"
-#include "nodes/pixels.h"
+#include "nodes/codecs/records.h"
+#include "nodes/support/pixels.h"
 #include "nodes/tracking/assignment.h"
 #include "nodes/tracking/motion.h"
 #include "nodes/tracking/tracker.h"

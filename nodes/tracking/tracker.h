@@ -2,7 +2,7 @@
 #ifndef SG_TRACKING_TRACKER_H
 #define SG_TRACKING_TRACKER_H
 
-#include "nodes/boxes.h"
+#include "nodes/support/boxes.h"
 
 typedef struct SgTrackerSettings {
     double max_age, high_score, start_score, min_overlap;

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "nodes/boxes.h"
-#include "nodes/io/records.h"
+#include "nodes/codecs/records.h"
+#include "nodes/support/boxes.h"
 #include "nodes/tracking/outline.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <opencv2/core.hpp>
 
 #include "bench.hpp"
-#include "infer/onnxruntime.h"
+#include "nodes/network/onnx/onnxruntime.h"
 
 constexpr int SIDE = 416, CELLS = 3549, NUMBERS = 85;
 constexpr size_t INPUT_FLOATS = size_t(3) * SIDE * SIDE, OUTPUT_FLOATS = size_t(CELLS) * NUMBERS;

@@ -16,7 +16,7 @@ os.environ.update(GST_PLUGIN_PATH=str(BUILD / "gst-plugin"),
 
 def pytest_configure(config):
     """Makes GStreamer's registry once, before the workers start."""
-    if not hasattr(config, "workerinput") and (BUILD / "gst-plugin/video.so").exists():
+    if not hasattr(config, "workerinput") and (BUILD / "nodes/video/video.so").exists():
         subprocess.run(["gst-inspect-1.0", "--exists", "--atleast-version=0.1", "streamgraph"],
                        check=True)
 

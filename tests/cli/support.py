@@ -95,7 +95,7 @@ def lines_of(path):
 
 
 def require_gstreamer():
-    if not (BUILD / "gst-plugin/video.so").exists():
+    if not (BUILD / "nodes/video/video.so").exists():
         pytest.skip("built without GStreamer")
 
 

@@ -62,7 +62,7 @@ def test_the_gpus_decoder_runs_only_if_asked_and_keeps_the_colours(colours):
                    if f'creating element "{name}"' in log]
         assert created[0] == chosen
         results[decoder] = outputs(2)
-    if b"libgstcuda" in (BUILD / "gst-plugin/video.so").read_bytes():
+    if b"libgstcuda" in (BUILD / "nodes/video/video.so").read_bytes():
         assert np.array_equal(results["gpu"], results["cpu"])
 
 

@@ -21,9 +21,8 @@ def test_each_folder_of_the_core_includes_only_those_below_it():
 
 
 def test_the_rest_uses_only_public_headers():
-    allowed = {"kernels": {"kernels"}, "nodes": {"nodes", "kernels", "infer"},
-               "infer": {"infer"}, "gst-plugin": {"gst-plugin"}, "tools": {"tools"},
-               "python": {"python"}}
+    allowed = {"kernels": {"kernels"}, "nodes": {"nodes", "kernels"},
+               "gst-plugin": {"gst-plugin", "nodes"}, "tools": {"tools"}, "python": {"python"}}
     for folder, tops in allowed.items():
         for path, (top, *_) in includes(folder):
             assert top in tops, path

@@ -57,7 +57,7 @@ class Run:
         self.measure = chance.choice(["stats", "stats", "histogram"])
         self.sinks = {"log.csv": "light", "log.jsonl": "light", "shots/%03d.pgm": "video",
                       "hours/%d.csv": "light"}
-        if (BUILD / "gst-plugin/video.so").exists() and chance.random() < 0.5:
+        if (BUILD / "nodes/video/video.so").exists() and chance.random() < 0.5:
             self.sinks["film.y4m"] = "video"
 
     def start(self, *args, room=resource.RLIM_INFINITY):

@@ -130,7 +130,7 @@ def test_a_path_is_no_part_of_a_description():
 def test_the_module_is_an_ordinary_plugin():
     nodes = {"a": node("video-reader", gst="videotestsrc num-buffers=7"),
              "b": node("video-writer", "a", path="out.avi")}
-    plugins = [str(BUILD / "gst-plugin/video.so")]
+    plugins = [str(BUILD / "nodes/video/video.so")]
     Path("plain.yaml").write_text(json.dumps({"plugins": plugins, "nodes": nodes}))
     sgrun("plain.yaml")
     assert len(list(frames_of("out.avi"))) == 7
@@ -142,7 +142,7 @@ def test_a_missing_or_foreign_module_is_named():
     assert "install gstreamer1.0-streamgraph" in sgrun(*job, status=1, env=alone).stderr
     version = sgrun("--version").stdout.split()[1].encode()
     os.mkdir("streamgraph")
-    Path("streamgraph/video.so").write_bytes((BUILD / "gst-plugin/video.so").read_bytes().replace(
+    Path("streamgraph/video.so").write_bytes((BUILD / "nodes/video/video.so").read_bytes().replace(
         version + b"\0", b"9" * len(version) + b"\0"))
     assert "is not from this streamgraph" in sgrun(*job, status=1, env=alone).stderr
 

@@ -1,5 +1,5 @@
 /* Reads every page of an image file. The seeds decide which codec gets the exercise. */
-#include "nodes/io/reader.h"
+#include "nodes/codecs/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* A path as a sink expands it and as a source lists it. */
-#include "nodes/io/listing.h"
-#include "nodes/io/template.h"
+#include "nodes/source/listing.h"
+#include "nodes/support/template.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* Reads every line of a .jsonl file of tables. */
-#include "nodes/io/table_file.h"
+#include "nodes/source/table_file.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The library keeps each row type for good, which a million inputs would make too many. So the

@@ -5,7 +5,7 @@
 #include "kernels/absdiff/absdiff.h"
 #include "kernels/delay/delay.h"
 #include "kernels/window/window.h"
-#include "nodes/pixels.h"
+#include "nodes/support/pixels.h"
 #include "tests/kernels/trial.h"
 
 typedef struct Picture {

@@ -1,5 +1,5 @@
 /* The table of formats, against layouts worked out by hand and the sets that ports use. */
-#include "nodes/nodes.h"
+#include "nodes/support/nodes.h"
 #include "tests/support/test.h"
 
 static void planes_have_their_known_sizes(void **state)

@@ -1,0 +1,154 @@
+/* RFC 4180, with a header line. A table gives a line for each row, and anything else one a frame.
+ */
+#include <inttypes.h>
+#include <locale.h>
+#include <string.h>
+
+#include "nodes/codecs/records.h"
+#include "nodes/support/time_text.h"
+
+static void write_marked_text(FILE *file, const char *text, int underscores)
+{
+    const bool quoted = strpbrk(text, ",\"\r\n");
+    fputs(quoted ? ",\"" : ",", file);
+    /* A spreadsheet would take it for a formula. */
+    if (*text && strchr("=+-@\t\r", *text))
+        fputc('\'', file);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', file);
+        fputc(*text, file);
+    }
+    for (; underscores; underscores--)
+        fputc('_', file);
+    if (quoted)
+        fputc('"', file);
+}
+
+static void write_text(FILE *file, const char *text)
+{
+    write_marked_text(file, text, 0);
+}
+
+static void write_cell(FILE *file, SgColumnType type, const void *cell)
+{
+    if (type == SG_COLUMN_FLOAT)
+        fprintf(file, ",%.9g", (double)*(const float *)cell);
+    else if (type == SG_COLUMN_DOUBLE)
+        fprintf(file, ",%.17g", *(const double *)cell);
+    else if (type == SG_COLUMN_BOOL)
+        fputs(*(const int32_t *)cell ? ",true" : ",false", file);
+    else
+        fprintf(file, ",%" PRId32, *(const int32_t *)cell);
+}
+
+/* A column that has the name of one of the record's own gets enough underscores to be unique. */
+static int count_underscores(const SgRowType *row, const char *name, SgRecordFields fields)
+{
+    if (strcmp(name, "overflow") != 0 &&
+        (!sg_is_record_field(name) || (!fields.name && !strcmp(name, "name"))))
+        return 0;
+    size_t most = 0;
+    for (const SgColumn *other = row->columns; other < row->columns + row->n_columns; other++) {
+        const size_t own =
+            strncmp(other->name, name, strlen(name)) ? 0 : strspn(other->name + strlen(name), "_");
+        most = own > most ? own : most;
+    }
+    return (int)most + 1;
+}
+
+static void write_header(SgRecorder *recorder, FILE *file, const SgRecord *record)
+{
+    const SgView *value = record->value;
+    const SgRowType *row = sg_rows_of(value).type;
+    const SgRecordFields fields = recorder->fields = sg_record_fields(record, value->shape.row);
+    recorder->row = value->shape.row;
+    fputs(fields.name ? "frame,sink,name" : "frame,sink", file);
+    if (value->shape.format == SG_FORMAT_HISTOGRAM)
+        for (int bin = 0; bin < 256; bin++)
+            fprintf(file, ",bin%d", bin);
+    else
+        for (uint32_t i = 0; i < row->n_columns; i++)
+            write_marked_text(file, row->columns[i].name,
+                              count_underscores(row, row->columns[i].name, fields));
+    fprintf(file, "%s%s%s%s\n", value->shape.format == SG_FORMAT_TABLE ? ",overflow" : "",
+            fields.label ? ",label" : "", fields.time ? ",time" : "", fields.utc ? ",utc" : "");
+}
+
+/* The first record has settled the columns, and a program may push later frames with no time. */
+static void write_times(FILE *file, const SgRecord *record, SgRecordFields fields)
+{
+    const SgRecordFields known = sg_record_fields(record, NULL);
+    if (fields.time)
+        fprintf(file, ",%s", known.time ? sg_seconds_text(record->time, 1).text : "");
+    if (fields.utc)
+        fprintf(file, ",%s", known.utc ? sg_utc_text(record->utc, SG_UTC_EXTENDED).text : "");
+}
+
+static void write_lines(FILE *file, const SgRecord *record, SgRecordFields fields)
+{
+    const SgFormat format = record->value->shape.format;
+    const SgRows rows = sg_rows_of(record->value);
+    const size_t lines = rows.count ? rows.count : record->mark_empty;
+    for (size_t row = 0; row < lines; row++) {
+        fprintf(file, "%" PRId64, record->frame);
+        write_text(file, record->sink);
+        if (fields.name)
+            write_text(file, record->name);
+        if (format == SG_FORMAT_HISTOGRAM)
+            for (int bin = 0; bin < 256; bin++)
+                fprintf(file, ",%" PRIu32, ((const uint32_t *)rows.data)[bin]);
+        else if (!rows.count)
+            for (uint32_t i = 0; i < rows.type->n_columns; i++)
+                fputc(',', file);
+        else
+            for (const SgColumn *column = rows.type->columns;
+                 column < rows.type->columns + rows.type->n_columns; column++)
+                write_cell(file, column->type, rows.data + row * rows.type->bytes + column->offset);
+        if (format == SG_FORMAT_TABLE)
+            fputs(rows.overflowed ? ",true" : ",false", file);
+        if (fields.label)
+            write_text(file, rows.count
+                                 ? sg_row_label(rows.type, rows.data + row * rows.type->bytes)
+                                 : "");
+        write_times(file, record, fields);
+        fputc('\n', file);
+    }
+}
+
+static SgStatus write_record(SgRecorder *recorder, FILE *file, const SgRecord *record,
+                             SgError *error)
+{
+    if (record->held_back)
+        return SG_OK;
+    if (recorder->row != record->value->shape.row)
+        return sg_error_set(error, SG_ERROR_FILE,
+                            "the columns have changed, and a CSV file has one set; use .jsonl");
+    /* The program's locale may have a decimal comma. */
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return sg_no_memory(error);
+    const locale_t before = uselocale(plain);
+    write_lines(file, record, recorder->fields);
+    uselocale(before);
+    freelocale(plain);
+    return SG_OK;
+}
+
+static size_t count_commas(SgLine line)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < line.length; i++)
+        count += line.text[i] == ',';
+    return count;
+}
+
+/* A number does not show where it ends. `utc`, the last cell of a live record, does. */
+static SgLastLine judge_last_line(SgLine line, SgLine header)
+{
+    return line.text[line.length - 1] == 'Z' && count_commas(line) >= count_commas(header)
+               ? SG_LINE_WHOLE
+               : SG_LINE_TORN;
+}
+
+const SgRecordFormat sg_csv_format = { write_header, write_record, judge_last_line };

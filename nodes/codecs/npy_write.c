@@ -1,0 +1,116 @@
+#include <stdlib.h>
+
+#include "nodes/codecs/codecs.h"
+#include "nodes/codecs/picture.h"
+#include "nodes/codecs/records.h"
+#include "nodes/support/utf8.h"
+
+/* NumPy wants the data to start at a multiple of 64 bytes. */
+static void write_header(FILE *file, const char *type, const char *shape)
+{
+    char text[2200];
+    const int length = snprintf(
+        text, sizeof(text), "{'descr': %s, 'fortran_order': False, 'shape': (%s), }", type, shape);
+    const int padded = sg_div_up(10 + length + 1, 64) * 64 - 10;
+    fprintf(file, "\x93NUMPY\x01%c%c%c%-*s\n", 0, padded & 255, padded >> 8, padded - 1, text);
+}
+
+static SgStatus write_image(FILE *file, const SgView *value, SgError *error)
+{
+    SgPicture picture;
+    SG_TRY(sg_picture_begin(&picture, value, SG_ARRAY_FORMATS, error));
+    const int sample_bytes = picture.sample_bytes;
+    char shape[64];
+    const int used =
+        snprintf(shape, sizeof(shape), "%d, %d", value->shape.height, value->shape.width);
+    if (picture.channels > 1)
+        snprintf(shape + used, sizeof(shape) - (size_t)used, ", %d", picture.channels);
+    write_header(file, sample_bytes == 1 ? "'|u1'" : sample_bytes == 2 ? "'<u2'" : "'<f4'", shape);
+    for (int y = 0; y < value->shape.height; y++)
+        fwrite(sg_picture_row(&picture, y), 1, picture.row_bytes, file);
+    free(picture.spare);
+    return SG_OK;
+}
+
+/* Adds a name as the inside of a Python string, in ASCII. Returns false if it is empty or is not
+ * UTF-8. */
+static bool add_name(char *to, size_t size, size_t *used, const char *name)
+{
+    for (const uint8_t *c = (const uint8_t *)name; *c && *used < size;) {
+        const size_t length = sg_utf8_length(c);
+        if (!length)
+            return false;
+        unsigned point = *c++ & (length > 1 ? 0x7fU >> length : 0x7fU);
+        for (size_t i = 1; i < length; i++)
+            point = point << 6 | (*c++ & 0x3fU);
+        const bool plain = point >= ' ' && point <= '~' && point != '\'' && point != '\\';
+        *used += (size_t)(plain ? snprintf(to + *used, size - *used, "%c", (char)point)
+                                : snprintf(to + *used, size - *used, "\\U%08x", point));
+    }
+    return *name;
+}
+
+/* A structured array, with a field for each column. */
+static SgStatus write_rows(FILE *file, const SgView *value, SgError *error)
+{
+    static const struct {
+        const char *type;
+        size_t bytes;
+    } fields[] = {
+        [SG_COLUMN_INT32] = { "<i4", 4 },
+        [SG_COLUMN_FLOAT] = { "<f4", 4 },
+        [SG_COLUMN_DOUBLE] = { "<f8", 8 },
+        [SG_COLUMN_BOOL] = { "|b1", 1 },
+    };
+    const SgRows rows = sg_rows_of(value);
+    const SgColumn *first = rows.type->columns, *end = first + rows.type->n_columns;
+    char type[2048] = "[('", shape[16] = "";
+    size_t used = strlen(type);
+    for (const SgColumn *column = first; column < end && used < sizeof(type); column++) {
+        if (!add_name(type, sizeof(type), &used, column->name))
+            return sg_error_set(error, SG_ERROR_FILE,
+                                "in .npy, each column needs a name in UTF-8; use .csv");
+        if (used < sizeof(type))
+            used += (size_t)snprintf(type + used, sizeof(type) - used, "', '%s')%s",
+                                     fields[column->type].type, column + 1 < end ? ", ('" : "]");
+    }
+    if (used >= sizeof(type))
+        return sg_error_set(error, SG_ERROR_FILE, "too many columns for .npy; use .csv");
+    if (value->shape.format == SG_FORMAT_TABLE)
+        snprintf(shape, sizeof(shape), "%u,", rows.count);
+    write_header(file, type, shape);
+    for (size_t row = 0; row < rows.count; row++)
+        for (const SgColumn *column = first; column < end; column++)
+            fwrite(rows.data + row * rows.type->bytes + column->offset, fields[column->type].bytes,
+                   1, file);
+    return SG_OK;
+}
+
+static void write_tensor(FILE *file, const SgView *value)
+{
+    const SgTensorType *tensor = sg_tensor_type(&value->shape);
+    const SgItemInfo *item = sg_item_info(tensor->item);
+    char type[16], shape[16 * SG_MAX_RANK] = "";
+    /* NumPy's letter for each kind of number is the first of our name for it. */
+    snprintf(type, sizeof(type), "'%c%c%d'", item->bytes > 1 ? '<' : '|', *item->name, item->bytes);
+    for (int i = 0, used = 0; i < tensor->rank; i++)
+        used += snprintf(shape + used, sizeof(shape) - (size_t)used, "%d, ", (int)tensor->dims[i]);
+    write_header(file, type, shape);
+    fwrite(value->data[0], 1, value->shape.row->bytes, file);
+}
+
+SgStatus sg_npy_write(FILE *file, const SgView *value, SgError *error)
+{
+    if (SG_FORMAT_BIT(value->shape.format) & SG_ANY_IMAGE)
+        return write_image(file, value, error);
+    if (value->shape.format == SG_FORMAT_TENSOR) {
+        write_tensor(file, value);
+        return SG_OK;
+    }
+    if (value->shape.row)
+        return write_rows(file, value, error);
+    const bool scalar = value->shape.format == SG_FORMAT_SCALAR;
+    write_header(file, scalar ? "'<i4'" : "'<u4'", scalar ? "" : "256,");
+    fwrite(value->data[0], sizeof(uint32_t), scalar ? 1 : 256, file);
+    return SG_OK;
+}

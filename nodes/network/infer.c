@@ -1,0 +1,105 @@
+/* Passes each call on to the module in infer/, which is loaded when a graph first uses this type.
+ */
+#include "nodes/network/onnx/params.h"
+#include "nodes/support/module.h"
+#include "nodes/support/nodes.h"
+
+typedef SgInferParams Params;
+
+static const SgNodeType *_Atomic inner;
+
+static SgStatus open_infer(SgNode *node, SgError *error)
+{
+    const SgNodeType *type = sg_module_type(&sg_module_infer, "infer", error);
+    if (!type)
+        return error->status;
+    inner = type;
+    return type->open(node, error);
+}
+
+static SgStatus close_infer(SgNode *node, SgError *error)
+{
+    return inner ? inner->close(node, error) : SG_OK;
+}
+
+static SgStatus configure(SgSetup *setup)
+{
+    return inner->configure(setup);
+}
+
+static SgStatus prepare(SgPreparation *preparation)
+{
+    return inner->prepare(preparation);
+}
+
+static void release(void *prepared)
+{
+    inner->release(prepared);
+}
+
+static SgStatus run_cpu(const SgJob *job)
+{
+    return inner->run_cpu(job);
+}
+
+static SgStatus run_cuda(const SgJob *job)
+{
+    return inner->run_cuda(job);
+}
+
+static const SgPort inputs[] = {
+    { .name = "input",
+      .formats = FORMAT(TENSOR),
+      .help = "One for each of the model's, by its name" },
+};
+static const SgPort outputs[] = {
+    { .name = "output",
+      .formats = FORMAT(TENSOR),
+      .help = "One for each of the model's, by its name" },
+};
+static const char *const providers[] = { [SG_PROVIDER_AUTO] = "auto",
+                                         [SG_PROVIDER_CPU] = "cpu",
+                                         [SG_PROVIDER_CUDA] = "cuda",
+                                         [SG_PROVIDER_TENSORRT] = "tensorrt",
+                                         NULL };
+static const char *const precisions[] = {
+    [SG_PRECISION_FULL] = "full", [SG_PRECISION_FAST] = "fast", NULL
+};
+static const char *const replays[] = {
+    [SG_REPLAY_AUTO] = "auto", [SG_REPLAY_YES] = "true", [SG_REPLAY_NO] = "false", NULL
+};
+static const SgParam params[] = {
+    { PARAM("model", STRING, model), .initial = "", .help = "An .onnx file" },
+    { PARAM("provider", CHOICE, provider), .flags = SG_PARAM_FIXED, .initial = "auto",
+      .choices = providers,
+      .help =
+          "What runs the model; auto is cuda on a CUDA device if that works, and otherwise cpu" },
+    { PARAM("precision", CHOICE, precision), .flags = SG_PARAM_FIXED, .initial = "full",
+      .choices = precisions, .help = "fast allows TF32 on CUDA, and half floats in TensorRT" },
+    { PARAM("replay", CHOICE, replay), .flags = SG_PARAM_FIXED, .initial = "auto",
+      .choices = replays,
+      .help = "On a GPU, captures the model once for each input size, and replays it as a CUDA "
+              "graph; auto is true where that can disturb no other user of CUDA, as in sgrun" },
+    { PARAM("max-rows", INT, max_rows), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
+      .max = 1 << 24,
+      .help = "Pads with zeros an output whose length depends on the picture; 0 is 1000 for one "
+              "that is empty when the input is blank" },
+    { PARAM("cache", STRING, cache), .initial = "",
+      .help = "The folder for TensorRT's engines; by default ~/.cache/streamgraph" },
+};
+
+const SgNodeType sg_node_infer = {
+    NODE_PORTS,
+    NODE_PARAMS,
+    .name = "infer",
+    .help = "Runs a neural network with ONNX Runtime",
+    .flags = SG_NODE_OWN_PORTS | SG_NODE_BLOCKS | SG_NODE_PURE,
+    .state_size = sizeof(SgInferState),
+    .open = open_infer,
+    .close = close_infer,
+    .configure = configure,
+    .prepare = prepare,
+    .release = release,
+    .run_cpu = run_cpu,
+    .run_cuda = run_cuda,
+};

@@ -1,0 +1,42 @@
+/* What gpu.c and capture.c share. */
+#ifndef SG_ONNX_STAGE_H
+#define SG_ONNX_STAGE_H
+
+#include <cuda_runtime_api.h>
+
+#include "nodes/network/onnx/gpu.h"
+
+typedef struct SgStageBuffer {
+    SgShape shape;
+    void *items; /* NULL for a port that is not used */
+} SgStageBuffer;
+
+typedef struct SgStage {
+    SgModel *model;
+    SgStageBuffer in[SG_MAX_PORTS], out[SG_MAX_PORTS];
+    OrtMemoryInfo *memory;
+    SgCall call;
+    cudaEvent_t inputs_made;  /* recorded on a frame's stream, and so in the run's context */
+    cudaEvent_t outputs_made; /* recorded on the model's */
+    cudaGraphExec_t replay;   /* NULL if the model has to be called for each frame */
+    uint8_t *constants;       /* on the GPU: what the captured call took from host memory */
+} SgStage;
+
+static inline size_t sg_stage_bytes(const SgStageBuffer *buffer)
+{
+    return buffer->shape.row->bytes;
+}
+
+SgStatus sg_infer_check_cuda(cudaError_t result, const char *call, SgError *error);
+#define CUDA(function, ...) sg_infer_check_cuda(function(__VA_ARGS__), #function, error)
+
+/* The two that follow need the model's lock, and its context current. */
+
+/* Calls the model once its stream is idle, and waits for it. */
+SgStatus sg_stage_call(SgModel *model, SgCall *call, SgError *error);
+
+/* Sets `replay`, or says why the model cannot be replayed. The stage still works after a failure.
+ */
+SgStatus sg_stage_capture(SgStage *stage, SgError *error);
+
+#endif

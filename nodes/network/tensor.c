@@ -1,0 +1,252 @@
+#include <math.h>
+
+#include "kernels/tensor/tensor.h"
+#include "nodes/pixel/to_8bit.h"
+#include "nodes/support/pixels.h"
+
+typedef enum Fit {
+    FIT_STRETCH,
+    FIT_LETTERBOX,
+    FIT_CROP,
+} Fit;
+
+typedef enum Align {
+    ALIGN_CENTER,
+    ALIGN_TOP_LEFT,
+} Align;
+
+typedef enum Layout {
+    LAYOUT_AUTO,
+    LAYOUT_NCHW,
+    LAYOUT_NHWC,
+} Layout;
+
+typedef enum Dtype {
+    DTYPE_AUTO,
+    DTYPE_F32,
+    DTYPE_F16,
+    DTYPE_U8,
+} Dtype;
+
+/* configure() fills in whatever was left to the model. */
+typedef struct Params {
+    int width, height;
+    Fit fit;
+    Align align;
+    int pad;
+    SgTensorOrder order;
+    double scale;
+    SgNumbers mean, std;
+    Layout layout;
+    Dtype dtype;
+    int resized_width, resized_height, left, top;
+} Params;
+
+static bool is_channel_count(int64_t dim)
+{
+    return dim == 1 || dim == 3;
+}
+
+/* `wish` is what the model that reads the tensor takes, or NULL. */
+static void follow_model(Params *params, const SgTensorType *wish)
+{
+    if (!params->dtype)
+        params->dtype = wish && wish->item == SG_ITEM_F16  ? DTYPE_F16
+                        : wish && wish->item == SG_ITEM_U8 ? DTYPE_U8
+                                                           : DTYPE_F32;
+    const int64_t *dims = wish && wish->rank == 4 ? wish->dims : (const int64_t[4]){ 0 };
+    if (!params->layout)
+        params->layout =
+            is_channel_count(dims[3]) && !is_channel_count(dims[1]) ? LAYOUT_NHWC : LAYOUT_NCHW;
+    const int64_t *size = dims + (params->layout == LAYOUT_NHWC ? 1 : 2);
+    if (!params->height && size[0] > 0 && size[0] <= SG_MAX_IMAGE_SIDE)
+        params->height = (int)size[0];
+    if (!params->width && size[1] > 0 && size[1] <= SG_MAX_IMAGE_SIDE)
+        params->width = (int)size[1];
+}
+
+static double scaled(int length, double ratio)
+{
+    return fmax(1, rint(length * ratio));
+}
+
+static SgStatus fit_image(Params *params, const SgShape *image, SgError *error)
+{
+    if (!params->width != !params->height)
+        return sg_error_set(error, SG_ERROR_GRAPH, "set both width and height, or neither");
+    if (!params->width)
+        params->width = image->width, params->height = image->height;
+    double across = (double)params->width / image->width,
+           down = (double)params->height / image->height;
+    if (params->fit != FIT_STRETCH)
+        across = down = params->fit == FIT_CROP ? fmax(across, down) : fmin(across, down);
+    const double width = scaled(image->width, across), height = scaled(image->height, down);
+    if (fmax(width, height) > 1 << 30)
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "an image of %dx%d is too narrow to crop; use fit: letterbox",
+                            image->width, image->height);
+    params->resized_width = (int)width;
+    params->resized_height = (int)height;
+    if (params->align == ALIGN_CENTER) {
+        params->left = (params->width - params->resized_width) / 2;
+        params->top = (params->height - params->resized_height) / 2;
+    }
+    return SG_OK;
+}
+
+static SgStatus check_normalising(const Params *params, int channels, SgError *error)
+{
+    if ((params->mean.count != 1 && params->mean.count != channels) ||
+        (params->std.count != 1 && params->std.count != channels))
+        return sg_error_set(error, SG_ERROR_GRAPH, "mean and std each take one number%s",
+                            channels == 1 ? " with order: gray" : ", or three");
+    for (int i = 0; i < params->std.count; i++)
+        if ((float)params->std.items[i] == 0)
+            return sg_error_set(error, SG_ERROR_GRAPH, "std divides, so it cannot be 0");
+    return SG_OK;
+}
+
+static SgStatus configure(SgSetup *setup)
+{
+    static const SgItemType items[] = {
+        [DTYPE_F32] = SG_ITEM_F32, [DTYPE_F16] = SG_ITEM_F16, [DTYPE_U8] = SG_ITEM_U8
+    };
+    Params *params = setup->params;
+    const SgShape *image = setup->in[0];
+    const int channels = params->order == SG_TENSOR_GRAY ? 1 : 3;
+    follow_model(params, setup->wish[0]);
+    SG_TRY(fit_image(params, image, setup->error));
+    SG_TRY(check_normalising(params, channels, setup->error));
+    const bool nhwc = params->layout == LAYOUT_NHWC;
+    SgTensorType type = { .item = items[params->dtype], .rank = 4, .dims = { 1 } };
+    type.dims[nhwc ? 3 : 1] = channels;
+    type.dims[nhwc ? 1 : 2] = params->height;
+    type.dims[nhwc ? 2 : 3] = params->width;
+    SG_TRY(sg_tensor_shape(&setup->out[0], &type, setup->error));
+
+    const double scale_x = (double)image->width / params->resized_width,
+                 scale_y = (double)image->height / params->resized_height;
+    SgPlace *place = setup->out_place[0];
+    place->fitted_width = params->width;
+    place->fitted_height = params->height;
+    place->from_fitted =
+        (SgTransform){ -params->left * scale_x, -params->top * scale_y, scale_x, scale_y };
+    sg_ask_range_scratch(setup, sg_tensor_scratch_bytes(params->width));
+    if (image->format == SG_FORMAT_LAB) {
+        setup->kept_bytes = sizeof(SgLabTables);
+        setup->kept_data = sg_lab_tables();
+    }
+    return SG_OK;
+}
+
+static void describe_image(SgTensor *args, const SgView *image)
+{
+    const SgFormatInfo *info = sg_format_info(image->shape.format);
+    const SgPixels pixels = sg_layout_of(&image->shape);
+    for (int i = 0; i < 3; i++) {
+        const SgChannelInfo channel = info->channels[i < info->n_channels ? i : 0];
+        args->from[i] =
+            (SgTensorChannel){ sg_bytes_at(image, channel.plane),
+                               channel.offset * info->sample_bytes,
+                               channel.step * info->sample_bytes, i ? info->chroma_shift_x : 0,
+                               i ? info->chroma_shift_y : 0 };
+    }
+    args->kind = pixels.kind;
+    args->sample = pixels.sample;
+    args->yuv = pixels.yuv.to_rgb;
+    /* Unit vectors are the only wide samples that the adapter lets through. */
+    args->byte_scale = args->byte_offset = 127.5F;
+}
+
+static SgStatus run(const SgJob *job)
+{
+    const Params *params = job->params;
+    const SgShape *image = &job->in[0]->shape;
+    SgTensor args = {
+        .lab = job->kept,
+        .x = sg_axis_of(image->width, params->resized_width, SG_FILTER_LINEAR, false),
+        .y = sg_axis_of(image->height, params->resized_height, SG_FILTER_LINEAR, false),
+        .left = params->left,
+        .top = params->top,
+        .items = job->out[0]->data[0],
+        .width = params->width,
+        .height = params->height,
+        .item = params->dtype == DTYPE_F32   ? SG_TENSOR_F32
+                : params->dtype == DTYPE_F16 ? SG_TENSOR_F16
+                                             : SG_TENSOR_U8,
+        .order = params->order,
+        .interleaved = params->layout == LAYOUT_NHWC,
+        .pad = params->pad,
+        .scale = (float)params->scale,
+    };
+    describe_image(&args, job->in[0]);
+    for (int i = 0; i < 3; i++) {
+        args.mean[i] = (float)params->mean.items[i % params->mean.count];
+        args.std[i] = (float)params->std.items[i % params->std.count];
+    }
+    return RUN_KERNEL(job, sg_tensor, &args,
+                      ((SgPlane){ .width = args.width, .height = args.height }));
+}
+
+static const SgPort inputs[] = {
+    { .name = "image",
+      .formats = SG_ANY_IMAGE,
+      .help = "Read as rgb; gray16 and floats give the top 8 of the bits that they use" },
+};
+static const SgPort outputs[] = {
+    { .name = "tensor",
+      .formats = FORMAT(TENSOR),
+      .help = "(pixel * scale - mean) / std, as a batch of one" },
+};
+static const char *const fits[] = {
+    [FIT_STRETCH] = "stretch", [FIT_LETTERBOX] = "letterbox", [FIT_CROP] = "crop", NULL
+};
+static const char *const aligns[] = {
+    [ALIGN_CENTER] = "center", [ALIGN_TOP_LEFT] = "top-left", NULL
+};
+static const char *const orders[] = {
+    [SG_TENSOR_RGB] = "rgb", [SG_TENSOR_BGR] = "bgr", [SG_TENSOR_GRAY] = "gray", NULL
+};
+static const char *const layouts[] = {
+    [LAYOUT_AUTO] = "auto", [LAYOUT_NCHW] = "nchw", [LAYOUT_NHWC] = "nhwc", NULL
+};
+static const char *const dtypes[] = {
+    [DTYPE_AUTO] = "auto", [DTYPE_F32] = "f32", [DTYPE_F16] = "f16", [DTYPE_U8] = "u8", NULL
+};
+static const SgParam params[] = {
+    { PARAM("width", INT, width), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
+      .max = SG_MAX_IMAGE_SIDE, .help = "0 is the model's, or else the image's" },
+    { PARAM("height", INT, height), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
+      .max = SG_MAX_IMAGE_SIDE, .help = "0 is the model's, or else the image's" },
+    { PARAM("fit", CHOICE, fit), .initial = "stretch", .choices = fits,
+      .help = "letterbox keeps the proportions and pads, and crop keeps them and cuts" },
+    { PARAM("align", CHOICE, align), .initial = "center", .choices = aligns,
+      .help = "Where the image lies when it is padded or cut" },
+    { PARAM("pad", INT, pad), .initial = "0", .min = 0, .max = 255,
+      .help = "The pixel value of the padding" },
+    { PARAM("order", CHOICE, order), .flags = SG_PARAM_FIXED, .initial = "rgb", .choices = orders,
+      .help = "The tensor's channels" },
+    { PARAM("scale", FLOAT, scale), .initial = "1", .min = -1e6, .max = 1e6,
+      .help = "Multiplies each pixel; 0.00392156863 is 1/255" },
+    { PARAM("mean", NUMBERS, mean), .initial = "0", .min = -1e6, .max = 1e6,
+      .help = "Subtracted next: one number, or one for each channel in the tensor's order" },
+    { PARAM("std", NUMBERS, std), .initial = "1", .min = -1e6, .max = 1e6,
+      .help = "Divides last: one number, or one for each channel" },
+    { PARAM("layout", CHOICE, layout), .flags = SG_PARAM_FIXED, .initial = "auto",
+      .choices = layouts,
+      .help = "The order of the dimensions; auto is the model's, or else nchw" },
+    { PARAM("dtype", CHOICE, dtype), .flags = SG_PARAM_FIXED, .initial = "auto", .choices = dtypes,
+      .help = "The type of the items; auto is the model's, or else f32" },
+};
+
+const SgNodeType sg_node_tensor = {
+    NODE_PORTS,
+    NODE_PARAMS,
+    NODE_ADAPTS_DEEP_IMAGES,
+    NODE_RUNS_ANYWHERE,
+    .name = "tensor",
+    .help = "Resizes and normalises an image for a neural network, in one pass",
+    .flags = NODE_OF_KERNELS,
+    .configure = configure,
+    .alpha_use = sg_ignores_alpha,
+};

@@ -1,0 +1,116 @@
+#include "nodes/sink/series.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "nodes/support/template.h"
+
+static const double DEFAULT_RATE = 30;
+/* A frame that is on a boundary but for the rounding of its time starts the new segment. */
+static const double SLACK_SECONDS = 1e-4;
+
+static bool is_file(const SgSeries *series)
+{
+    return *series->path && strcmp(series->path, "-") != 0;
+}
+
+/* Numbers and times go on rising, so such names never repeat and need not be remembered. */
+static bool never_repeats(const SgSeries *series)
+{
+    return sg_template_has_number(series->path) || sg_template_has_time(series->path);
+}
+
+bool sg_series_has_fields(const SgSeries *series)
+{
+    return never_repeats(series) || sg_template_has_name(series->path);
+}
+
+/* With an `owner` to fill in, the files are shared. */
+static SgStatus claim(const SgSeries *series, SgNode **owner, SgError *error)
+{
+    /* With {name}, no name is known yet. */
+    if (!is_file(series) || sg_template_has_name(series->path))
+        return SG_OK;
+    /* Two numbered paths can first name the same file where one gains a digit, as %d and %02d do
+     * at 10, so each power of ten is claimed. */
+    const int64_t last = sg_template_has_number(series->path) ? 1000000000 : 0;
+    for (int64_t number = 0; number <= last; number = number ? 10 * number : 10) {
+        char file[PATH_MAX];
+        SG_TRY(sg_template_expand(file, series->path, number, "", error));
+        if (owner && !number)
+            SG_TRY(sg_node_share_file(series->node, file, owner, error));
+        else if (!owner || *owner == series->node)
+            SG_TRY(sg_node_claim_file(series->node, file, SG_FILE_WRITE, error));
+    }
+    return SG_OK;
+}
+
+SgStatus sg_series_claim(const SgSeries *series, SgError *error)
+{
+    return claim(series, NULL, error);
+}
+
+SgStatus sg_series_share(const SgSeries *series, SgNode **owner, SgError *error)
+{
+    *owner = series->node;
+    return claim(series, owner, error);
+}
+
+/* No thread names a file before one of them has settled this, so none counts the run's own. */
+static SgStatus find_first_number(SgSeries *series, SgError *error)
+{
+    int64_t unknown = -1, next = 0;
+    if (series->first_number != unknown)
+        return SG_OK;
+    if (sg_node_is_endless(series->node) && sg_template_has_number(series->path))
+        SG_TRY(sg_template_find_next_number(series->path, &next, error));
+    atomic_compare_exchange_strong(&series->first_number, &unknown, next);
+    return SG_OK;
+}
+
+SgStatus sg_series_name(SgSeries *series, int64_t number, const SgJob *job, char path[PATH_MAX])
+{
+    SG_TRY(find_first_number(series, job->error));
+    SG_TRY(
+        sg_template_expand_for(path, series->path, series->first_number + number, job, job->error));
+    if (!sg_series_has_fields(series))
+        return SG_OK;
+    return sg_node_claim_file(series->node, path,
+                              never_repeats(series) ? SG_FILE_WRITE_NUMBERED : SG_FILE_WRITE,
+                              job->error);
+}
+
+/* Every video has the same times, so a file that has one in its name may be of another video. */
+uint32_t sg_series_flags(const SgSeries *series)
+{
+    return (series->sync ? SG_OUTPUT_SYNC : 0) |
+           (sg_template_has_time(series->path) ? SG_OUTPUT_NEVER_REPLACES : 0);
+}
+
+double sg_series_time(const SgSeries *series, const SgJob *job)
+{
+    const double rate = series->fps > 0       ? series->fps
+                        : job->frame_rate > 0 ? job->frame_rate
+                                              : DEFAULT_RATE;
+    return job->has_time ? job->time : (double)job->frame / rate;
+}
+
+static double span_of(const SgSeries *series, const SgJob *job)
+{
+    const double elapsed = sg_series_time(series, job) - series->origin + SLACK_SECONDS;
+    return series->seconds > 0 ? floor(elapsed / series->seconds) : 0;
+}
+
+bool sg_series_is_due(const SgSeries *series, const SgJob *job)
+{
+    return !series->begun || span_of(series, job) > series->span;
+}
+
+SgStatus sg_series_begin(SgSeries *series, const SgJob *job, char path[PATH_MAX])
+{
+    if (!series->has_origin)
+        series->origin = sg_series_time(series, job);
+    series->has_origin = true;
+    series->span = span_of(series, job);
+    return sg_series_name(series, series->begun++, job, path);
+}

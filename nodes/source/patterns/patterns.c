@@ -1,0 +1,48 @@
+#include "nodes/source/patterns/patterns.h"
+
+const char *const sg_pattern_names[] = { "page",
+                                         "room",
+                                         "grains",
+                                         "grains-next",
+                                         "weave",
+                                         "stained-page",
+                                         "parts",
+                                         "chart",
+                                         "traffic",
+                                         "shaky",
+                                         "chessboard",
+                                         "faded-page",
+                                         "counters",
+                                         "rough-room",
+                                         "room-colors",
+                                         "colored-counters",
+                                         "vignetted-chart",
+                                         "vignetted-white",
+                                         "plate",
+                                         "plates",
+                                         NULL };
+
+const SgPattern sg_patterns[] = {
+    { SG_FORMAT_RGB, 1, sg_draw_page },
+    { SG_FORMAT_GRAY16, 1, sg_draw_room },
+    { SG_FORMAT_GRAY8, 1, sg_draw_grains },
+    { SG_FORMAT_GRAY8, 1, sg_draw_grains_next },
+    { SG_FORMAT_GRAY8, 1, sg_draw_weave },
+    { SG_FORMAT_RGB, 1, sg_draw_stained_page },
+    { SG_FORMAT_RGB, 1, sg_draw_parts },
+    { SG_FORMAT_RGB, 30, sg_draw_chart },
+    { SG_FORMAT_RGB, 12, sg_draw_traffic },
+    { SG_FORMAT_GRAY8, 12, sg_draw_shaky },
+    { SG_FORMAT_GRAY8, 1, sg_draw_chessboard },
+    { SG_FORMAT_RGB, 1, sg_draw_faded_page },
+    { SG_FORMAT_RGB, 1, sg_draw_counters },
+    { SG_FORMAT_GRAY16, 1, sg_draw_rough_room },
+    { SG_FORMAT_RGB, 1, sg_draw_room_colors },
+    { SG_FORMAT_RGB, 1, sg_draw_colored_counters },
+    { SG_FORMAT_RGB, 1, sg_draw_vignetted_chart },
+    { SG_FORMAT_RGB, 1, sg_draw_vignetted_white },
+    { SG_FORMAT_GRAY8, 1, sg_draw_plate },
+    { SG_FORMAT_GRAY8, 7, sg_draw_plates },
+};
+
+_Static_assert(SG_COUNT(sg_patterns) + 1 == SG_COUNT(sg_pattern_names), "one name for each");

@@ -1,0 +1,34 @@
+/* Image formats, as the kernels want them described. */
+#ifndef SG_SUPPORT_PIXELS_H
+#define SG_SUPPORT_PIXELS_H
+
+#include "kernels/convert/convert.h"
+#include "kernels/gray/gray.h"
+#include "nodes/support/nodes.h"
+
+SgSample sg_sample_of(const SgShape *shape);
+
+/* An image for the convert kernels. sg_layout_of() leaves the planes empty. */
+SgPixels sg_layout_of(const SgShape *shape);
+SgPixels sg_pixels_of(const SgView *view);
+
+/* An image for the kernels that turn it to gray as they read it. */
+SgGrayLayout sg_gray_layout_of(const SgShape *shape);
+
+/* For nodes that treat each plane as an image of its own: how many there are, and one's pixels, its
+ * width, and the samples in each of its pixels. A plane past the last has no data. */
+int sg_planes_of(const SgShape *shape);
+SgPlane sg_plane_at(const SgView *view, int index);
+int sg_width_at(const SgShape *shape, int index);
+int sg_channels_at(const SgShape *shape, int index);
+
+/* The size of a pixel in the first plane. */
+int sg_pixel_bytes(const SgShape *shape);
+
+/* As sg_plane_at(), but for a value of any kind, and with a width that counts bytes. */
+SgPlane sg_bytes_at(const SgView *view, int index);
+
+/* The column of a record or a table, or NULL. */
+const SgColumn *sg_column_named(const SgShape *shape, const char *name);
+
+#endif

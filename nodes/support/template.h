@@ -1,0 +1,38 @@
+/* Paths with %d or %04d for a frame number, {name} for an input's name, {time} for a frame's time,
+ * and %% for a percent sign. Anything else stands for itself. */
+#ifndef SG_SUPPORT_TEMPLATE_H
+#define SG_SUPPORT_TEMPLATE_H
+
+#include <limits.h>
+
+#include "nodes/support/nodes.h"
+
+/* The length of the number field that `text` starts with, or 0. */
+size_t sg_template_number_field(const char *text);
+
+bool sg_template_has_number(const char *path);
+bool sg_template_has_name(const char *path);
+bool sg_template_has_time(const char *path);
+
+/* This leaves {time} as it is. */
+SgStatus sg_template_expand(char expanded[PATH_MAX], const char *path, int64_t number,
+                            const char *name, SgError *error);
+
+/* With the name and the time of the job's frame. */
+SgStatus sg_template_expand_for(char expanded[PATH_MAX], const char *path, int64_t number,
+                                const SgJob *job, SgError *error);
+
+enum {
+    SG_GLOB_BYTES = 2 * PATH_MAX + 2
+};
+
+/* A glob that matches a path shorter than PATH_MAX, with anything in place of its fields. */
+void sg_template_write_glob(char pattern[SG_GLOB_BYTES], const char *path, bool has_fields);
+
+/* Whether the fields could stand for this file, and if so with which number. */
+bool sg_template_matches(const char *path, const char *file, int64_t *number);
+
+/* One more than the highest number among the files that exist, or 0. */
+SgStatus sg_template_find_next_number(const char *path, int64_t *next, SgError *error);
+
+#endif

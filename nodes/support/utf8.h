@@ -1,0 +1,25 @@
+#ifndef SG_SUPPORT_UTF8_H
+#define SG_SUPPORT_UTF8_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The length of the well-formed UTF-8 character at `text`, or 0. */
+static inline size_t sg_utf8_length(const uint8_t *text)
+{
+    const uint8_t lead = text[0];
+    const size_t length = lead < 0x80   ? 1
+                          : lead < 0xc2 ? 0
+                          : lead < 0xe0 ? 2
+                          : lead < 0xf0 ? 3
+                          : lead < 0xf5 ? 4
+                                        : 0;
+    const uint8_t least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    const uint8_t most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    for (size_t i = 1; i < length; i++)
+        if (text[i] < (i == 1 ? least : 0x80) || text[i] > (i == 1 ? most : 0xbf))
+            return 0;
+    return length;
+}
+
+#endif

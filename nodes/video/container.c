@@ -1,0 +1,225 @@
+/* Checking that a video file is whole. MP4, Matroska and AVI are trees of chunks that state their
+ * sizes, so it is enough to step from each chunk's header to the next. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "nodes/video/reader.h"
+
+enum {
+    HEADER_BYTES = 16,
+    TS_PACKET = 188,
+    TS_SYNC = 0x47,
+};
+
+typedef struct File {
+    int descriptor;
+    guint64 size;
+} File;
+
+typedef struct Chunk {
+    guint64 header, body; /* their sizes */
+    bool holds_movie;     /* or a part of it, and so cannot be mere junk at the file's end */
+    bool holds_chunks;    /* the walk goes into its body, and not over it */
+    bool open_ended;      /* the movie goes on to the file's end */
+} Chunk;
+
+/* Returns false if `bytes` are no chunk's header. */
+typedef bool ReadChunk(const guint8 bytes[HEADER_BYTES], guint64 left, Chunk *chunk);
+
+/* What is past the file's end reads as zeros. */
+static void read_at(const File *file, guint64 offset, guint8 *bytes, gsize count)
+{
+    const ssize_t got = pread(file->descriptor, bytes, count, (off_t)offset);
+    memset(bytes + MAX(got, 0), 0, count - (gsize)MAX(got, 0));
+}
+
+static bool is_fourcc(const guint8 *bytes)
+{
+    return g_ascii_isprint(bytes[0]) && g_ascii_isprint(bytes[1]) && g_ascii_isprint(bytes[2]) &&
+           g_ascii_isprint(bytes[3]);
+}
+
+static bool read_mp4_box(const guint8 bytes[HEADER_BYTES], guint64 left, Chunk *chunk)
+{
+    /* Two sizes are special: 1 says that a longer one follows, and 0 is the rest of the file. */
+    guint64 size = GST_READ_UINT32_BE(bytes);
+    if (size <= 1)
+        size = size ? GST_READ_UINT64_BE(bytes + 8) : left;
+    const bool is_fragment = !memcmp(bytes + 4, "moof", 4);
+    *chunk = (Chunk){ .header = 8,
+                      .body = size - 8,
+                      .holds_movie = is_fragment || !memcmp(bytes + 4, "moov", 4) ||
+                                     !memcmp(bytes + 4, "mdat", 4),
+                      .open_ended = is_fragment };
+    return is_fourcc(bytes + 4) && size >= 8;
+}
+
+static bool read_riff_chunk(const guint8 bytes[HEADER_BYTES], guint64 left, Chunk *chunk)
+{
+    const guint64 size = GST_READ_UINT32_LE(bytes + 4);
+    const bool is_list = !memcmp(bytes, "RIFF", 4) || !memcmp(bytes, "LIST", 4);
+    /* A list that was written to a pipe has the largest size, or none. */
+    const bool unknown = size < 4 || size == G_MAXUINT32;
+    if (is_list)
+        *chunk = (Chunk){ .header = 12,
+                          .body = unknown ? 0 : size - 4,
+                          .holds_movie = true,
+                          .holds_chunks = true,
+                          .open_ended = unknown };
+    else
+        *chunk = (Chunk){ .header = 8, .body = size + (size % 2 && 8 + size < left) };
+    return is_fourcc(bytes);
+}
+
+/* An element's ID and size each tell their own length, by the zeros that lead their first byte. */
+static bool read_ebml_element(const guint8 bytes[HEADER_BYTES], guint64 left, Chunk *chunk)
+{
+    (void)left;
+    if (bytes[0] < 0x10)
+        return false;
+    const guint id_bytes = 9 - g_bit_storage(bytes[0]);
+    if (!bytes[id_bytes])
+        return false;
+    const guint size_bytes = 9 - g_bit_storage(bytes[id_bytes]);
+    const guint64 unknown = (G_GUINT64_CONSTANT(1) << 7 * size_bytes) - 1,
+                  size = GST_READ_UINT64_BE(bytes + id_bytes) >> (64 - 8 * size_bytes) & unknown;
+    const bool is_segment = !memcmp(bytes, "\x18\x53\x80\x67", 4),
+               is_cluster = !memcmp(bytes, "\x1f\x43\xb6\x75", 4);
+    *chunk = (Chunk){ .header = id_bytes + size_bytes,
+                      .body = size == unknown ? 0 : size,
+                      .holds_movie = is_segment || is_cluster,
+                      .holds_chunks = is_segment || is_cluster,
+                      .open_ended = size == unknown };
+    return true;
+}
+
+static char *damaged_at(guint64 offset)
+{
+    return g_strdup_printf("it is damaged at byte %" G_GUINT64_FORMAT, offset);
+}
+
+static char *cut_short(void)
+{
+    return g_strdup("it is cut short");
+}
+
+/* Whatever follows the movie is no flaw, because phones and cameras append data of their own. */
+static char *walk(const File *file, ReadChunk *read_chunk)
+{
+    guint64 offset = 0, movie_end = 0;
+    while (offset < file->size) {
+        guint8 bytes[HEADER_BYTES];
+        Chunk chunk;
+        const guint64 left = file->size - offset;
+        read_at(file, offset, bytes, sizeof(bytes));
+        if (!read_chunk(bytes, left, &chunk)) {
+            if (offset >= movie_end)
+                return NULL;
+            return left < HEADER_BYTES ? cut_short() : damaged_at(offset);
+        }
+        if (chunk.header > left || chunk.body > left - chunk.header)
+            return offset < movie_end || chunk.holds_movie ? cut_short() : NULL;
+        if (chunk.holds_movie)
+            movie_end =
+                MAX(movie_end, chunk.open_ended ? file->size : offset + chunk.header + chunk.body);
+        offset += chunk.header + (chunk.holds_chunks ? 0 : chunk.body);
+    }
+    return NULL;
+}
+
+static char *check_transport_stream(const File *file)
+{
+    guint8 packets[64 * TS_PACKET];
+    for (guint64 offset = 0; offset < file->size; offset += sizeof(packets)) {
+        read_at(file, offset, packets, sizeof(packets));
+        for (gsize i = 0; i < MIN(sizeof(packets), file->size - offset); i += TS_PACKET)
+            if (packets[i] != TS_SYNC)
+                return damaged_at(offset + i);
+    }
+    return NULL;
+}
+
+/* Its frames are all of one size, so the header and their count tell where the last one starts. */
+static char *check_y4m(const File *file, const guint8 *start, gsize size, gsize frames)
+{
+    const guint8 *newline = memchr(start, '\n', size);
+    if (!newline || !frames)
+        return NULL;
+    guint8 marker[5];
+    const guint64 header = (guint64)(newline + 1 - start);
+    read_at(file, file->size - (file->size - header) / frames, marker, sizeof(marker));
+    return (file->size - header) % frames || memcmp(marker, "FRAME", sizeof(marker)) != 0
+               ? cut_short()
+               : NULL;
+}
+
+static bool is_mp4(const guint8 *start)
+{
+    return !memcmp(start + 4, "ftyp", 4) || !memcmp(start + 4, "moov", 4);
+}
+
+static bool is_matroska(const guint8 *start)
+{
+    return !memcmp(start, "\x1a\x45\xdf\xa3", 4);
+}
+
+static char *check(const File *file, gsize frames)
+{
+    guint8 start[2 * TS_PACKET + 1];
+    read_at(file, 0, start, sizeof(start));
+    if (is_mp4(start))
+        return walk(file, read_mp4_box);
+    if (is_matroska(start))
+        return walk(file, read_ebml_element);
+    if (!memcmp(start, "RIFF", 4))
+        return walk(file, read_riff_chunk);
+    if (!memcmp(start, "YUV4MPEG2", 9))
+        return check_y4m(file, start, sizeof(start), frames);
+    if (start[0] == TS_SYNC && start[TS_PACKET] == TS_SYNC && start[sizeof(start) - 1] == TS_SYNC)
+        return check_transport_stream(file);
+    return NULL;
+}
+
+static bool open_file(File *file, const char *path)
+{
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    file->size = file->descriptor < 0 ? 0 : (guint64)MAX(lseek(file->descriptor, 0, SEEK_END), 0);
+    return file->descriptor >= 0;
+}
+
+char *sg_container_find_flaw(const char *path, gsize frames)
+{
+    File file;
+    if (!open_file(&file, path))
+        return NULL;
+    char *flaw = check(&file, frames);
+    close(file.descriptor);
+    return flaw;
+}
+
+/* qtdemux takes the start of any fragment for a keyframe. */
+static bool has_fragments(const File *file)
+{
+    Chunk box = { 0 };
+    for (guint64 offset = 0; offset < file->size && !box.open_ended;
+         offset += box.header + box.body) {
+        guint8 bytes[HEADER_BYTES];
+        read_at(file, offset, bytes, sizeof(bytes));
+        if (!read_mp4_box(bytes, file->size - offset, &box) || box.body > file->size)
+            break;
+    }
+    return box.open_ended;
+}
+
+bool sg_container_seeks_well(const char *path)
+{
+    File file;
+    guint8 start[8];
+    if (!open_file(&file, path))
+        return false;
+    read_at(&file, 0, start, sizeof(start));
+    const bool well = is_matroska(start) || (is_mp4(start) && !has_fragments(&file));
+    close(file.descriptor);
+    return well;
+}

@@ -1,0 +1,40 @@
+/* The video module: a node type that reads video, one that writes it, and the GStreamer pipeline
+ * that each of them runs. */
+#ifndef SG_VIDEO_VIDEO_H
+#define SG_VIDEO_VIDEO_H
+
+#include <gst/app/app.h>
+
+#include "nodes/video/formats.h"
+
+extern const SgNodeType sg_video_reader, sg_video_writer;
+
+/* The start of a param's descriptor, for a file whose params struct is named Params. */
+#define VIDEO_PARAM(key, kind, field)                                \
+    .name = (key), .type = SG_PARAM_##kind, .flags = SG_PARAM_FIXED, \
+    .offset = offsetof(Params, field)
+
+typedef struct SgPipeline {
+    GstElement *bin;
+    char *label; /* the file or the description, for messages */
+    bool ended, failed;
+} SgPipeline;
+
+/* Builds the pipeline that `text` describes. `description` is the part of it that the user wrote,
+ * or "" to set `path` on the element named "file", which spares quoting it. Clear the pipeline
+ * after a failure too. */
+SgStatus sg_pipeline_parse(SgPipeline *pipeline, const char *text, const char *path,
+                           const char *description, SgError *error);
+/* Tells the run of the files that the elements of a description name. */
+SgStatus sg_pipeline_claim_files(const SgPipeline *pipeline, SgNode *node, SgError *error);
+/* Gives the label, and then GStreamer's own words, which may repeat a secret that the label has. */
+SgStatus sg_pipeline_fail(const SgPipeline *pipeline, SgStatus status, const char *words,
+                          SgError *error);
+SgStatus sg_pipeline_play(SgPipeline *pipeline, SgError *error);
+/* Reads the bus, waiting up to `timeout` for the first message. */
+SgStatus sg_pipeline_check(SgPipeline *pipeline, GstClockTime timeout, SgError *error);
+void sg_pipeline_clear(SgPipeline *pipeline);
+
+SgStatus sg_video_init(SgError *error);
+
+#endif

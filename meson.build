@@ -1,4 +1,4 @@
-project('streamgraph', 'c', version: '0.1.0', license: 'MIT', meson_version: '>= 0.61',
+project('streamgraph', 'c', version: '0.2.0', license: 'MIT', meson_version: '>= 0.61',
         default_options: ['buildtype=release', 'c_std=c11', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
@@ -28,9 +28,7 @@ subdir('nodes')
 subdir('kernels')
 subdir('core')
 
-# A wheel cannot hold links, so there the library's file has to have its soname.
 for_wheel = get_option('python') == 'wheel'
-library_version = for_wheel ? {} : {'version': meson.project_version()}
 
 # The tests link the internals, and everything else the public library.
 internals = static_library(
@@ -40,7 +38,7 @@ internals = static_library(
 libstreamgraph = library(
   'streamgraph', link_whole: internals, dependencies: [core_deps, node_deps],
   link_args: ['-Wl,--exclude-libs,libcudart_static.a'],
-  soversion: 0, install: true, kwargs: library_version)
+  soversion: 1, install: true)
 streamgraph_dep = declare_dependency(link_with: libstreamgraph, include_directories: public_include)
 meson.override_dependency('streamgraph', streamgraph_dep)
 

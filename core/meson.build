@@ -1,5 +1,4 @@
 core_sources = files(
-  'base/abi.c',
   'base/error.c',
   'base/format.c',
   'base/hint.c',

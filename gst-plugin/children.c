@@ -244,7 +244,7 @@ void sg_children_rebuild(SgRunner *runner)
         gst_child_proxy_child_removed(proxy, runner->children->pdata[i],
                                       GST_OBJECT_NAME(runner->children->pdata[i]));
     sg_children_release(runner);
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     const char *previous = "";
     for (int i = 0; runner->graph && sg_graph_describe_node(runner->graph, i, &node); i++) {
         add_graphs_around(runner, node.name, previous);

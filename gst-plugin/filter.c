@@ -52,7 +52,7 @@ static void raise_latency(SgFilter *self, GstClockTime latency)
 static void watch_latency(SgFilter *self)
 {
     const SgStats before = self->window_start;
-    SgStats now = { .size = sizeof(now) };
+    SgStats now = { 0 };
     sg_run_read_stats(self->runner.run, &now);
     if (now.frames < before.frames + LATENCY_WINDOW)
         return;

@@ -31,7 +31,7 @@ static GstAggregatorPad *create_new_pad(GstAggregator *aggregator, GstPadTemplat
     (void)caps;
     SgRunner *runner = &((SgMux *)aggregator)->runner;
     g_autofree char *name = asked && !strchr(asked, '%') ? g_strdup(asked) : NULL;
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     g_rec_mutex_lock(&runner->lock);
     sg_runner_wake_output(runner);
     for (int i = 0; !name && runner->graph && sg_graph_describe_node(runner->graph, i, &node);

@@ -17,7 +17,6 @@ void sg_runner_init(SgRunner *runner, GstElement *element)
 {
     runner->element = element;
     runner->children = g_ptr_array_new();
-    runner->stats.size = sizeof(runner->stats);
     g_rec_mutex_init(&runner->lock);
     g_object_set_data(G_OBJECT(element), RUNNER_KEY, runner);
 }

@@ -73,7 +73,7 @@ static SgStatus choose(const GPtrArray *names, const char *asked, const char *pr
 
 void sg_runner_wake_output(SgRunner *runner)
 {
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     for (int i = 0; runner->graph && sg_graph_describe_node(runner->graph, i, &node); i++) {
         if (node.activity == SG_ACTIVITY_IDLE && !node.type->n_outputs &&
             !g_strcmp0(node.name, runner->output)) {
@@ -97,7 +97,7 @@ static SgStatus choose_bound_nodes(SgRunner *runner, const GPtrArray *given, SgE
 {
     g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) image_sinks = g_ptr_array_new_with_free_func(g_free);
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     for (int i = 0; sg_graph_describe_node(runner->graph, i, &node); i++) {
         if (node.activity != SG_ACTIVITY_RUNS)
             continue;
@@ -126,7 +126,7 @@ static SgStatus choose_bound_nodes(SgRunner *runner, const GPtrArray *given, SgE
 
 static SgStatus bind_nodes(SgRunner *runner, SgError *error)
 {
-    const SgBindParams sink = { .size = sizeof(sink), .flags = SG_BIND_TELL_HELD_BACK };
+    const SgBindParams sink = { .flags = SG_BIND_TELL_HELD_BACK };
     for (guint i = 0; i < runner->sources->len; i++)
         SG_TRY(sg_run_bind(runner->run, runner->sources->pdata[i], NULL, error));
     for (guint i = 0; i < runner->record_sinks->len; i++)
@@ -137,7 +137,7 @@ static SgStatus bind_nodes(SgRunner *runner, SgError *error)
 static bool has_unbound_sink(const SgRunner *runner)
 {
     guint sinks = 0;
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     for (int i = 0; sg_graph_describe_node(runner->graph, i, &node); i++)
         sinks += node.activity == SG_ACTIVITY_RUNS && !node.type->n_outputs;
     return sinks > runner->record_sinks->len + (runner->image_sink != NULL);
@@ -164,8 +164,7 @@ static SgStatus start(SgRunner *runner, const GPtrArray *sources, void *cuda_con
         return sg_error_set(error, SG_ERROR_USAGE, "set the graph property to a YAML file");
     sg_runner_wake_output(runner);
     SG_TRY(join_executor(runner, error));
-    const SgRunParams params = { .size = sizeof(params),
-                                 .device = runner->device,
+    const SgRunParams params = { .device = runner->device,
                                  .in_flight = runner->in_flight,
                                  .cuda_context = cuda_context,
                                  .executor = runner->executor,

@@ -47,7 +47,7 @@ static SgStatus map_surface(SgRunner *runner, SgSubmission *submission, GstBuffe
 {
     const SgNvmmReader reader = { sg_run_device(runner->run, NULL), runner->cuda_context,
                                   runner->cuda };
-    *loan = (SgLoan){ .size = sizeof(*loan) };
+    *loan = (SgLoan){ 0 };
     SG_TRY(sg_nvmm_view(buffer, &runner->in[submission->n_mapped], &reader, &loan->view, error));
     submission->surfaces[submission->n_mapped++] = gst_buffer_ref(buffer);
     return SG_OK;
@@ -64,8 +64,7 @@ static SgStatus map_input(SgRunner *runner, SgSubmission *submission, GstBuffer 
         return sg_error_set(error, SG_ERROR_FILE,
                             "a buffer does not hold the frame that its caps describe");
     submission->n_mapped++;
-    *loan = (SgLoan){ .size = sizeof(*loan),
-                      .view = sg_view_from_gst(&submission->in[index],
+    *loan = (SgLoan){ .view = sg_view_from_gst(&submission->in[index],
                                                on_gpu ? gpu_of(runner) : (SgDevice){ 0 }) };
 
     GstMemory *memory = gst_buffer_peek_memory(buffer, 0);
@@ -97,8 +96,7 @@ static SgStatus lend_output(SgRunner *runner, SgSubmission *submission, SgError 
         return sg_error_set(error, SG_ERROR_MEMORY, "cannot map an output buffer");
     if (is_rendered(runner))
         return SG_OK;
-    SgLoan loan = { .size = sizeof(loan),
-                    .view = sg_view_from_gst(&submission->out,
+    SgLoan loan = { .view = sg_view_from_gst(&submission->out,
                                              on_gpu ? gpu_of(runner) : (SgDevice){ 0 }) };
     if (loan.view.shape.format != runner->out_shape.format &&
         !sg_cuda_clear_chroma(runner, &submission->out, &loan.stream))

@@ -36,8 +36,7 @@ bool sg_runner_time_frame(SgRunner *runner, GstClockTime running_time, GstClockT
     keeper->next = keeper->last + (GstClockTimeDiff)(GST_CLOCK_TIME_IS_VALID(duration) && duration
                                                          ? duration
                                                          : GST_SECOND / 30);
-    *timing = (SgTiming){ .size = sizeof(*timing),
-                          .time = (double)keeper->last / GST_SECOND,
+    *timing = (SgTiming){ .time = (double)keeper->last / GST_SECOND,
                           .utc = keeper->live ? utc_of(runner->element, running_time) : 0 };
     return true;
 }

@@ -41,11 +41,4 @@ SgStatus sg_error_complete(SgError *error, SgStatus status, const char *otherwis
  * as user-pw. */
 void sg_hide_passwords(char *message);
 
-/* Reads a struct that starts with its size, whichever release the caller was built against.
- * `given` may be NULL. */
-SgStatus sg_read_sized(void *ours, size_t our_size, const void *given, const char *type,
-                       SgError *error);
-/* Fills in as much of such a struct as the caller has. */
-void sg_write_sized(void *given, const void *ours, size_t our_size);
-
 #endif

@@ -33,23 +33,3 @@ SgStatus sg_error_complete(SgError *error, SgStatus status, const char *otherwis
         sg_error_set(error, error->status, "%s", otherwise);
     return error->status;
 }
-
-SgStatus sg_read_sized(void *ours, size_t our_size, const void *given, const char *type,
-                       SgError *error)
-{
-    memset(ours, 0, our_size);
-    if (!given)
-        return SG_OK;
-    const size_t size = *(const size_t *)given;
-    if (size <= sizeof(size))
-        return sg_error_set(error, SG_ERROR_USAGE, "set %s.size to sizeof(%s)", type, type);
-    memcpy(ours, given, size < our_size ? size : our_size);
-    return SG_OK;
-}
-
-void sg_write_sized(void *given, const void *ours, size_t our_size)
-{
-    const size_t size = *(size_t *)given;
-    memcpy(given, ours, size < our_size ? size : our_size);
-    *(size_t *)given = size;
-}

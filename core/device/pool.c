@@ -150,7 +150,7 @@ SgDevice sg_buffer_device(const SgBuffer *buffer)
 bool sg_buffer_timing(const SgBuffer *buffer, SgTiming *timing)
 {
     const SgTiming known = { .time = buffer->time, .utc = buffer->utc }, none = { 0 };
-    sg_write_sized(timing, buffer->has_time ? &known : &none, sizeof(known));
+    *timing = buffer->has_time ? known : none;
     return buffer->has_time;
 }
 

@@ -6,7 +6,7 @@
 typedef struct SgSplit {
     struct SgSplit *next;
     const SgJob *job;
-    SgPartFunction *function;
+    SgRangeFunction *function;
     void *context;
     int count, ranges, taken, done;
 } SgSplit;
@@ -31,7 +31,7 @@ static void run_range(SgExecutor *executor, SgSplit *split)
 
 /* When frames in flight keep all workers busy, a step stays whole and costs nothing extra. */
 static void share(SgExecutor *executor, const SgJob *job, int count, int grain,
-                  SgPartFunction *function, void *context)
+                  SgRangeFunction *function, void *context)
 {
     const int most = count / (grain > 0 ? grain : 1);
     if (!executor || most < 2) {
@@ -58,7 +58,7 @@ void sg_split_help(SgExecutor *executor)
     run_range(executor, executor->splits);
 }
 
-void sg_job_split(const SgJob *job, int count, int grain, SgPartFunction *function, void *context)
+void sg_job_split(const SgJob *job, int count, int grain, SgRangeFunction *function, void *context)
 {
     /* A job on another device may be a copy, which has no executor behind it. */
     const bool on_host = job->device.kind == SG_DEVICE_CPU;

@@ -4,7 +4,7 @@ SgStatus sg_loan_check(SgCheckedLoan *checked, const SgLoan *given, const SgDevi
                        SgError *error)
 {
     const SgLoan *loan = &checked->loan;
-    SG_TRY(sg_read_sized(&checked->loan, sizeof(*loan), given, "SgLoan", error));
+    checked->loan = given ? *given : (SgLoan){ 0 };
     SG_TRY(sg_view_check(&loan->view, error));
     SG_TRY(sg_devices_find(devices, loan->view.device, &checked->device, error));
     if (loan->stream && loan->view.device.kind != SG_DEVICE_CUDA)

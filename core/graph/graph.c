@@ -93,12 +93,12 @@ static const char *output_name(const SgGraph *graph, SgWire wire)
                          : wire.output_name;
 }
 
-bool sg_graph_describe_node(const SgGraph *graph, int index, SgNodeInfo *out)
+bool sg_graph_describe_node(const SgGraph *graph, int index, SgNodeInfo *info)
 {
     if (index < 0 || index >= graph->n_nodes)
         return false;
     const SgGraphNode *node = &graph->nodes[index];
-    const SgNodeInfo info = {
+    *info = (SgNodeInfo){
         .name = node->name,
         .type = node->type,
         .params = node->params->values,
@@ -111,7 +111,6 @@ bool sg_graph_describe_node(const SgGraph *graph, int index, SgNodeInfo *out)
         .input_port = output_name(graph, node->in[0]),
         .unbound_param = sg_node_find_unbound_param(node),
     };
-    sg_write_sized(out, &info, sizeof(info));
     return true;
 }
 

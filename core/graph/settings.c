@@ -30,9 +30,8 @@ SgStatus sg_graph_init_node(SgGraphNode *node, const char *name, const SgNodeTyp
 /* Where a param keeps its text if it says where a sink writes, and otherwise NULL. */
 static const char **destination_in(const SgGraphNode *node, const SgParam *param)
 {
-    /* Plugins that are older than the flag call this param "path". */
-    const bool is_output = param->flags & SG_PARAM_OUTPUT || !strcmp(param->name, "path");
-    return sg_is_sink(node->type) && is_output && param->type == SG_PARAM_STRING
+    return sg_is_sink(node->type) && param->flags & SG_PARAM_OUTPUT &&
+                   param->type == SG_PARAM_STRING
                ? (const char **)(void *)(node->params->values + param->offset)
                : NULL;
 }

@@ -76,11 +76,10 @@ SgStatus sg_run_push_timed(SgRun *run, const char *source, const SgLoan *frame,
 {
     Binding binding;
     SgCheckedLoan checked;
-    SgTiming timing;
     SG_TRY(find_binding(run, source, true, &binding, error));
     SG_TRY(sg_loan_check(&checked, frame, &run->services.devices, error));
     SG_TRY(sg_table_check(&checked.loan.view, error));
-    SG_TRY(sg_read_sized(&timing, sizeof(timing), given, "SgTiming", error));
+    const SgTiming timing = given ? *given : (SgTiming){ 0 };
     const SgStamp stamp = { .has_time = given, .time = timing.time, .utc = timing.utc };
 
     sg_executor_lock(run->services.executor);

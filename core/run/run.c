@@ -11,7 +11,7 @@
 
 static SgStatus read_params(SgRunParams *params, const SgRunParams *given, SgError *error)
 {
-    SG_TRY(sg_read_sized(params, sizeof(*params), given, "SgRunParams", error));
+    *params = given ? *given : (SgRunParams){ 0 };
     SG_TRY(sg_executor_count_threads(&(int){ params->threads }, error));
     if (params->in_flight < 0 || params->in_flight > SG_MAX_IN_FLIGHT)
         return sg_error_set(error, SG_ERROR_USAGE, "use 1 to %d frames in flight",
@@ -75,9 +75,8 @@ static int count_values(const SgRunNode *node)
 
 SgStatus sg_run_bind(SgRun *run, const char *name, const SgBindParams *given, SgError *error)
 {
-    SgBindParams params;
+    const SgBindParams params = given ? *given : (SgBindParams){ 0 };
     SgRunNode *node;
-    SG_TRY(sg_read_sized(&params, sizeof(params), given, "SgBindParams", error));
     SG_TRY(sg_run_find_node(run, name, &node, error));
     const SgNodeType *type = node->spec.type;
     if (run->state != SG_RUN_NEW)

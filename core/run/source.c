@@ -92,7 +92,7 @@ static void note_size(SgSource *source, const SgShape *shape)
 static SgStatus read_head(SgSource *source, bool may_skip, SgError *error)
 {
     SgRunNode *node = source->node;
-    SgArrival arrival = { .loan.size = sizeof(SgLoan) };
+    SgArrival arrival = { 0 };
     const SgStatus status = node->spec.type->next(&node->node, &arrival, sg_error_blank(error));
     if (status == SG_AGAIN || status == SG_END)
         return status;

@@ -24,7 +24,7 @@ void sg_run_read_stats(SgRun *run, SgStats *out)
                       .p99_latency = sg_figures_p99_latency(&sum),
                       .max_latency = (double)sum.max_latency_ns * 1e-9 };
     sg_journal_read(&run->services.journal, &stats);
-    sg_write_sized(out, &stats, sizeof(stats));
+    *out = stats;
 }
 
 bool sg_run_read_part_stats(SgRun *run, int index, SgPartStats *out)
@@ -45,7 +45,7 @@ bool sg_run_read_part_stats(SgRun *run, int index, SgPartStats *out)
                           .max_latency = (double)figures.max_latency_ns * 1e-9 };
     for (int id = 0; id < part->n_nodes; id++)
         stats.losses += atomic_load(&part->nodes[id]->losses);
-    sg_write_sized(out, &stats, sizeof(stats));
+    *out = stats;
     return true;
 }
 
@@ -59,7 +59,7 @@ static void add_latency(SgJson *json, json_object *parent, double mean, double p
 
 static void list_parts(SgRun *run, SgJson *json, json_object *list)
 {
-    SgPartStats stats = { .size = sizeof(stats) };
+    SgPartStats stats = { 0 };
     for (int i = 0; sg_run_read_part_stats(run, i, &stats); i++) {
         json_object *part = sg_json_add(json, list, NULL, json_object_new_object());
         sg_json_add_text(json, part, "source", stats.source);
@@ -74,7 +74,7 @@ static void list_parts(SgRun *run, SgJson *json, json_object *list)
 
 SgStatus sg_run_write_stats(SgRun *run, FILE *to, SgError *error)
 {
-    SgStats stats = { .size = sizeof(stats) };
+    SgStats stats = { 0 };
     sg_run_read_stats(run, &stats);
     SgJson json = sg_json_begin();
     sg_json_add_text(&json, json.root, "device", sg_device_label(sg_run_device(run, NULL)).text);

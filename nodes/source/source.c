@@ -248,7 +248,7 @@ static SgStatus advance_past(const Params *params, State *state, int64_t late, S
     SgPlaylist playlist = state->playlist;
     int64_t position = state->position, damaged = 0;
     while (arrival->dropped + damaged < late) {
-        SgArrival newer = { .loan.size = sizeof(SgLoan) };
+        SgArrival newer = { 0 };
         const SgStatus status = advance(params, state, &newer, error);
         if (status == SG_END || status == SG_AGAIN)
             break;
@@ -349,7 +349,7 @@ static SgStatus next_frame(SgNode *node, SgArrival *arrival, SgError *error)
  * that was left. */
 static bool goes_on(const Params *params, State *state)
 {
-    SgArrival arrival = { .loan.size = sizeof(SgLoan) };
+    SgArrival arrival = { 0 };
     SgError ignored;
     SgStatus status;
     do

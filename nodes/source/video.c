@@ -194,7 +194,7 @@ static SgStatus find_jpeg_shape(const SgVideo *video, SgArrival *arrival, SgErro
     SgImageFacts facts;
     if (sg_image_file_read(sg_video_page(video, arrival->cookie), &facts, NULL, error)) {
         arrival->loan.release(arrival->loan.opaque);
-        *arrival = (SgArrival){ .loan.size = sizeof(SgLoan) };
+        *arrival = (SgArrival){ 0 };
         return SG_SKIP;
     }
     arrival->loan.view.shape = facts.shape;

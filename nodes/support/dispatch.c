@@ -36,7 +36,7 @@ SgStatus sg_dispatch_rows(const SgJob *job, SgRowKernel *kernel, const void *arg
     return sg_dispatch_ranges(job, kernel, args, plane.height, least_rows(plane.width));
 }
 
-void sg_split_rows(const SgJob *job, const SgView *image, SgPartFunction *function, void *context)
+void sg_split_rows(const SgJob *job, const SgView *image, SgRangeFunction *function, void *context)
 {
     sg_job_split(job, image->shape.height, least_rows(image->shape.width), function, context);
 }

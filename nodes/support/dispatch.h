@@ -38,7 +38,7 @@ SgStatus sg_dispatch_ranges(const SgJob *job, SgRowKernel *kernel, const void *a
                             int grain);
 
 /* Shares an image's rows in the same way, for a node that does the work itself. */
-void sg_split_rows(const SgJob *job, const SgView *image, SgPartFunction *function, void *context);
+void sg_split_rows(const SgJob *job, const SgView *image, SgRangeFunction *function, void *context);
 
 /* For configure(): gives each range of a host kernel at least `bytes` of scratch, which the kernel
  * finds with sg_range_scratch(). Of several calls, the largest counts. On CUDA it does nothing. */

@@ -12,7 +12,7 @@
 #include "nodes/support/nodes.h"
 
 SgModule sg_module_video = { "video", "nodes/video", "GStreamer", "gstreamer1.0-streamgraph", 0 };
-SgModule sg_module_infer = { "infer", "nodes/network/onnx", "ONNX Runtime", "libstreamgraph0", 0 };
+SgModule sg_module_infer = { "infer", "nodes/network/onnx", "ONNX Runtime", "libstreamgraph1", 0 };
 
 /* Looks beside this library: where modules are installed, and then where the build leaves them. */
 static bool locate(const SgModule *module, char path[PATH_MAX])

@@ -80,7 +80,7 @@ static PyObject *mute_sinks(PyObject *self, PyObject *Py_UNUSED(nothing))
 static PyObject *list_nodes(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     PyObject *list = PyList_New(0);
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     for (int i = 0; list && sg_graph_describe_node(((Graph *)self)->graph, i, &node); i++)
         append(&list, describe_node(&node));
     return list;

@@ -170,7 +170,7 @@ static bool read_description(Input *input, Planes *planes, PyObject *description
     shape->format = (SgFormat)format;
     planes->count = (int)PyTuple_Size(arrays);
     if (time != Py_None)
-        input->timing = (SgTiming){ sizeof(SgTiming), .time = PyFloat_AsDouble(time) };
+        input->timing = (SgTiming){ .time = PyFloat_AsDouble(time) };
     return !PyErr_Occurred();
 }
 
@@ -194,7 +194,7 @@ static bool lend(Input *input, Planes *planes, PyObject *description)
 
 bool input_read(Input *input, const char *source, PyObject *object)
 {
-    *input = (Input){ .loan = { .size = sizeof(SgLoan), .release = release_later } };
+    *input = (Input){ .loan = { .release = release_later } };
     Planes planes = { .source = source, .count = 1, .objects = { object } };
     const bool is_image = !PyObject_TypeCheck(object, ndarray_class) && !dlpack_is_direct(object) &&
                           PyObject_HasAttrString(object, "_sg_description");

@@ -43,7 +43,7 @@ static bool create(Run *run, const SgRunParams *params, const char *path)
 
 PyObject *run_create(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    SgRunParams params = { .size = sizeof(params), .on_skip = on_skip, .on_notice = on_notice };
+    SgRunParams params = { .on_skip = on_skip, .on_notice = on_notice };
     PyObject *graph;
     const char *path;
     if (!PyArg_ParseTuple(args, "O!yzziil", graph_class, &graph, &path, &params.device,
@@ -99,15 +99,13 @@ static bool bind_source(Run *run, int index, PyObject *name, PyObject *first_fra
         return false;
     input_drop(&input);
     run->devices[index] = input.loan.view.device;
-    const SgBindParams params = { .size = sizeof(params),
-                                  .device = run->devices[index],
-                                  .flags = live ? SG_BIND_LIVE : 0 };
+    const SgBindParams params = { .device = run->devices[index], .flags = live ? SG_BIND_LIVE : 0 };
     return !sg_run_bind(run->run, run->sources[index], &params, &error) || raise_error(&error);
 }
 
 static bool bind_sink(Run *run, int index, PyObject *description)
 {
-    SgBindParams params = { .size = sizeof(params), .flags = SG_BIND_TELL_HELD_BACK };
+    SgBindParams params = { .flags = SG_BIND_TELL_HELD_BACK };
     SgError error;
     int on_device;
     if (!PyArg_ParseTuple(description, "sp", &run->sinks[index], &on_device))

@@ -31,7 +31,7 @@ static PyObject *value(PyObject *self, PyObject *index)
 static PyObject *stamp(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     const Ticket *ticket = (Ticket *)self;
-    SgTiming timing = { .size = sizeof(timing) };
+    SgTiming timing = { 0 };
     for (Py_ssize_t i = 0; i < Py_SIZE(self); i++)
         if (ticket->buffers[i] && sg_buffer_timing(ticket->buffers[i], &timing))
             return Py_BuildValue("ldd", ticket->frame, timing.time, timing.utc);

@@ -9,7 +9,7 @@ void peer_close(SgRun *run);
 /* Frames and masks stay on `device`. Returns NULL after printing an error. */
 SgRun *peer_open(const char *path, const char *device)
 {
-    const SgRunParams params = { .size = sizeof(params), .device = device };
+    const SgRunParams params = { .device = device };
     SgGraph *graph = NULL;
     SgRun *run = NULL;
     SgError error;
@@ -29,8 +29,7 @@ SgRun *peer_open(const char *path, const char *device)
 int peer_run(SgRun *run, uint8_t *const *frames, int count, int width, int height, int depth,
              void *stream)
 {
-    SgLoan loan = { .size = sizeof(loan),
-                    .view = { .shape = { SG_FORMAT_RGB, width, height },
+    SgLoan loan = { .view = { .shape = { SG_FORMAT_RGB, width, height },
                               .device = sg_run_device(run, NULL),
                               .stride = { 3 * width } },
                     .stream = stream };

@@ -35,7 +35,7 @@ def test_a_moved_prefix_finds_its_own_graphs():
     graphs = Path("prefix", folders["datadir"], "streamgraph/graphs")
     libraries.mkdir(parents=True)
     graphs.mkdir(parents=True)
-    shutil.copy(BUILD / "libstreamgraph.so.0", libraries)
+    shutil.copy(BUILD / "libstreamgraph.so.1", libraries)
     (graphs / "moved.yaml").write_text("# It moved. Far.\n" + BINARIZE.read_text())
     program = shutil.copy(SGRUN, "prefix")
     listed = subprocess.check_output([program, "--list"], text=True,

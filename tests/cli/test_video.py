@@ -137,7 +137,7 @@ def test_the_module_is_an_ordinary_plugin():
 
 
 def test_a_missing_or_foreign_module_is_named():
-    shutil.copy(BUILD / "libstreamgraph.so.0", ".")
+    shutil.copy(BUILD / "libstreamgraph.so.1", ".")
     job, alone = [BINARIZE, "out.path=a.mkv"], {**os.environ, "LD_LIBRARY_PATH": os.getcwd()}
     assert "install gstreamer1.0-streamgraph" in sgrun(*job, status=1, env=alone).stderr
     version = sgrun("--version").stdout.split()[1].encode()

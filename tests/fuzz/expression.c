@@ -28,8 +28,7 @@ static SgBuffer *run_frames(SgRun *run)
     static uint8_t pixels[3 * WIDTH * HEIGHT];
     for (size_t i = 0; i < sizeof(pixels); i++)
         pixels[i] = (uint8_t)(i * i / 7);
-    const SgLoan frame = { .size = sizeof(frame),
-                           .view = { .shape = { SG_FORMAT_RGB, WIDTH, HEIGHT },
+    const SgLoan frame = { .view = { .shape = { SG_FORMAT_RGB, WIDTH, HEIGHT },
                                      .data = { pixels },
                                      .stride = { 3 * WIDTH } } };
     SgError error;
@@ -58,9 +57,7 @@ static void check_ptx(SgRun *run)
 
 static SgBuffer *result_on(const char *device, SgGraph *graph)
 {
-    const SgRunParams params = {
-        .size = sizeof(params), .device = device, .threads = 1, .in_flight = 1
-    };
+    const SgRunParams params = { .device = device, .threads = 1, .in_flight = 1 };
     SgRun *run = NULL;
     SgError error;
     SgBuffer *result =

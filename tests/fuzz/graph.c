@@ -23,12 +23,11 @@ static void run_frame(SgRun *run, const SgGraph *graph, size_t choice)
     static _Alignas(4) uint8_t pixels[4 * WIDTH * HEIGHT];
     for (size_t i = 0; i < sizeof(pixels); i++)
         pixels[i] = (uint8_t)(i * i / 7);
-    const SgLoan frame = { .size = sizeof(frame),
-                           .view = { .shape = { formats[choice % 4], WIDTH, HEIGHT },
+    const SgLoan frame = { .view = { .shape = { formats[choice % 4], WIDTH, HEIGHT },
                                      .data = { pixels, pixels },
                                      .stride = { 64, 64 } } };
     SgError error;
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     for (int i = 0; sg_graph_describe_node(graph, i, &node); i++)
         if (node.activity == SG_ACTIVITY_RUNS &&
             (!is_quick(&node) || (!(node.type->n_inputs && node.type->n_outputs) &&
@@ -88,9 +87,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SgGraph *graph = NULL;
     SgRun *run = NULL;
     SgError error;
-    const SgRunParams params = {
-        .size = sizeof(params), .device = size / 4 % 2 ? "cpu" : "sim", .threads = 1, .in_flight = 1
-    };
+    const SgRunParams params = { .device = size / 4 % 2 ? "cpu" : "sim",
+                                 .threads = 1,
+                                 .in_flight = 1 };
     if (load(&graph, (Piece){ data, size }) &&
         succeeded(sg_run_create(&run, graph, &params, &error), &error))
         run_frame(run, graph, size);

@@ -66,13 +66,10 @@ static void a_live_source_drops_its_oldest_frames(void **state)
 {
     SgGraph *graph;
     SgRun *run;
-    const SgRunParams params = { .size = sizeof(params),
-                                 .device = device_of(state),
-                                 .in_flight = 1 };
+    const SgRunParams params = { .device = device_of(state), .in_flight = 1 };
     OK(sg_graph_load_string(&graph, CHAIN("type: blur-gray"), NULL, &last_error));
     OK(sg_run_create(&run, graph, &params, &last_error));
-    OK(sg_run_bind(run, "in", &(SgBindParams){ .size = sizeof(SgBindParams), .drop_oldest = true },
-                   &last_error));
+    OK(sg_run_bind(run, "in", &(SgBindParams){ .drop_oldest = true }, &last_error));
     OK(sg_run_bind(run, "out", NULL, &last_error));
     OK(sg_run_start(run, &last_error));
     uint8_t pixels[50], result = 0;
@@ -323,7 +320,6 @@ static void wrong_calls_are_errors(void **state)
     loan.view.device.kind = SG_DEVICE_SIM;
     assert_int_equal(sg_run_push(run, "in", &loan, 0, &last_error), SG_ERROR_USAGE);
     assert_error_has("sim:0");
-    loan.size = 0;
     assert_int_equal(sg_run_push(run, "in", &loan, 0, NULL), SG_ERROR_USAGE);
     OK(sg_run_finish(run, &last_error));
     sg_run_destroy(&run);

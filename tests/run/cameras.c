@@ -44,7 +44,7 @@ static const SgNodeType flood = { TEST_SOURCE(&gray, give_frame_at_once), .name 
 
 static SgPartStats stats_of_part(SgRun *run, const char *source)
 {
-    SgPartStats stats = { .size = sizeof(stats) };
+    SgPartStats stats = { 0 };
     for (int i = 0; sg_run_read_part_stats(run, i, &stats); i++)
         if (!strcmp(stats.source, source))
             return stats;
@@ -63,7 +63,7 @@ static void each_part_has_its_own_figures(void **state)
     (void)state;
     SgRun *run = create_run("nodes: {sound: {type: late}, lossy: {type: late}}", TYPES(&late),
                             (SgRunParams){ .device = "cpu" }, NULL);
-    SgPartStats none = { .size = sizeof(none) };
+    SgPartStats none = { 0 };
     assert_false(sg_run_read_part_stats(run, 0, &none));
     OK(sg_run_start(run, &last_error));
     OK(sg_run_drain(run, SG_FOREVER, &last_error));

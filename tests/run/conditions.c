@@ -33,7 +33,6 @@ static SgRun *start(void **state, SgBindParams sink)
         "nodes: {in: {type: source}, odd: {type: odd, in: in}, gray: {type: blur-gray, "
         "in: in, size: 1}, out: {type: sink, in: {value: gray, when: odd}}}",
         TYPES(&odd), (SgRunParams){ .device = device_of(state), .in_flight = 2 }, BOUND("in"));
-    sink.size = sizeof(sink);
     OK(sg_run_bind(run, "out", &sink, &last_error));
     OK(sg_run_start(run, &last_error));
     return run;

@@ -71,8 +71,7 @@ static SgRun *start_dropping(const char *yaml, const char *device, const char *o
 {
     SgRun *run = create_run(yaml, NULL, (SgRunParams){ .device = device, .in_flight = 1 },
                             BOUND("out", other_source));
-    OK(sg_run_bind(run, "in", &(SgBindParams){ .size = sizeof(SgBindParams), .drop_oldest = true },
-                   &last_error));
+    OK(sg_run_bind(run, "in", &(SgBindParams){ .drop_oldest = true }, &last_error));
     OK(sg_run_start(run, &last_error));
     return run;
 }
@@ -292,8 +291,7 @@ static void a_table_with_more_rows_than_room_is_refused(void **state)
         SgTableHeader header;
         int32_t areas[4];
     } table = { { 1 << 20, 1 << 20 } };
-    const SgLoan loan = { .size = sizeof(loan),
-                          .view = { .shape = { SG_FORMAT_TABLE, .height = 4, .row = &row },
+    const SgLoan loan = { .view = { .shape = { SG_FORMAT_TABLE, .height = 4, .row = &row },
                                     .data = { (uint8_t *)&table } } };
     SgRun *run = start_run(CHAIN("type: filter, where: area == 0"),
                            (SgRunParams){ .device = device_of(state) }, BOUND("in", "out"));

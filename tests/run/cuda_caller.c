@@ -61,7 +61,7 @@ static void device_frames_follow_the_callers_stream(void **state)
         assert_true(result[0] == value && result[sizeof(result) - 1] == value && released == value);
         sg_buffer_unref(&buffer);
     }
-    SgStats stats = { .size = sizeof(stats) };
+    SgStats stats = { 0 };
     sg_run_read_stats(run, &stats);
     assert_int_equal(stats.copies, 0);
     sg_run_destroy(&run);

@@ -29,7 +29,6 @@ static void add_bytes(uint64_t *sum, const uint8_t *bytes, size_t count)
 static SgStatus create(SgRun **run, const char *yaml, SgRunParams params, SgError *error)
 {
     SgGraph *graph;
-    params.size = sizeof(params);
     params.threads = params.in_flight = 2;
     SG_TRY(sg_graph_load_string(&graph, yaml, test_types, error));
     const SgStatus status = sg_run_create(run, graph, &params, error);
@@ -143,7 +142,7 @@ static SgStatus files(uint64_t *sum, SgError *error)
 static SgStatus change_and_run(SgGraph *graph, uint64_t *sum, SgError *error)
 {
     SgRun *run = NULL;
-    const SgRunParams params = { .size = sizeof(params), .device = "cpu", .threads = 1 };
+    const SgRunParams params = { .device = "cpu", .threads = 1 };
     SG_TRY(sg_graph_set(graph, "soft.in", "a.gray", error));
     SG_TRY(sg_graph_mute_sinks(graph, error));
     SG_TRY(sg_graph_set(graph, "out.path", "", error));

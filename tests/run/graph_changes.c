@@ -33,7 +33,7 @@ static void any_node_can_be_pulled_while_the_files_sinks_stay_off(void **state)
     OK(sg_graph_load_string(&graph, INNER, NULL, &last_error));
     OK(sg_graph_mute_sinks(graph, &last_error));
     OK(sg_graph_set(graph, "mask.tap", "", &last_error));
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     for (int i = 0; sg_graph_describe_node(graph, i, &node); i++)
         assert_int_equal(node.activity, i < 3 ? SG_ACTIVITY_RUNS : SG_ACTIVITY_IDLE);
     SgRun *run = run_of(graph, device, "in", "mask.tap");

@@ -107,7 +107,7 @@ static SgRun *start_counting(const char *yaml, const SgNodeType *const *types, S
     SgRun *run =
         create_run(yaml, types, (SgRunParams){ .device = "sim", .in_flight = 1, .no_fuse = true },
                    BOUND("in"));
-    const SgBindParams out = { .size = sizeof(out), .device = results };
+    const SgBindParams out = { .device = results };
     OK(sg_run_bind(run, "out", &out, &last_error));
     run->services.devices.backends[1]->driver = &driver;
     built = replayed = updated = marked = launched_by_caller = 0;
@@ -190,7 +190,7 @@ static void expect_edges(SgRun *run, int frames)
     };
     SgBuffer *inputs[WIDTH], *results[WIDTH];
     for (int frame = 0; frame < frames; frame++) {
-        SgLoan loan = { .size = sizeof(loan) };
+        SgLoan loan = { 0 };
         const SgShape shape = { .format = SG_FORMAT_GRAY8, .width = WIDTH, .height = 1 };
         uint8_t pixels[WIDTH];
         for (int x = 0; x < WIDTH; x++)

@@ -128,7 +128,6 @@ static SgStatus take(SgRun *run, const char *sink, Taken *taken)
     SG_TRY(sg_run_pull(run, sink, &buffer, &taken->frame, SG_FOREVER, &last_error));
     OK(sg_buffer_view_host(buffer, &view, &last_error));
     taken->value = view.data[0][0];
-    taken->timing.size = sizeof(SgTiming);
     assert_true(sg_buffer_timing(buffer, &taken->timing));
     sg_buffer_unref(&buffer);
     return SG_OK;

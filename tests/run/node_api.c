@@ -263,7 +263,7 @@ static void lists_are_checked_and_read_back(void **state)
         { 1, "[a, 'b, \"c\"']", "[\"a\", \"b, \\\"c\\\"\"]" },
     };
     SgGraph *graph;
-    SgNodeInfo info = { .size = sizeof(info) };
+    SgNodeInfo info = { 0 };
     OK(sg_graph_load_string(&graph, WEIGHING("weights: 1", "node"), TYPES(&weigh), &last_error));
     assert_true(sg_graph_describe_node(graph, 2, &info) && info.type == &weigh);
     for (size_t i = 0; i < COUNT(cases); i++) {

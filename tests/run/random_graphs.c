@@ -209,7 +209,7 @@ static void check_copies(const Case *test, SgRun *run)
             fail_msg("%s went to places %#x, not %#x, in\n%s", value->name, copied, wanted,
                      test->placed);
     }
-    SgStats stats = { .size = sizeof(stats) };
+    SgStats stats = { 0 };
     sg_run_read_stats(run, &stats);
     assert_int_equal(stats.copies, total * FRAMES);
 }

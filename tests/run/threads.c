@@ -89,7 +89,7 @@ static SgStatus pull(Caller *caller, Subject *subject)
 {
     SgBuffer *buffer;
     SgView view;
-    SgTiming timing = { .size = sizeof(timing) };
+    SgTiming timing = { 0 };
     int64_t frame;
     SG_TRY(sg_run_pull(subject->run, "out", &buffer, &frame, pick(caller, 2), &caller->error));
     SG_TRY(sg_buffer_view_host(buffer, &view, &caller->error));
@@ -176,7 +176,7 @@ static void start_subject(Subject *subject, SgRunParams params)
     params.in_flight = random_between(1, 4);
     params.time_steps = random_between(0, 1);
     *subject = (Subject){ .run = create_run(yaml, NULL, params, BOUND("out")) };
-    const SgBindParams bind = { .size = sizeof(bind), .drop_oldest = random_between(0, 1) };
+    const SgBindParams bind = { .drop_oldest = random_between(0, 1) };
     OK(sg_run_bind(subject->run, "in", &bind, &last_error));
     assert_int_equal(sg_run_infer(subject->run, NULL, NULL, 0, NULL, NULL, NULL), SG_ERROR_USAGE);
     OK(sg_run_start(subject->run, &last_error));

@@ -121,7 +121,6 @@ SgRun *create_run(const char *yaml, const SgNodeType *const *types, SgRunParams 
         all[count++] = *types++;
     SgGraph *graph;
     SgRun *run;
-    params.size = sizeof(params);
     OK(sg_graph_load_string(&graph, yaml, all, &last_error));
     OK(sg_run_create(&run, graph, &params, &last_error));
     sg_graph_destroy(&graph);
@@ -152,7 +151,6 @@ const char *device_of(void **state)
 SgLoan gray_loan(uint8_t *pixels, int width, int height)
 {
     return (SgLoan){
-        .size = sizeof(SgLoan),
         .view = { .shape = { SG_FORMAT_GRAY8, width, height },
                   .data = { pixels },
                   .stride = { width } },
@@ -193,7 +191,7 @@ SgStatus push_counted(SgRun *run, uint8_t *pixels, int width, atomic_int *releas
 
 SgStats stats_of(SgRun *run)
 {
-    SgStats stats = { .size = sizeof(stats) };
+    SgStats stats = { 0 };
     sg_run_read_stats(run, &stats);
     return stats;
 }

@@ -14,7 +14,7 @@ void list_nodes(const SgGraph *graph)
     static const char *const notes[] = { [SG_ACTIVITY_RUNS] = "",
                                          [SG_ACTIVITY_IDLE] = ", does not run",
                                          [SG_ACTIVITY_REPLACED] = ", replaced" };
-    SgNodeInfo node = { .size = sizeof(node) };
+    SgNodeInfo node = { 0 };
     for (int i = 0; sg_graph_describe_node(graph, i, &node); i++)
         printf("%-24s %s%s\n", node.name, node.type->name, notes[node.activity]);
 }

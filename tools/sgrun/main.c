@@ -158,7 +158,7 @@ int main(int argc, char **argv)
     options.run.on_notice = say_notice;
     options.run.opaque = &skipped;
     options.run.alone_on_gpu = true;
-    Work work = { .figures.size = sizeof(SgStats) };
+    Work work = { 0 };
     if (!status)
         status = obey(&options, &work, &error);
     if (!status && (fflush(stdout) || ferror(stdout)))

@@ -190,7 +190,7 @@ static SgStatus apply_option(Options *options, int option, const char *as_typed,
 
 SgStatus parse_options(Options *options, int argc, char **argv, SgError *error)
 {
-    *options = (Options){ .run.size = sizeof(SgRunParams) };
+    *options = (Options){ 0 };
     for (int option; (option = getopt_long(argc, argv, ":h", long_options, NULL)) != -1;)
         SG_TRY(apply_option(options, option, argv[optind - 1], error));
     options->graph = argv[optind];

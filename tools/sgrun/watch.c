@@ -51,7 +51,7 @@ void catch_stop_signals(void)
 
 static SgStats stats_of(SgRun *run)
 {
-    SgStats stats = { .size = sizeof(stats) };
+    SgStats stats = { 0 };
     sg_run_read_stats(run, &stats);
     return stats;
 }

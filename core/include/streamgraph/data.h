@@ -74,7 +74,7 @@ typedef struct SgChannelInfo {
     uint8_t plane, offset, step;
 } SgChannelInfo;
 
-/* How a format is laid out. Only the library makes these, and the struct may grow at the end. */
+/* How a format is laid out. Only the library makes these. */
 typedef struct SgFormatInfo {
     const char *name;
     SgColorModel model;
@@ -156,7 +156,7 @@ typedef enum SgItemType {
     SG_ITEM_BOOL, /* a byte that is 0 or 1 */
 } SgItemType;
 
-/* Only the library makes these, and the struct may grow at the end. */
+/* Only the library makes these. */
 typedef struct SgItemInfo {
     const char *name; /* "f32" */
     int bytes;        /* a tensor's pointer is a multiple of this */
@@ -171,7 +171,6 @@ typedef struct SgTensorType {
     /* What the model that gave the tensor says of it, or NULL or "": a layout of the detect node,
      * and the names of the classes, one to a line. */
     const char *layout, *labels;
-    uint64_t reserved[2];
 } SgTensorType;
 
 typedef struct SgTensorText {
@@ -189,7 +188,7 @@ typedef struct SgView {
 
 /* Memory that stays its owner's while a run uses it. */
 typedef struct SgLoan {
-    size_t size; /* sizeof(SgLoan) */
+    size_t size; /* not read */
     SgView view;
     /* An input's name, for records and {name}. It is copied, and may be NULL. */
     const char *name;

@@ -52,7 +52,7 @@ typedef enum SgActivity {
 } SgActivity;
 
 typedef struct SgNodeInfo {
-    size_t size; /* set to sizeof(SgNodeInfo) before the call */
+    size_t size; /* not read */
     const char *name;
     const SgNodeType *type;
     const void *params;     /* the type's struct, with the graph's values */

@@ -1,7 +1,4 @@
-/* Writing a node type. The built-in nodes use this header and nothing more.
- *
- * Structs that the library passes in may grow at the end. In those that a node fills in, leave
- * `reserved` as zeros. */
+/* Writing a node type. */
 #ifndef STREAMGRAPH_NODE_H
 #define STREAMGRAPH_NODE_H
 
@@ -9,7 +6,7 @@
 #include <streamgraph/formula.h>
 #include <streamgraph/output.h>
 
-#define SG_NODE_ABI 1
+#define SG_NODE_ABI 2
 #define SG_MAX_PORTS 8
 #define SG_MAX_FUSED 4
 
@@ -52,7 +49,6 @@ typedef struct SgPort {
     /* The tensor that an input would like, with -1 for a dimension that may be anything, or NULL.
      * The node that makes its value is told; see SgSetup. */
     const SgTensorType *wish;
-    uint64_t reserved[1];
 } SgPort;
 
 typedef enum SgParamType {
@@ -113,7 +109,6 @@ typedef struct SgParam {
     double min, max;            /* of numbers; no limit if both are 0 */
     const char *const *choices; /* ends with NULL */
     const char *help;
-    uint64_t reserved[2];
 } SgParam;
 
 /* A param's value in a params struct, as text that a graph would take. The caller frees it.
@@ -319,7 +314,6 @@ typedef SgStatus SgRunFunction(const SgJob *job);
 typedef struct SgFusion {
     const char *then[SG_MAX_FUSED - 1]; /* the types that follow this one */
     SgRunFunction *run_cpu, *run_cuda, *run_sim;
-    uint64_t reserved[2];
 } SgFusion;
 
 enum {
@@ -404,7 +398,6 @@ typedef struct SgNodeType {
      * it holds. A call with `stalled` follows if the source seems to have stopped, or is lost. No
      * frame is in flight meanwhile. */
     SgStatus (*lull)(SgNode *node, bool stalled, SgError *error);
-    uint64_t reserved[1];
 } SgNodeType;
 
 /* What a plugin exports: its types, ending with NULL. */
@@ -413,8 +406,8 @@ SG_API const SgNodeType *const sg_plugin_types[];
 /* Calls `function` on ranges that together cover [0, count), on as many threads as are idle, and
  * waits. No range is shorter than `grain`, unless it is the only one. Each gets its own `index`,
  * below SgSetup.threads. */
-typedef void SgPartFunction(const SgJob *job, void *context, int first, int end, int index);
-SG_API void sg_job_split(const SgJob *job, int count, int grain, SgPartFunction *function,
+typedef void SgRangeFunction(const SgJob *job, void *context, int first, int end, int index);
+SG_API void sg_job_split(const SgJob *job, int count, int grain, SgRangeFunction *function,
                          void *context);
 
 /* Turns a cudaError_t into the result of a run function. */

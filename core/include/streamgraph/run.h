@@ -28,7 +28,7 @@ SG_API void sg_executor_destroy(SgExecutor **executor);
 
 /* Zero means the default in every field. */
 typedef struct SgRunParams {
-    size_t size;        /* sizeof(SgRunParams) */
+    size_t size;        /* not read */
     const char *device; /* auto, cpu, cuda[:N] or sim[:N]; the default is the graph's, or auto */
     const char *memory; /* auto, copy or mapped; the default is the graph's, or auto */
     int threads;        /* the default is one for each processor, up to 16 */
@@ -74,7 +74,7 @@ enum {
 };
 
 typedef struct SgBindParams {
-    size_t size;     /* sizeof(SgBindParams) */
+    size_t size;     /* not read */
     SgDevice device; /* where a sink's buffers are wanted, or a device that pushed frames are on */
     /* For a live source: a push never waits, and replaces a frame that has not started yet. */
     bool drop_oldest;
@@ -127,7 +127,7 @@ SG_API SgStatus sg_run_push(SgRun *run, const char *source, const SgLoan *frame,
 
 /* When a frame was taken. */
 typedef struct SgTiming {
-    size_t size; /* sizeof(SgTiming) */
+    size_t size; /* not read */
     double time; /* seconds since its source's first frame */
     double utc;  /* seconds since 1970 for a live source, and otherwise 0 */
 } SgTiming;
@@ -136,7 +136,7 @@ typedef struct SgTiming {
 SG_API SgStatus sg_run_push_timed(SgRun *run, const char *source, const SgLoan *frame,
                                   const SgTiming *timing, int timeout_ms, SgError *error);
 
-/* The time of a pulled result's frame. Set `timing->size` first. Returns false if it has none. */
+/* The time of a pulled result's frame. Returns false if it has none. */
 SG_API bool sg_buffer_timing(const SgBuffer *buffer, SgTiming *timing);
 
 /* The place of a pulled result, which lasts as long as the buffer. Other buffers have zeros. */
@@ -177,7 +177,7 @@ SG_API void sg_run_abort(SgRun *run, const SgError *reason);
 SG_API SgStatus sg_run_finish(SgRun *run, SgError *error);
 
 typedef struct SgStats {
-    size_t size; /* set to sizeof(SgStats) before the call */
+    size_t size; /* not read */
     int64_t frames, dropped;
     int64_t copies, copied_bytes;     /* between memory spaces */
     double seconds;                   /* from the first frame's start to the latest one's end */
@@ -195,7 +195,7 @@ SG_API void sg_run_read_stats(SgRun *run, SgStats *stats);
 
 /* The figures of one part of a graph, such as a camera with the nodes that are wired to it. */
 typedef struct SgPartStats {
-    size_t size;        /* set to sizeof(SgPartStats) before the call */
+    size_t size;        /* not read */
     const char *source; /* the name of its first source, which lasts as long as the run */
     int64_t frames, dropped;
     double seconds;

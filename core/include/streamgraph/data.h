@@ -89,6 +89,12 @@ typedef struct SgFormatInfo {
 #define SG_MAX_IMAGE_SIDE (1 << 20)
 #define SG_MAX_IMAGE_PIXELS (1 << 29)
 
+/* A list such as [car, bus]. Text that does not start with "[" is a list of one. */
+typedef struct SgStrings {
+    const char *const *items;
+    int count;
+} SgStrings;
+
 typedef enum SgColumnType {
     SG_COLUMN_INT32,
     SG_COLUMN_FLOAT,
@@ -226,6 +232,17 @@ SG_API SgTensorText sg_tensor_text(const SgTensorType *type);
 
 /* Fails if an image is empty or too large, or the shape makes no sense. */
 SG_API SgStatus sg_shape_check(const SgShape *shape, SgError *error);
+
+/* Buffers may outlive a run, so a shape's row type is either static or comes from here. This gives
+ * a copy of `row` that lasts as long as the library, and the same pointer for the same contents.
+ * `labels` may be empty; otherwise they name the values of an int32 column `class`, from 0, and go
+ * wherever the type goes. */
+SG_API SgStatus sg_row_type_make(const SgRowType **made, const SgRowType *row, SgStrings labels,
+                                 SgError *error);
+
+/* The labels that a row type was made with. Any other type, and NULL, has none. They are one block,
+ * from `items` to the end of the last one's text, so they can be a node's `kept_data`. */
+SG_API SgStrings sg_row_type_labels(const SgRowType *row);
 
 /* The name of a row's `class`, such as "person", or "" if that class has none. Returns NULL if the
  * type has no labels at all. The row is in host memory, and the text lasts as long as the library.

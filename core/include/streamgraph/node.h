@@ -70,23 +70,6 @@ typedef struct SgNumbers {
     int row_length;      /* 0 unless it was written as rows */
 } SgNumbers;
 
-/* A list such as [car, bus]. Text that does not start with "[" is a list of one. */
-typedef struct SgStrings {
-    const char *const *items;
-    int count;
-} SgStrings;
-
-/* Buffers may outlive a run, so a shape's row type is either static or comes from here. This gives
- * a copy of `row` that lasts as long as the library, and the same pointer for the same contents.
- * `labels` may be empty; otherwise they name the values of an int32 column `class`, from 0, and go
- * wherever the type goes. */
-SG_API SgStatus sg_row_type_make(const SgRowType **made, const SgRowType *row, SgStrings labels,
-                                 SgError *error);
-
-/* The labels that a row type was made with. Any other type, and NULL, has none. They are one block,
- * from `items` to the end of the last one's text, so they can be a node's `kept_data`. */
-SG_API SgStrings sg_row_type_labels(const SgRowType *row);
-
 enum {
     SG_PARAM_ODD = 1 << 0,
     SG_PARAM_FIXED = 1 << 1, /* cannot change while a run goes on */

@@ -4,7 +4,7 @@
 #include "nodes/codecs/codecs.h"
 #include "nodes/codecs/records.h"
 #include "nodes/sink/events.h"
-#include "nodes/sink/record_file.h"
+#include "nodes/sink/records.h"
 #include "nodes/sink/video_format.h"
 #include "nodes/sink/video_out.h"
 #include "nodes/support/template.h"

@@ -1,4 +1,4 @@
-#include "nodes/sink/record_file.h"
+#include "nodes/sink/records.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -46,28 +46,27 @@ node_types = [
   {'type': 'network/segment', 'kernels': ['segment']},
 ]
 
+# The tables sg_feed_NAME, sg_writer_NAME and sg_codec_NAME, each in NAME.c or, as FILE:NAME, in FILE.c.
+# The first that suits is used.
+feeds = ['pattern', 'tables', 'video', 'images']
+writers = ['gst', 'nothing', 'video', 'records', 'files']
+codecs = ['jsonl', 'csv', 'npy', 'png', 'jpeg', 'tiff', 'bmp', 'webp', 'pnm', 'pnm:pgm', 'pnm:ppm', 'ply']
+
 node_sources = files(
   'codecs/calibration.c',
-  'codecs/csv.c',
+  'codecs/codecs.c',
   'codecs/file_kind.c',
-  'codecs/jsonl.c',
-  'codecs/left_out.c',
   'codecs/metadata.c',
-  'codecs/npy.c',
   'codecs/npy_read.c',
   'codecs/npy_tensor.c',
   'codecs/npy_write.c',
   'codecs/picture.c',
-  'codecs/ply.c',
-  'codecs/pnm.c',
   'codecs/reader.c',
   'codecs/table_lines.c',
   'geometry/warping.c',
   'sink/events.c',
-  'sink/records.c',
   'sink/series.c',
   'sink/video_format.c',
-  'sink/video.c',
   'source/listing.c',
   'source/patterns/chart.c',
   'source/patterns/chessboard.c',
@@ -81,9 +80,7 @@ node_sources = files(
   'source/patterns/traffic.c',
   'source/patterns/vignette.c',
   'source/patterns/weave.c',
-  'source/images.c',
   'source/table_file.c',
-  'source/video.c',
   'support/boxes.c',
   'support/builtin.c',
   'support/colour_terms.c',
@@ -98,9 +95,9 @@ node_sources = files(
 cuda_node_sources = files('source/gpu_reader.c', 'codecs/nvjpeg.c')
 
 kernel_folders = []
-each_type = []
+each_node = []
 foreach node : node_types
-  each_type += 'X(sg_node_@0@)'.format(node['type'].split('/')[1])
+  each_node += 'X(SgNodeType, sg_node_@0@)'.format(node['type'].split('/')[1])
   node_sources += files(node.get('sources', node['type'] + '.c'))
   foreach folder : node.get('kernels', [])
     if folder not in kernel_folders
@@ -108,7 +105,21 @@ foreach node : node_types
     endif
   endforeach
 endforeach
-configure_file(output: 'each_type.h', configuration: {'EACH_NODE_TYPE(X)': ' '.join(each_type)})
+lists = {'EACH_NODE(X)': ' '.join(each_node)}
+foreach kind, list : {'Feed': ['source', feeds], 'Writer': ['sink', writers], 'Codec': ['codecs', codecs]}
+  each = []
+  foreach name : list[1]
+    each += 'X(Sg@0@, sg_@1@_@2@)'.format(kind, kind.to_lower(), name.split(':')[-1])
+    node_sources += files(list[0] / name.split(':')[0] + '.c')
+  endforeach
+  lists += {'EACH_@0@(X)'.format(kind.to_upper()): ' '.join(each)}
+endforeach
+configure_file(output: 'lists.h', configuration: lists)
+
+# The library looks for its modules in this folder beside it, so the build has links to them there.
+module_links = meson.project_build_root() / 'streamgraph'
+run_command('mkdir', '-p', module_links, check: true)
+run_command('ln', '-sf', '../nodes/video/video.so', '../nodes/network/onnx/infer.so', module_links, check: true)
 
 yaml = dependency('yaml-0.1', include_type: 'system')
 json = dependency('json-c', version: '>= 0.15', include_type: 'system')
@@ -124,11 +135,11 @@ node_deps = [yaml, json, png, jpeg, tiff, webp, webp_decoder, exif, libm,
              stb.partial_dependency(compile_args: true, includes: true)]
 
 node_args = []
-foreach name, codec : {'PNG': [png, ['codecs/png.c', 'codecs/png_write.c']],
-                       'JPEG': [jpeg, ['codecs/jpeg.c', 'codecs/jpeg_series.c', 'codecs/jpeg_write.c']],
-                       'TIFF': [tiff, ['codecs/tiff_pages.c', 'codecs/tiff.c', 'codecs/tiff_stream.c', 'codecs/tiff_write.c']],
-                       'BMP': [stb, ['codecs/bmp.c']],
-                       'WEBP': [webp, ['codecs/webp.c']],
+foreach name, codec : {'PNG': [png, ['codecs/png_write.c']],
+                       'JPEG': [jpeg, ['codecs/jpeg_series.c', 'codecs/jpeg_write.c']],
+                       'TIFF': [tiff, ['codecs/tiff_pages.c', 'codecs/tiff_stream.c', 'codecs/tiff_write.c']],
+                       'BMP': [stb, []],
+                       'WEBP': [webp, []],
                        'EXIF': [exif, []]}
   node_args += '-DSG_HAVE_@0@=@1@'.format(name, codec[0].found().to_int())
   if codec[0].found()

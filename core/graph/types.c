@@ -47,9 +47,9 @@ static const char *find_flaw(const SgNodeType *type)
 {
     if (!params_are_sound(type))
         return "each param needs a name, a type and a place within params_size";
-    if (!type->run_cpu && !type->describe && !(type->flags & SG_NODE_VIEW))
+    if (!type->run_cpu && !type->describe && !type->load && !(type->flags & SG_NODE_VIEW))
         return "run_cpu is required";
-    if (sg_is_source(type) && !type->next)
+    if (sg_is_source(type) && !type->next && !type->load)
         return "a source needs next() and exactly one output";
     return sg_ports_find_flaw(sg_type_ports(type));
 }

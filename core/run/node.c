@@ -3,10 +3,16 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+typedef struct SgStateBlock {
+    struct SgStateBlock *next;
+    max_align_t bytes[];
+} SgStateBlock;
+
 SgStatus sg_run_node_init(SgRunNode *node, const SgGraphNode *described, SgServices *services,
                           SgError *error)
 {
-    const SgNodeType *type = described->type;
+    const SgNodeType *type = described->type->load ? &node->loaded : described->type;
+    node->loaded = *described->type;
     node->services = services;
     node->first_params = sg_param_set_copy(described->params);
     if (!node->first_params)
@@ -31,14 +37,16 @@ SgStatus sg_run_node_init(SgRunNode *node, const SgGraphNode *described, SgServi
                                .params = sg_param_set_ref(node->first_params),
                                .is_adapter = described->is_adapter,
                                .asked_device = SG_NONE };
-    return SG_OK;
+    const SgStatus status = type->load ? type->load(&node->loaded, sg_error_blank(error)) : SG_OK;
+    return status ? sg_error_complete(error, status, "cannot be loaded") : SG_OK;
 }
 
 void sg_run_node_release(SgRunNode *node)
 {
     sg_param_set_unref(&node->spec.params);
     sg_param_set_unref(&node->first_params);
-    free(node->node.state);
+    for (SgStateBlock *block; (block = node->blocks); free(block))
+        node->blocks = block->next;
 }
 
 static SgStatus adopt_ports(SgRunNode *node, SgError *error)
@@ -59,7 +67,7 @@ static SgStatus adopt_ports(SgRunNode *node, SgError *error)
 SgStatus sg_run_node_open(SgRunNode *node, SgError *error)
 {
     const SgNodeType *type = node->spec.type;
-    if (type->state_size && !(node->node.state = calloc(1, type->state_size)))
+    if (type->state_size && !(node->node.state = sg_node_add_state(&node->node, type->state_size)))
         return sg_out_of_memory(error);
     node->opened = true;
     atomic_store(&node->last_frame_ns, sg_now_ns());
@@ -120,7 +128,18 @@ void sg_specs_release(SgNodeSpec *specs, int count)
 
 static SgRunNode *run_node_of(const SgNode *node)
 {
-    return (SgRunNode *)(uintptr_t)(node->outer ? node->outer : node);
+    return (SgRunNode *)(uintptr_t)node;
+}
+
+void *sg_node_add_state(SgNode *owner, size_t bytes)
+{
+    SgRunNode *node = run_node_of(owner);
+    SgStateBlock *block = calloc(1, sizeof(*block) + bytes);
+    if (!block)
+        return NULL;
+    block->next = node->blocks;
+    node->blocks = block;
+    return block->bytes;
 }
 
 SgStatus sg_node_allocate(SgNode *node, const SgShape *shape, SgBuffer **buffer, SgError *error)

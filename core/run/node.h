@@ -10,7 +10,9 @@ typedef struct SgRunNode {
     /* Once the run has started, the executor's lock guards its `params`, `input` and
      * `bound_device`, which are the latest. The rest no longer changes. */
     SgNodeSpec spec;
+    SgNodeType loaded; /* its type, if that has a load() */
     SgParamSet *first_params;
+    struct SgStateBlock *blocks;
     const char *wired[SG_MAX_PORTS + 1];
     bool drop_oldest, tells_held_back;
     bool is_bound_live;

@@ -38,7 +38,8 @@ static SgStatus fill_run(SgRun *run, SgGraph *whole, const SgRunParams *params, 
     if (!run->nodes)
         return sg_out_of_memory(error);
     for (int i = 0; i < graph->n_nodes; i++)
-        SG_TRY(sg_run_node_init(&run->nodes[i], &graph->nodes[i], &run->services, error));
+        if (sg_run_node_init(&run->nodes[i], &graph->nodes[i], &run->services, error))
+            return sg_graph_blame(graph, graph->nodes[i].mark, &graph->nodes[i], error);
     return sg_run_choose_devices(run, error);
 }
 

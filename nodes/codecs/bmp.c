@@ -1,8 +1,10 @@
 /* BMP, decoded by stb_image. That trusts its input, and takes a short file's missing pixels for
  * black. So the sizes are checked here, and it gets a copy with one kind of header, a full palette
  * and no gaps. */
+#include "nodes/codecs/codecs.h"
+
+#if SG_HAVE_BMP
 #include <stdlib.h>
-#include <string.h>
 
 /* It declares the functions of the other formats too. */
 #pragma GCC diagnostic ignored "-Wunused-function"
@@ -14,7 +16,6 @@
 #define STBI_NO_SIMD
 #include <stb_image.h>
 
-#include "nodes/codecs/codecs.h"
 #include "nodes/codecs/metadata.h"
 
 enum {
@@ -114,7 +115,7 @@ static SgStatus decode(SgReader *reader, Header header, size_t pixel_bytes)
     return SG_OK;
 }
 
-SgStatus sg_bmp_read(SgReader *reader)
+static SgStatus read_bmp(SgReader *reader)
 {
     Header header;
     SG_TRY(read_header(reader, &header));
@@ -136,3 +137,19 @@ SgStatus sg_bmp_read(SgReader *reader)
         return cut_short(reader);
     return status ? sg_reader_ends_at(reader, end) : decode(reader, header, pixel_bytes);
 }
+#endif
+
+/* Text can start with "BM" too, but has no zeros where a BMP has its header's length. */
+static bool is_start(const char start[SG_SIGNATURE_BYTES])
+{
+    return SG_HAS(start, 0, "BM") && start[14] && SG_HAS(start, 15, "\0\0\0");
+}
+
+const SgCodec sg_codec_bmp = {
+    .title = "BMP",
+    .extensions = { ".bmp" },
+    .is_start = is_start,
+#if SG_HAVE_BMP
+    .read = read_bmp,
+#endif
+};

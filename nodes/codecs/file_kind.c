@@ -1,49 +1,19 @@
-/* Telling kinds of file apart, by their first bytes and by their names. */
+/* Sorting files into those that a codec reads, videos and others, by first bytes and by name. */
 #include <fcntl.h>
-#include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "nodes/codecs/codecs.h"
-
-#define HAS(start, at, text) (!memcmp((start) + (at), text, sizeof(text) - 1))
-
-SgReadFunction *sg_codec_at(int descriptor, uint64_t offset)
-{
-    char start[20] = "";
-    if (pread(descriptor, start, sizeof(start) - 1, (off_t)offset) < 4)
-        return NULL;
-    if (HAS(start, 0, "\x89PNG"))
-        return sg_png_read;
-    if (HAS(start, 0, "\xff\xd8\xff"))
-        return sg_jpeg_read;
-    if (HAS(start, 0, "II*\0") || HAS(start, 0, "MM\0*") || HAS(start, 0, "II+\0") ||
-        HAS(start, 0, "MM\0+"))
-        return sg_tiff_read;
-    if (HAS(start, 0, "\x93NUMPY"))
-        return sg_npy_read;
-    if (HAS(start, 0, "RIFF") && HAS(start, 8, "WEBP"))
-        return sg_webp_read;
-    /* Text can start with "BM" too, but has no zeros where a BMP has its header's length. */
-    if (HAS(start, 0, "BM") && start[14] && HAS(start, 15, "\0\0\0"))
-        return sg_bmp_read;
-    /* It can also start with "P1 ", but seldom goes on with a number or a comment. */
-    const char *after = start + 2 + strspn(start + 2, " \t\r\n");
-    if (start[0] == 'P' && start[1] >= '1' && start[1] <= '6' &&
-        (after > start + 2 || *after == '#') && strchr("#0123456789", *after))
-        return sg_pnm_read;
-    return NULL;
-}
 
 /* GIF, HEIF, AVIF, JPEG 2000, JPEG XL, OpenEXR and DICOM, whose files often have no extension. */
 static bool starts_like_a_foreign_picture(int descriptor)
 {
     char start[132] = "";
     return pread(descriptor, start, sizeof(start), 0) > 0 &&
-           (HAS(start, 0, "GIF8") || HAS(start, 4, "ftyphei") || HAS(start, 4, "ftypmif1") ||
-            HAS(start, 4, "ftypavif") || HAS(start, 4, "jP  ") || HAS(start, 4, "JXL ") ||
-            HAS(start, 0, "v/1\x01") || HAS(start, 128, "DICM"));
+           (SG_HAS(start, 0, "GIF8") || SG_HAS(start, 4, "ftyphei") ||
+            SG_HAS(start, 4, "ftypmif1") || SG_HAS(start, 4, "ftypavif") ||
+            SG_HAS(start, 4, "jP  ") || SG_HAS(start, 4, "JXL ") || SG_HAS(start, 0, "v/1\x01") ||
+            SG_HAS(start, 128, "DICM"));
 }
 
 /* MP4 and its kin, Matroska, AVI, an MPEG program stream, and .y4m. */
@@ -51,8 +21,9 @@ static bool starts_like_a_video(int descriptor)
 {
     char start[12] = "";
     return pread(descriptor, start, sizeof(start), 0) > 0 &&
-           (HAS(start, 4, "ftyp") || HAS(start, 0, "\x1a\x45\xdf\xa3") || HAS(start, 8, "AVI ") ||
-            HAS(start, 0, "\0\0\1\xba") || HAS(start, 0, "YUV4MPEG"));
+           (SG_HAS(start, 4, "ftyp") || SG_HAS(start, 0, "\x1a\x45\xdf\xa3") ||
+            SG_HAS(start, 8, "AVI ") || SG_HAS(start, 0, "\0\0\1\xba") ||
+            SG_HAS(start, 0, "YUV4MPEG"));
 }
 
 static bool stands_beside_its_original(const char *path)
@@ -67,14 +38,6 @@ static bool stands_beside_its_original(const char *path)
     return number + strspn(number, "0123456789") == extension && !access(original, F_OK);
 }
 
-static bool has_extension(const char *path, const char *const *extensions)
-{
-    const char *dot = strrchr(path, '.');
-    while (dot && *extensions && strcasecmp(dot + 1, *extensions) != 0)
-        extensions++;
-    return dot && *extensions;
-}
-
 int sg_open_for_reading(const char *path)
 {
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -82,29 +45,29 @@ int sg_open_for_reading(const char *path)
 
 SgFileKind sg_file_kind(const char *path)
 {
-    static const char *const images[] = { "png", "jpg", "jpeg", "tif", "tiff", "bmp", "webp",
-                                          "pbm", "pgm", "ppm",  "pnm", "npy",  NULL };
     /* Many of these start as a TIFF does, with only a preview where a TIFF has its picture. */
-    static const char *const camera_raw[] = { "dng", "cr2", "cr3", "nef", "nrw", "arw",
-                                              "orf", "raf", "rw2", "pef", "srw", NULL };
-    static const char *const foreign[] = { "gif", "heic", "heif", "avif", "jxl", "jp2", "j2k",
-                                           "jxr", "exr",  "hdr",  "pfm",  "pam", "tga", "pcx",
-                                           "qoi", "ico",  "psd",  "xcf",  "svg", "pdf", "djvu",
-                                           "dcm", "fits", "raw",  "npz",  NULL };
-    static const char *const videos[] = { "mp4",  "m4v", "mov",  "mkv",  "webm", "avi",
-                                          "y4m",  "mpg", "mpeg", "ts",   "mts",  "m2ts",
-                                          "wmv",  "asf", "flv",  "ogv",  "3gp",  "h264",
-                                          "h265", "264", "265",  "hevc", "dav",  NULL };
+    static const char *const camera_raw[] = { ".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw",
+                                              ".orf", ".raf", ".rw2", ".pef", ".srw", NULL };
+    static const char *const foreign[] = { ".gif", ".heic", ".heif", ".avif", ".jxl",  ".jp2",
+                                           ".j2k", ".jxr",  ".exr",  ".hdr",  ".pfm",  ".pam",
+                                           ".tga", ".pcx",  ".qoi",  ".ico",  ".psd",  ".xcf",
+                                           ".svg", ".pdf",  ".djvu", ".dcm",  ".fits", ".raw",
+                                           ".npz", NULL };
+    static const char *const videos[] = { ".mp4",  ".m4v", ".mov",  ".mkv",  ".webm", ".avi",
+                                          ".y4m",  ".mpg", ".mpeg", ".ts",   ".mts",  ".m2ts",
+                                          ".wmv",  ".asf", ".flv",  ".ogv",  ".3gp",  ".h264",
+                                          ".h265", ".264", ".265",  ".hevc", ".dav",  NULL };
     struct stat info;
     if (!stat(path, &info) && !S_ISREG(info.st_mode))
         return SG_FILE_KIND_OTHER;
-    if (has_extension(path, images))
+    const SgCodec *named = sg_codec_named(path);
+    if (named && named->is_start)
         return stands_beside_its_original(path) ? SG_FILE_KIND_PARTIAL : SG_FILE_KIND_IMAGE;
-    if (has_extension(path, camera_raw))
+    if (sg_has_extension(path, camera_raw))
         return SG_FILE_KIND_FOREIGN;
-    SgFileKind kind = has_extension(path, foreign)  ? SG_FILE_KIND_FOREIGN
-                      : has_extension(path, videos) ? SG_FILE_KIND_VIDEO
-                                                    : SG_FILE_KIND_OTHER;
+    SgFileKind kind = sg_has_extension(path, foreign)  ? SG_FILE_KIND_FOREIGN
+                      : sg_has_extension(path, videos) ? SG_FILE_KIND_VIDEO
+                                                       : SG_FILE_KIND_OTHER;
     const int descriptor = sg_open_for_reading(path);
     if (descriptor < 0)
         return kind;

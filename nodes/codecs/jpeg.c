@@ -1,13 +1,14 @@
+#include "nodes/codecs/codecs.h"
+
+#if SG_HAVE_JPEG
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include <jerror.h>
 #include <jpeglib.h>
 
-#include "nodes/codecs/codecs.h"
 #include "nodes/codecs/jpeg_series.h"
 #include "nodes/codecs/metadata.h"
 #include "nodes/codecs/picture.h"
@@ -175,7 +176,7 @@ static SgStatus try_decode(SgReader *reader, struct jpeg_decompress_struct *jpeg
     return decode(reader, jpeg, guard);
 }
 
-SgStatus sg_jpeg_read(SgReader *reader)
+static SgStatus read_jpeg(SgReader *reader)
 {
     Guard guard;
     struct jpeg_decompress_struct jpeg = { .err = begin_guard(&guard, reader->error) };
@@ -192,3 +193,20 @@ SgStatus sg_jpeg_read(SgReader *reader)
     reader->facts->plain_jpeg_bytes = plain ? bytes : 0;
     return status;
 }
+#endif
+
+static bool is_start(const char start[SG_SIGNATURE_BYTES])
+{
+    return SG_HAS(start, 0, "\xff\xd8\xff");
+}
+
+const SgCodec sg_codec_jpeg = {
+    .title = "JPEG",
+    .extensions = { ".jpg", ".jpeg" },
+    .is_start = is_start,
+    .formats = SG_ANY_IMAGE,
+#if SG_HAVE_JPEG
+    .read = read_jpeg,
+    .write = sg_jpeg_write,
+#endif
+};

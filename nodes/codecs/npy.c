@@ -1,8 +1,8 @@
 /* NumPy arrays as pictures. An array may be a stack of them, and a file may hold several arrays. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "nodes/codecs/codecs.h"
+
+#include <stdlib.h>
+
 #include "nodes/codecs/npy.h"
 #include "nodes/codecs/samples.h"
 
@@ -87,7 +87,7 @@ static SgStatus read_pixels(SgReader *reader, const SgNpyHeader *header, size_t 
     return SG_OK;
 }
 
-SgStatus sg_npy_read(SgReader *reader)
+static SgStatus read_npy(SgReader *reader)
 {
     const uint64_t one_picture = UINT64_C(1) << OFFSET_BITS, index = reader->page / one_picture;
     SgNpyHeader header;
@@ -117,3 +117,19 @@ SgStatus sg_npy_read(SgReader *reader)
         return sg_reader_fail(reader, "the file changed while it was being read");
     return read_pixels(reader, &header, layout.width * layout.channels);
 }
+
+static bool is_start(const char start[SG_SIGNATURE_BYTES])
+{
+    return SG_HAS(start, 0, "\x93NUMPY");
+}
+
+const SgCodec sg_codec_npy = {
+    .title = ".npy",
+    .extensions = { ".npy" },
+    .is_start = is_start,
+    .read = read_npy,
+    .read_tensor = sg_npy_read_tensor,
+    .formats = SG_ANY_FORMAT,
+    .keeps_alpha = true,
+    .write = sg_npy_write,
+};

@@ -21,7 +21,7 @@ static void write_color(FILE *file, const SgView *colors, int x, int y)
     }
 }
 
-void sg_ply_write(FILE *file, const SgView *points, const SgView *normals, const SgView *colors)
+static void write_ply(FILE *file, const SgView *points, const SgView *normals, const SgView *colors)
 {
     const int width = points->shape.width, pixels = width * points->shape.height;
     int count = 0;
@@ -43,3 +43,7 @@ void sg_ply_write(FILE *file, const SgView *points, const SgView *normals, const
             write_color(file, colors, i % width, i / width);
     }
 }
+
+const SgCodec sg_codec_ply = {
+    .title = "PLY", .extensions = { ".ply" }, .formats = FORMAT(F32X3), .write_cloud = write_ply
+};

@@ -1,9 +1,10 @@
+#include "nodes/codecs/codecs.h"
+
+#if SG_HAVE_PNG
 #include <endian.h>
 #include <png.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "nodes/codecs/codecs.h"
 #include "nodes/codecs/metadata.h"
 
 static void on_error(png_structp png, png_const_charp message)
@@ -99,7 +100,7 @@ static SgStatus try_decode(SgReader *reader, png_structp png, png_infop info)
     return decode(reader, png, info);
 }
 
-SgStatus sg_png_read(SgReader *reader)
+static SgStatus read_png(SgReader *reader)
 {
     png_structp png =
         png_create_read_struct(PNG_LIBPNG_VER_STRING, reader->error, on_error, on_warning);
@@ -108,3 +109,22 @@ SgStatus sg_png_read(SgReader *reader)
     png_destroy_read_struct(&png, &info, NULL);
     return status == SG_END ? look_for_more_pictures(reader) : status;
 }
+#endif
+
+static bool is_start(const char start[SG_SIGNATURE_BYTES])
+{
+    return SG_HAS(start, 0, "\x89PNG");
+}
+
+const SgCodec sg_codec_png = {
+    .title = "PNG",
+    .extensions = { ".png" },
+    .is_start = is_start,
+    .formats = SG_ANY_IMAGE,
+    .keeps_alpha = true,
+#if SG_HAVE_PNG
+    .read = read_png,
+    .write = sg_png_write,
+    .write_bilevel = sg_png_write_bilevel,
+#endif
+};

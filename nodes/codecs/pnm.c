@@ -1,8 +1,8 @@
 /* PBM, PGM and PPM, in ASCII and in binary. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "nodes/codecs/codecs.h"
+
+#include <stdlib.h>
+
 #include "nodes/codecs/picture.h"
 
 typedef struct Header {
@@ -108,7 +108,7 @@ static uint64_t end_of_samples(FILE *file, const Header *header)
     return (uint64_t)ftello(file) - (c != EOF);
 }
 
-SgStatus sg_pnm_read(SgReader *reader)
+static SgStatus read_pnm(SgReader *reader)
 {
     FILE *file = reader->file;
     char magic[2] = "";
@@ -158,12 +158,36 @@ static SgStatus write_pnm(FILE *file, const SgView *value, uint64_t formats, SgE
     return SG_OK;
 }
 
-SgStatus sg_pgm_write(FILE *file, const SgView *value, SgError *error)
+static SgStatus write_pgm(FILE *file, const SgView *value, SgError *error)
 {
     return write_pnm(file, value, FORMAT(GRAY8) | FORMAT(GRAY16), error);
 }
 
-SgStatus sg_ppm_write(FILE *file, const SgView *value, SgError *error)
+static SgStatus write_ppm(FILE *file, const SgView *value, SgError *error)
 {
     return write_pnm(file, value, FORMAT(RGB), error);
 }
+
+/* Text can start with "P1 " too, but seldom goes on with a number or a comment. */
+static bool is_start(const char start[SG_SIGNATURE_BYTES])
+{
+    const char *after = start + 2 + strspn(start + 2, " \t\r\n");
+    return start[0] == 'P' && start[1] >= '1' && start[1] <= '6' &&
+           (after > start + 2 || *after == '#') && strchr("#0123456789", *after);
+}
+
+const SgCodec sg_codec_pnm = {
+    .title = "PNM", .extensions = { ".pnm", ".pbm" }, .is_start = is_start, .read = read_pnm
+};
+const SgCodec sg_codec_pgm = { .title = "PGM",
+                               .extensions = { ".pgm" },
+                               .is_start = is_start,
+                               .read = read_pnm,
+                               .formats = SG_ANY_IMAGE,
+                               .write = write_pgm };
+const SgCodec sg_codec_ppm = { .title = "PPM",
+                               .extensions = { ".ppm" },
+                               .is_start = is_start,
+                               .read = read_pnm,
+                               .formats = SG_ANY_IMAGE,
+                               .write = write_ppm };

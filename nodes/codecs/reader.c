@@ -79,7 +79,7 @@ SgStatus sg_reader_ends_at(SgReader *reader, uint64_t end)
         return SG_END;
     for (int byte; (byte = getc_unlocked(reader->file)) != EOF && strchr(" \t\r\n", byte);)
         end++;
-    SgReadFunction *next = sg_codec_at(fileno(reader->file), end);
+    const SgCodec *next = sg_codec_at(fileno(reader->file), end);
     if (next == sg_codec_at(fileno(reader->file), 0))
         reader->facts->next_page = end;
     else if (next)
@@ -161,9 +161,11 @@ static void copy_upright(const SgReader *reader)
     }
 }
 
-static SgStatus decode(SgReader *reader, SgReadFunction *codec)
+static SgStatus decode(SgReader *reader, const SgCodec *codec)
 {
-    const SgStatus status = codec(reader);
+    if (!codec->read)
+        return sg_codec_left_out(codec, reader->error);
+    const SgStatus status = codec->read(reader);
     if (needs_finishing(&reader->stored) && reader->pixels.data) {
         if (!status && reader->stored.alpha)
             lay_on_background(reader);
@@ -180,17 +182,17 @@ static SgStatus decode_file(SgReader *reader, bool as_tensor)
     if (fstat(fileno(reader->file), &info) || !S_ISREG(info.st_mode))
         return sg_reader_fail(reader, "not a regular file");
     reader->file_bytes = (uint64_t)info.st_size;
-    SgReadFunction *codec = sg_codec_at(fileno(reader->file), 0);
-    if (as_tensor && codec && codec != sg_npy_read)
+    const SgCodec *codec = sg_codec_at(fileno(reader->file), 0);
+    if (!codec && !info.st_size)
+        return sg_reader_fail(reader, "the file is empty");
+    if (!codec)
+        return sg_reader_fail(reader, as_tensor ? "not a .npy file"
+                                                : "not a PNG, JPEG, TIFF, BMP, WebP, PNM or .npy "
+                                                  "image; convert it to one of those");
+    if (as_tensor && !codec->read_tensor)
         return sg_reader_fail(reader,
                               "a picture is not a tensor; put a tensor node after the source");
-    if (as_tensor)
-        return sg_npy_read_tensor(reader);
-    if (!codec)
-        return sg_reader_fail(reader, info.st_size ? "not a PNG, JPEG, TIFF, BMP, WebP, PNM or "
-                                                     ".npy image; convert it to one of those"
-                                                   : "the file is empty");
-    return decode(reader, codec);
+    return as_tensor ? codec->read_tensor(reader) : decode(reader, codec);
 }
 
 FILE *sg_page_open(const SgPage *page)
@@ -215,12 +217,8 @@ SgStatus sg_image_file_read(SgPage page, SgImageFacts *facts, const SgView *into
                         .error = error };
     if (!reader.file)
         return sg_file_error(page.path, "read", error);
-#if SG_HAVE_JPEG
     const SgStatus status =
-        page.jpeg ? decode(&reader, sg_jpeg_read) : decode_file(&reader, page.as_tensor);
-#else
-    const SgStatus status = decode_file(&reader, page.as_tensor);
-#endif
+        page.jpeg ? decode(&reader, sg_codec_named(".jpg")) : decode_file(&reader, page.as_tensor);
     fclose(reader.file);
     if (status < 0 && page.index)
         sg_error_prefix(error, into || facts->next_page ? "page %d" : "page %d, and any after it",

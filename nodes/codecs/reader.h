@@ -99,11 +99,6 @@ typedef struct SgReader {
     size_t row_bytes;
 } SgReader;
 
-typedef SgStatus SgReadFunction(SgReader *reader);
-
-/* The codec of the picture that starts at `offset`, or NULL. */
-SgReadFunction *sg_codec_at(int descriptor, uint64_t offset);
-
 /* Not blocking, so that a pipe with no writer cannot hang the run. */
 int sg_open_for_reading(const char *path);
 

@@ -1,9 +1,10 @@
 /* Gray, palette and RGB samples are read as they are stored. libtiff's RGBA interface, which would
  * narrow 16 bits and multiply by alpha, serves only the other colour spaces. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "nodes/codecs/codecs.h"
+
+#if SG_HAVE_TIFF
+#include <stdlib.h>
+
 #include "nodes/codecs/metadata.h"
 #include "nodes/codecs/samples.h"
 #include "nodes/codecs/tiff_pages.h"
@@ -243,7 +244,7 @@ static SgStatus read_page(SgReader *reader, SgTiff *tiff)
     return layout.plain ? read_plain(reader, tiff, &layout) : read_converted(reader, tiff, &layout);
 }
 
-SgStatus sg_tiff_read(SgReader *reader)
+static SgStatus read_tiff(SgReader *reader)
 {
     SgTiff tiff;
     SG_TRY(sg_tiff_open_page(&tiff, reader));
@@ -251,3 +252,23 @@ SgStatus sg_tiff_read(SgReader *reader)
     TIFFClose(tiff.tiff);
     return status;
 }
+#endif
+
+static bool is_start(const char start[SG_SIGNATURE_BYTES])
+{
+    return SG_HAS(start, 0, "II*\0") || SG_HAS(start, 0, "MM\0*") || SG_HAS(start, 0, "II+\0") ||
+           SG_HAS(start, 0, "MM\0+");
+}
+
+const SgCodec sg_codec_tiff = {
+    .title = "TIFF",
+    .extensions = { ".tif", ".tiff" },
+    .is_start = is_start,
+    .formats = SG_ANY_IMAGE,
+    .keeps_alpha = true,
+#if SG_HAVE_TIFF
+    .read = read_tiff,
+    .write = sg_tiff_write,
+    .write_bilevel = sg_tiff_write_bilevel,
+#endif
+};

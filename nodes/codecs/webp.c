@@ -1,11 +1,12 @@
 /* WebP. Each frame of an animation is drawn over the one before, so only the first is a page. */
+#include "nodes/codecs/codecs.h"
+
+#if SG_HAVE_WEBP
 #include <stdlib.h>
-#include <string.h>
 
 #include <webp/decode.h>
 #include <webp/demux.h>
 
-#include "nodes/codecs/codecs.h"
 #include "nodes/codecs/metadata.h"
 
 static SgStatus damaged(const SgReader *reader)
@@ -47,7 +48,7 @@ static SgStatus read_picture(SgReader *reader, const WebPDemuxer *parts)
     return decode(reader, &frame);
 }
 
-SgStatus sg_webp_read(SgReader *reader)
+static SgStatus read_webp(SgReader *reader)
 {
     uint32_t riff[2]; /* a tag, and the length of what follows these two */
     if (fseeko(reader->file, (off_t)reader->page, SEEK_SET) ||
@@ -68,3 +69,18 @@ SgStatus sg_webp_read(SgReader *reader)
     free(data);
     return status == SG_END ? sg_reader_ends_at(reader, reader->page + bytes) : status;
 }
+#endif
+
+static bool is_start(const char start[SG_SIGNATURE_BYTES])
+{
+    return SG_HAS(start, 0, "RIFF") && SG_HAS(start, 8, "WEBP");
+}
+
+const SgCodec sg_codec_webp = {
+    .title = "WebP",
+    .extensions = { ".webp" },
+    .is_start = is_start,
+#if SG_HAVE_WEBP
+    .read = read_webp,
+#endif
+};

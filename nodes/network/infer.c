@@ -1,50 +1,14 @@
-/* Passes each call on to the module in infer/, which is loaded when a graph first uses this type.
- */
+/* The infer node's description. Its functions are in the module that onnx/ builds. */
 #include "nodes/network/onnx/params.h"
 #include "nodes/support/module.h"
 #include "nodes/support/nodes.h"
 
 typedef SgInferParams Params;
 
-static const SgNodeType *_Atomic inner;
-
-static SgStatus open_infer(SgNode *node, SgError *error)
+static SgStatus load(SgNodeType *type, SgError *error)
 {
-    const SgNodeType *type = sg_module_type(&sg_module_infer, "infer", error);
-    if (!type)
-        return error->status;
-    inner = type;
-    return type->open(node, error);
-}
-
-static SgStatus close_infer(SgNode *node, SgError *error)
-{
-    return inner ? inner->close(node, error) : SG_OK;
-}
-
-static SgStatus configure(SgSetup *setup)
-{
-    return inner->configure(setup);
-}
-
-static SgStatus prepare(SgPreparation *preparation)
-{
-    return inner->prepare(preparation);
-}
-
-static void release(void *prepared)
-{
-    inner->release(prepared);
-}
-
-static SgStatus run_cpu(const SgJob *job)
-{
-    return inner->run_cpu(job);
-}
-
-static SgStatus run_cuda(const SgJob *job)
-{
-    return inner->run_cuda(job);
+    static SgModule module = { "infer", "ONNX Runtime", "libstreamgraph1", 0 };
+    return sg_module_load_type(&module, type, error);
 }
 
 static const SgPort inputs[] = {
@@ -93,13 +57,6 @@ const SgNodeType sg_node_infer = {
     NODE_PARAMS,
     .name = "infer",
     .help = "Runs a neural network with ONNX Runtime",
-    .flags = SG_NODE_OWN_PORTS | SG_NODE_BLOCKS | SG_NODE_PURE,
-    .state_size = sizeof(SgInferState),
-    .open = open_infer,
-    .close = close_infer,
-    .configure = configure,
-    .prepare = prepare,
-    .release = release,
-    .run_cpu = run_cpu,
-    .run_cuda = run_cuda,
+    .flags = SG_NODE_OWN_PORTS | SG_NODE_BLOCKS | SG_NODE_PURE | SG_NODE_LOADS_CUDA,
+    .load = load,
 };

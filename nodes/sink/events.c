@@ -4,11 +4,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     MOST_BYTES = 1 << 30,
     ALIGNMENT = 16,
+    VIEWS = 3,
 };
 
 /* Writing all of `before` at once would make a camera drop frames just as the event begins. So new
@@ -22,8 +22,8 @@ struct SgWaitingFrame {
     SgWaitingFrame *next;
     size_t bytes; /* of this struct and its data */
     double time;
-    SgJob job;
-    SgView values[SG_MAX_PORTS];
+    SgSinkFrame frame; /* it points at the rest */
+    SgView views[VIEWS];
     char name[NAME_MAX + 32];
     _Alignas(ALIGNMENT) uint8_t data[];
 };
@@ -34,29 +34,45 @@ static bool is_within(double earlier, double later, double seconds)
     return fabs(later - earlier) <= seconds + SLACK_SECONDS;
 }
 
-/* Copies the job's inputs into `frame`, or with NULL only counts the bytes that that needs. */
-static size_t copy_values(SgWaitingFrame *frame, const SgJob *job)
+/* Copies a view's rows to `data`, or with NULL only counts the bytes that they need. */
+static size_t copy_view(SgView *copy, const SgView *view, uint8_t *data)
 {
     size_t used = 0, row_bytes;
-    for (int port = 0; port < SG_MAX_PORTS; port++) {
-        const SgView *value = job->in[port];
-        if (value && frame) {
-            frame->values[port] = *value;
-            frame->job.in[port] = &frame->values[port];
+    for (int plane = 0, rows; view && sg_shape_plane(&view->shape, plane, &row_bytes, &rows);
+         plane++) {
+        if (data) {
+            copy->data[plane] = data + used;
+            copy->stride[plane] = (ptrdiff_t)row_bytes;
+            for (int y = 0; y < rows; y++)
+                memcpy(data + used + (size_t)y * row_bytes,
+                       view->data[plane] + y * view->stride[plane], row_bytes);
         }
-        for (int plane = 0, rows; value && sg_shape_plane(&value->shape, plane, &row_bytes, &rows);
-             plane++) {
-            if (frame) {
-                frame->values[port].data[plane] = frame->data + used;
-                frame->values[port].stride[plane] = (ptrdiff_t)row_bytes;
-                for (int y = 0; y < rows; y++)
-                    memcpy(frame->data + used + (size_t)y * row_bytes,
-                           value->data[plane] + y * value->stride[plane], row_bytes);
-            }
-            used += (row_bytes * (size_t)rows + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-        }
+        used += (row_bytes * (size_t)rows + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     }
-    return sizeof(*frame) + used;
+    return used;
+}
+
+static size_t count_bytes(const SgSinkFrame *frame)
+{
+    return sizeof(SgWaitingFrame) + copy_view(NULL, frame->value, NULL) +
+           copy_view(NULL, frame->normals, NULL) + copy_view(NULL, frame->colors, NULL);
+}
+
+static void keep(SgWaitingFrame *waiting, const SgSinkFrame *frame)
+{
+    SgSinkFrame *kept = &waiting->frame;
+    const SgView **const views[VIEWS] = { &kept->value, &kept->normals, &kept->colors };
+    uint8_t *data = waiting->data;
+    *kept = *frame;
+    snprintf(waiting->name, sizeof(waiting->name), "%s", frame->name);
+    kept->name = waiting->name;
+    for (int i = 0; i < VIEWS; i++) {
+        if (!*views[i])
+            continue;
+        waiting->views[i] = **views[i];
+        data += copy_view(&waiting->views[i], *views[i], data);
+        *views[i] = &waiting->views[i];
+    }
 }
 
 static void free_spares(SgEvents *events)
@@ -82,18 +98,19 @@ static SgWaitingFrame *take_memory(SgEvents *events, size_t bytes)
 
 static SgStatus write_oldest(SgEvents *events, SgError *error)
 {
-    SgWaitingFrame *frame = events->oldest;
-    frame->job.error = error;
-    const SgStatus status = events->failed ? SG_OK : events->write(&frame->job);
+    SgWaitingFrame *oldest = events->oldest;
+    SgSink *sink = events->sink;
+    const SgStatus status =
+        events->failed ? SG_OK : sink->writer->write(sink, &oldest->frame, error);
     events->failed |= status != SG_OK;
-    if (events->unsettled == frame)
-        events->unsettled = frame->next;
-    events->oldest = frame->next;
-    events->bytes -= frame->bytes;
-    if (events->spare && events->spare->bytes != frame->bytes)
+    if (events->unsettled == oldest)
+        events->unsettled = oldest->next;
+    events->oldest = oldest->next;
+    events->bytes -= oldest->bytes;
+    if (events->spare && events->spare->bytes != oldest->bytes)
         free_spares(events);
-    frame->next = events->spare;
-    events->spare = frame;
+    oldest->next = events->spare;
+    events->spare = oldest;
     return status;
 }
 
@@ -101,7 +118,7 @@ static SgStatus make_room(SgEvents *events, size_t bytes, double time, SgError *
 {
     while (events->oldest && events->bytes + bytes > MOST_BYTES) {
         if (events->oldest == events->unsettled && !events->has_warned) {
-            sg_node_report(events->node, SG_NOTICE_WARNING, 1,
+            sg_node_report(events->sink->node, SG_NOTICE_WARNING, 1,
                            "before is cut to %.1f s, which fill its 1 GiB; resize the frames",
                            time - events->oldest->time);
             events->has_warned = true;
@@ -111,42 +128,39 @@ static SgStatus make_room(SgEvents *events, size_t bytes, double time, SgError *
     return SG_OK;
 }
 
-static SgStatus enqueue(SgEvents *events, const SgJob *job, double time)
+static SgStatus enqueue(SgEvents *events, const SgSinkFrame *frame, double time, SgError *error)
 {
-    const size_t bytes = copy_values(NULL, job);
-    SG_TRY(make_room(events, bytes, time, job->error));
-    SgWaitingFrame *frame = take_memory(events, bytes);
-    if (!frame)
-        return sg_no_memory(job->error);
-    *frame = (SgWaitingFrame){ .bytes = bytes, .time = time, .job = *job };
-    /* The job's own params and name last only as long as its frame. */
-    snprintf(frame->name, sizeof(frame->name), "%s", job->input_name);
-    frame->job.input_name = frame->name;
-    frame->job.params = events->node->params;
-    copy_values(frame, job);
+    const size_t bytes = count_bytes(frame);
+    SG_TRY(make_room(events, bytes, time, error));
+    SgWaitingFrame *waiting = take_memory(events, bytes);
+    if (!waiting)
+        return sg_no_memory(error);
+    *waiting = (SgWaitingFrame){ .bytes = bytes, .time = time };
+    keep(waiting, frame);
 
-    *(events->oldest ? &events->newest->next : &events->oldest) = frame;
-    events->newest = frame;
+    *(events->oldest ? &events->newest->next : &events->oldest) = waiting;
+    events->newest = waiting;
     events->bytes += bytes;
-    if (job->held_back && !events->unsettled)
-        events->unsettled = frame;
+    if (frame->held_back && !events->unsettled)
+        events->unsettled = waiting;
     return SG_OK;
 }
 
 static void settle(SgEvents *events, double time, bool is_event)
 {
-    for (SgWaitingFrame *frame; (frame = events->unsettled); events->unsettled = frame->next) {
-        const bool near = is_within(frame->time, time, events->before);
+    for (SgWaitingFrame *waiting; (waiting = events->unsettled);
+         events->unsettled = waiting->next) {
+        const bool near = is_within(waiting->time, time, events->sink->params->before);
         if (near && !is_event)
             break;
-        frame->job.held_back = !near;
+        waiting->frame.held_back = !near;
     }
 }
 
 static SgStatus write_settled(SgEvents *events, int most, SgError *error)
 {
     for (int writes = 0; writes < most && events->oldest && events->oldest != events->unsettled;) {
-        writes += !events->oldest->job.held_back;
+        writes += !events->oldest->frame.held_back;
         SG_TRY(write_oldest(events, error));
     }
     return SG_OK;
@@ -157,19 +171,23 @@ SgStatus sg_events_catch_up(SgEvents *events, SgError *error)
     return write_settled(events, INT_MAX, error);
 }
 
-SgStatus sg_events_add(SgEvents *events, const SgJob *job, double time)
+SgStatus sg_events_add(SgEvents *events, const SgSinkFrame *frame, SgError *error)
 {
-    if (!job->held_back) {
+    SgSink *sink = events->sink;
+    const SgSinkParams *params = sink->params;
+    const double time = sg_sink_frame_time(frame, params->fps);
+    if (!frame->held_back) {
         events->in_event = true;
         events->latest_event = time;
     }
-    settle(events, time, !job->held_back);
-    SG_TRY(write_settled(events, 1 + (int)ceil(events->before / DRAIN_SECONDS), job->error));
-    events->in_event &= is_within(events->latest_event, time, events->after);
-    SgJob widened = *job;
+    settle(events, time, !frame->held_back);
+    SG_TRY(write_settled(events, 1 + (int)ceil(params->before / DRAIN_SECONDS), error));
+    events->in_event &= is_within(events->latest_event, time, params->after);
+    SgSinkFrame widened = *frame;
     widened.held_back = !events->in_event;
-    const bool waits = events->oldest || (widened.held_back && events->before > 0);
-    return waits ? enqueue(events, &widened, time) : events->write(&widened);
+    const bool waits = events->oldest || (widened.held_back && params->before > 0);
+    return waits ? enqueue(events, &widened, time, error)
+                 : sink->writer->write(sink, &widened, error);
 }
 
 SgStatus sg_events_close(SgEvents *events, SgError *error)

@@ -3,15 +3,14 @@
 #ifndef SG_SINK_EVENTS_H
 #define SG_SINK_EVENTS_H
 
-#include "nodes/support/nodes.h"
+#include "nodes/sink/writer.h"
 
 typedef struct SgWaitingFrame SgWaitingFrame;
 
-/* Fill in the first four, and leave the rest as zeros. */
+/* Fill in the sink, and leave the rest as zeros. */
 typedef struct SgEvents {
-    SgNode *node;
-    double before, after; /* in seconds */
-    SgRunFunction *write; /* gets every frame, in order, with `held_back` as it is settled here */
+    SgSink
+        *sink; /* its writer gets every frame, in order, with `held_back` as it is settled here */
 
     SgWaitingFrame *oldest, *newest;
     SgWaitingFrame *unsettled; /* from here on, an event may still want them */
@@ -21,7 +20,7 @@ typedef struct SgEvents {
     double latest_event;
 } SgEvents;
 
-SgStatus sg_events_add(SgEvents *events, const SgJob *job, double time);
+SgStatus sg_events_add(SgEvents *events, const SgSinkFrame *frame, SgError *error);
 
 /* Writes the frames that wait only for their turn. */
 SgStatus sg_events_catch_up(SgEvents *events, SgError *error);

@@ -1,38 +1,85 @@
+/* A file that grows by a record for each frame. Sinks of any parts may share one. */
 #include "nodes/sink/records.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-SgStatus sg_record_file_join(SgRecordFile *file, const SgSeries *series, SgError *error)
+#include "nodes/sink/series.h"
+#include "nodes/support/template.h"
+
+typedef struct File {
+    pthread_mutex_t lock;
+    SgSeries series;
+    SgOutput *output;
+    FILE *draft; /* a frame's lines gather here, to be written at once */
+    char *text;
+    size_t length;
+    int sinks;   /* the last to leave closes it */
+    bool failed; /* the run, for one of them */
+} File;
+
+typedef struct State {
+    File *file; /* `own`, unless a sink that was opened earlier has the same path */
+    File own;
+    SgRecorder recorder;
+} State;
+
+static bool takes(const SgSinkParams *params)
 {
-    if (!file->sinks) {
-        pthread_mutex_init(&file->lock, NULL);
-        file->series = *series;
-    }
+    const SgCodec *codec = sg_sink_codec(params);
+    return codec && codec->records &&
+           (params->segment > 0 || !sg_template_has_fields(params->path));
+}
+
+static SgStatus open_records(SgSink *sink, SgError *error)
+{
+    State *state = sink->state;
+    SgSeries *series = &state->own.series;
+    SgNode *owner = sink->node;
+    state->own.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    SG_TRY(sg_series_init(series, sink, error));
+    /* A header says what all the lines under it hold. */
+    SG_TRY(sink->codec->records->write_header ? sg_series_claim(series, error)
+                                              : sg_series_share(series, &owner, error));
+    File *file = &((State *)sg_sink_of(owner)->state)->own;
     if (file->series.seconds != series->seconds)
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "%s: node \"%s\" writes this file too; give both the same segment",
-                            series->path, file->series.node->name);
+                            series->path, owner->name);
+    pthread_mutex_lock(&file->lock);
     file->series.sync |= series->sync;
     file->sinks++;
+    pthread_mutex_unlock(&file->lock);
+    state->file = file;
     return SG_OK;
 }
 
-SgStatus sg_record_file_leave(SgRecordFile *file, bool run_failed, SgError *error)
+static SgStatus leave(File *file, bool keep, SgError *error)
 {
-    pthread_mutex_lock(&file->lock);
-    file->failed |= run_failed;
-    const bool last = !--file->sinks;
-    pthread_mutex_unlock(&file->lock);
-    if (!last)
+    file->failed |= !keep;
+    if (--file->sinks)
         return SG_OK;
-    pthread_mutex_destroy(&file->lock);
     if (file->draft)
         fclose(file->draft);
     free(file->text);
+    file->draft = NULL;
+    file->text = NULL;
     return sg_output_close(&file->output, !file->failed, error);
+}
+
+static SgStatus close_records(SgSink *sink, bool keep, SgError *error)
+{
+    State *state = sink->state;
+    sg_recorder_release(&state->recorder);
+    if (!state->file)
+        return SG_OK;
+    pthread_mutex_lock(&state->file->lock);
+    const SgStatus status = leave(state->file, keep, error);
+    pthread_mutex_unlock(&state->file->lock);
+    return status;
 }
 
 /* What is needed to go on in an earlier run's file. */
@@ -65,50 +112,64 @@ static bool resume(void *opaque, int descriptor)
                    : state == SG_LINE_TORN && (start == size || !ftruncate(descriptor, start));
 }
 
-static SgStatus begin_file(SgRecordFile *file, const SgJob *job, Resumption *resumption)
+static SgStatus begin_file(File *file, const SgSinkFrame *frame, Resumption *resumption,
+                           SgError *error)
 {
     char path[PATH_MAX];
     SgSeries *series = &file->series;
     const SgOutputParams params = { SG_OUTPUT_GROWS | sg_series_flags(series),
-                                    sg_series_has_fields(series) ? NULL : resume, resumption };
-    SG_TRY(sg_output_close(&file->output, true, job->error));
-    SG_TRY(sg_series_begin(series, job, path));
-    return sg_node_open_output(series->node, path, params, &file->output, job->error);
+                                    sg_template_has_fields(series->path) ? NULL : resume,
+                                    resumption };
+    SG_TRY(sg_output_close(&file->output, true, error));
+    SG_TRY(sg_series_begin(series, frame, path, error));
+    return sg_node_open_output(series->node, path, params, &file->output, error);
 }
 
 /* A stream in memory says only through errno that it could not grow. */
-static SgStatus finish_draft(SgRecordFile *file, SgError *error)
+static SgStatus finish_draft(File *file, SgError *error)
 {
     return fflush(file->draft) || errno == ENOMEM ? sg_no_memory(error) : SG_OK;
 }
 
-static SgStatus append_locked(SgRecordFile *file, const SgJob *job, const SgRecordFormat *format,
-                              SgRecorder *recorder, const SgRecord *record)
+/* This starts the file at a frame that is held back too, so no earlier run's records remain. */
+static SgStatus append(SgSink *sink, const SgSinkFrame *frame, SgError *error)
 {
-    SgError *error = job->error;
+    State *state = sink->state;
+    File *file = state->file;
+    const SgRecordFormat *format = sink->codec->records;
+    const SgRecord record = sg_record_of(sink, frame);
     if (!file->draft && !(file->draft = open_memstream(&file->text, &file->length)))
         return sg_no_memory(error);
     errno = 0;
     rewind(file->draft);
-    const bool first = !file->output || sg_series_is_due(&file->series, job);
+    const bool first = !file->output || sg_series_is_due(&file->series, frame);
     if (first && format->write_header)
-        format->write_header(recorder, file->draft, record);
+        format->write_header(&state->recorder, file->draft, &record);
     SG_TRY(finish_draft(file, error));
     Resumption resumption = { format, .header.length = file->length };
-    SG_TRY(format->write(recorder, file->draft, record, error));
+    SG_TRY(format->write(&state->recorder, file->draft, &record, error));
     SG_TRY(finish_draft(file, error));
     resumption.header.text = file->text;
     if (first)
-        SG_TRY(begin_file(file, job, &resumption));
+        SG_TRY(begin_file(file, frame, &resumption, error));
     const size_t skipped = resumption.done ? resumption.header.length : 0;
     return sg_output_write(file->output, file->text + skipped, file->length - skipped, error);
 }
 
-SgStatus sg_record_file_append(SgRecordFile *file, const SgJob *job, const SgRecordFormat *format,
-                               SgRecorder *recorder, const SgRecord *record)
+static SgStatus write_frame(SgSink *sink, const SgSinkFrame *frame, SgError *error)
 {
+    File *file = ((State *)sink->state)->file;
     pthread_mutex_lock(&file->lock);
-    const SgStatus status = append_locked(file, job, format, recorder, record);
+    const SgStatus status = append(sink, frame, error);
     pthread_mutex_unlock(&file->lock);
     return status;
 }
+
+const SgWriter sg_writer_records = {
+    .takes = takes,
+    .has_segments = true,
+    .state_size = sizeof(State),
+    .open = open_records,
+    .write = write_frame,
+    .close = close_records,
+};

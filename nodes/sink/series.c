@@ -4,14 +4,26 @@
 #include <string.h>
 
 #include "nodes/support/template.h"
+#include "nodes/support/time_text.h"
 
-static const double DEFAULT_RATE = 30;
+enum {
+    SORTED_DIGITS = 6 /* names then sort by time for the first eleven days of a video */
+};
+
 /* A frame that is on a boundary but for the rounding of its time starts the new segment. */
 static const double SLACK_SECONDS = 1e-4;
 
-static bool is_file(const SgSeries *series)
+SgStatus sg_series_init(SgSeries *series, const SgSink *sink, SgError *error)
 {
-    return *series->path && strcmp(series->path, "-") != 0;
+    const SgSinkParams *params = sink->params;
+    const char *path = params->path;
+    *series = (SgSeries){ sink->node,  path,         params->segment,
+                          params->fps, params->sync, .first_number = -1 };
+    SG_TRY(sg_output_check_path(path, error));
+    if (params->segment > 0 && !sg_template_has_number(path) && !sg_template_has_time(path))
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "%s: each segment needs a name; put {time} or %%04d in the path", path);
+    return SG_OK;
 }
 
 /* Numbers and times go on rising, so such names never repeat and need not be remembered. */
@@ -20,16 +32,11 @@ static bool never_repeats(const SgSeries *series)
     return sg_template_has_number(series->path) || sg_template_has_time(series->path);
 }
 
-bool sg_series_has_fields(const SgSeries *series)
-{
-    return never_repeats(series) || sg_template_has_name(series->path);
-}
-
 /* With an `owner` to fill in, the files are shared. */
 static SgStatus claim(const SgSeries *series, SgNode **owner, SgError *error)
 {
     /* With {name}, no name is known yet. */
-    if (!is_file(series) || sg_template_has_name(series->path))
+    if (!strcmp(series->path, "-") || sg_template_has_name(series->path))
         return SG_OK;
     /* Two numbered paths can first name the same file where one gains a digit, as %d and %02d do
      * at 10, so each power of ten is claimed. */
@@ -68,16 +75,19 @@ static SgStatus find_first_number(SgSeries *series, SgError *error)
     return SG_OK;
 }
 
-SgStatus sg_series_name(SgSeries *series, int64_t number, const SgJob *job, char path[PATH_MAX])
+SgStatus sg_series_name(SgSeries *series, int64_t number, const SgSinkFrame *frame,
+                        char path[PATH_MAX], SgError *error)
 {
-    SG_TRY(find_first_number(series, job->error));
-    SG_TRY(
-        sg_template_expand_for(path, series->path, series->first_number + number, job, job->error));
-    if (!sg_series_has_fields(series))
+    SG_TRY(find_first_number(series, error));
+    const SgTimeText time = !frame->has_time ? (SgTimeText){ "" }
+                            : frame->utc > 0 ? sg_utc_text(frame->utc, SG_UTC_BASIC)
+                                             : sg_seconds_text(frame->time, SORTED_DIGITS);
+    SG_TRY(sg_template_expand_at(path, series->path, series->first_number + number, frame->name,
+                                 time.text, error));
+    if (!sg_template_has_fields(series->path))
         return SG_OK;
-    return sg_node_claim_file(series->node, path,
-                              never_repeats(series) ? SG_FILE_WRITE_NUMBERED : SG_FILE_WRITE,
-                              job->error);
+    return sg_node_claim_file(
+        series->node, path, never_repeats(series) ? SG_FILE_WRITE_NUMBERED : SG_FILE_WRITE, error);
 }
 
 /* Every video has the same times, so a file that has one in its name may be of another video. */
@@ -87,30 +97,30 @@ uint32_t sg_series_flags(const SgSeries *series)
            (sg_template_has_time(series->path) ? SG_OUTPUT_NEVER_REPLACES : 0);
 }
 
-double sg_series_time(const SgSeries *series, const SgJob *job)
+void sg_series_say_unwritten(const SgSeries *series)
 {
-    const double rate = series->fps > 0       ? series->fps
-                        : job->frame_rate > 0 ? job->frame_rate
-                                              : DEFAULT_RATE;
-    return job->has_time ? job->time : (double)job->frame / rate;
+    if (!sg_template_has_fields(series->path))
+        sg_node_report(series->node, SG_NOTICE_WARNING, 1,
+                       "%s is not written: when held every frame back", series->path);
 }
 
-static double span_of(const SgSeries *series, const SgJob *job)
+static double span_of(const SgSeries *series, const SgSinkFrame *frame)
 {
-    const double elapsed = sg_series_time(series, job) - series->origin + SLACK_SECONDS;
+    const double elapsed = sg_sink_frame_time(frame, series->fps) - series->origin + SLACK_SECONDS;
     return series->seconds > 0 ? floor(elapsed / series->seconds) : 0;
 }
 
-bool sg_series_is_due(const SgSeries *series, const SgJob *job)
+bool sg_series_is_due(const SgSeries *series, const SgSinkFrame *frame)
 {
-    return !series->begun || span_of(series, job) > series->span;
+    return !series->begun || span_of(series, frame) > series->span;
 }
 
-SgStatus sg_series_begin(SgSeries *series, const SgJob *job, char path[PATH_MAX])
+SgStatus sg_series_begin(SgSeries *series, const SgSinkFrame *frame, char path[PATH_MAX],
+                         SgError *error)
 {
     if (!series->has_origin)
-        series->origin = sg_series_time(series, job);
+        series->origin = sg_sink_frame_time(frame, series->fps);
     series->has_origin = true;
-    series->span = span_of(series, job);
-    return sg_series_name(series, series->begun++, job, path);
+    series->span = span_of(series, frame);
+    return sg_series_name(series, series->begun++, frame, path, error);
 }

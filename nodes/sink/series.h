@@ -7,41 +7,42 @@
 #include <limits.h>
 #include <stdatomic.h>
 
-#include "nodes/support/nodes.h"
+#include "nodes/sink/writer.h"
 
 typedef struct SgSeries {
     SgNode *node;
-    const char *path; /* with its fields; "" or "-" if there is no file */
+    const char *path; /* with its fields; "-" if there is no file */
     double seconds;   /* of a segment, or 0 */
     double fps;       /* the sink's own rate, or 0 */
     bool sync;
-    bool clips; /* a frame that is held back ends a video file */
 
-    _Atomic int64_t first_number; /* set it to -1; an endless run goes on after earlier files */
+    _Atomic int64_t first_number; /* an endless run goes on after earlier files; -1 if unknown */
     int64_t begun;                /* files so far, counted by sg_series_begin() */
     bool has_origin;
     double origin; /* the time of the first frame, or of the clip's first */
     double span;   /* whole segments from there to the current file's first frame */
 } SgSeries;
 
-bool sg_series_has_fields(const SgSeries *series);
+SgStatus sg_series_init(SgSeries *series, const SgSink *sink, SgError *error);
 
 /* For the node's open(): claims what is known of the names before any frame has come. */
 SgStatus sg_series_claim(const SgSeries *series, SgError *error);
 /* The same, but other sinks may write the same files. See sg_node_share_file(). */
 SgStatus sg_series_share(const SgSeries *series, SgNode **owner, SgError *error);
 
-/* Names and claims a file that starts with the job's frame. Several threads may call it at once. */
-SgStatus sg_series_name(SgSeries *series, int64_t number, const SgJob *job, char path[PATH_MAX]);
+/* Names and claims a file that starts with this frame. Several threads may call it at once. */
+SgStatus sg_series_name(SgSeries *series, int64_t number, const SgSinkFrame *frame,
+                        char path[PATH_MAX], SgError *error);
 
 /* The flags for opening its files. */
 uint32_t sg_series_flags(const SgSeries *series);
 
-/* The job's time. Frames with none are spaced as they are in a video. */
-double sg_series_time(const SgSeries *series, const SgJob *job);
+/* Tells the user of a file that `when` has kept from being made. */
+void sg_series_say_unwritten(const SgSeries *series);
 
-/* For files that grow: whether the job's frame needs a new one, and that file's name. */
-bool sg_series_is_due(const SgSeries *series, const SgJob *job);
-SgStatus sg_series_begin(SgSeries *series, const SgJob *job, char path[PATH_MAX]);
+/* For files that grow: whether the frame needs a new one, and that file's name. */
+bool sg_series_is_due(const SgSeries *series, const SgSinkFrame *frame);
+SgStatus sg_series_begin(SgSeries *series, const SgSinkFrame *frame, char path[PATH_MAX],
+                         SgError *error);
 
 #endif

@@ -1,20 +1,6 @@
-#include <string.h>
-#include <strings.h>
-
-#include "nodes/codecs/codecs.h"
-#include "nodes/codecs/records.h"
 #include "nodes/sink/events.h"
-#include "nodes/sink/records.h"
-#include "nodes/sink/video_format.h"
-#include "nodes/sink/video_out.h"
-#include "nodes/support/template.h"
 
-typedef struct Params {
-    const char *path, *gst;
-    double fps, segment, before, after;
-    int bits;
-    bool sync, mark_empty;
-} Params;
+typedef SgSinkParams Params;
 
 enum {
     VALUE,
@@ -23,112 +9,57 @@ enum {
     COLORS,
 };
 
-typedef enum Writer {
-    WRITER_WHOLE,   /* a file that holds one value */
-    WRITER_RECORDS, /* a file that grows with each value */
-    WRITER_CLOUD,
-    WRITER_VIDEO,
-} Writer;
-
-typedef struct FileType {
-    const char *extension;
-    uint64_t formats;
-    Writer writer;
-    SgWriteFunction *write_whole, *write_bilevel;
-    const SgRecordFormat *records;
-    bool keeps_alpha;
-} FileType;
-
-#define DATA_FORMATS (SG_ANY_FORMAT & ~SG_ANY_IMAGE & ~FORMAT(TENSOR))
-
-static const FileType file_types[] = {
-    { ".jsonl", DATA_FORMATS, .writer = WRITER_RECORDS, .records = &sg_jsonl_format },
-    { ".csv", DATA_FORMATS, .writer = WRITER_RECORDS, .records = &sg_csv_format },
-    { ".npy", SG_ANY_FORMAT, .writer = WRITER_WHOLE, .write_whole = sg_npy_write,
-      .keeps_alpha = true },
-    { ".png", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_png_write,
-      .write_bilevel = sg_png_write_bilevel, .keeps_alpha = true },
-    { ".jpg", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_jpeg_write },
-    { ".jpeg", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_jpeg_write },
-    { ".tif", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_tiff_write,
-      .write_bilevel = sg_tiff_write_bilevel, .keeps_alpha = true },
-    { ".tiff", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_tiff_write,
-      .write_bilevel = sg_tiff_write_bilevel, .keeps_alpha = true },
-    { ".pgm", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_pgm_write },
-    { ".ppm", SG_ANY_IMAGE, .writer = WRITER_WHOLE, .write_whole = sg_ppm_write },
-    { ".ply", FORMAT(F32X3), .writer = WRITER_CLOUD },
-    { ".mp4", SG_ANY_IMAGE, .writer = WRITER_VIDEO },
-    { ".mov", SG_ANY_IMAGE, .writer = WRITER_VIDEO },
-    { ".mkv", SG_ANY_IMAGE, .writer = WRITER_VIDEO },
-    { ".webm", SG_ANY_IMAGE, .writer = WRITER_VIDEO },
-    { ".avi", SG_ANY_IMAGE, .writer = WRITER_VIDEO },
-    { ".y4m", SG_ANY_IMAGE, .writer = WRITER_VIDEO },
-};
-static const FileType stream_type = { "video", SG_ANY_IMAGE, .writer = WRITER_VIDEO };
-
 typedef struct State {
-    SgNode *node;
-    const FileType *type; /* NULL to drop every value */
-    SgSeries series;
+    SgSink sink; /* first, for sg_sink_of() */
     SgEvents events;
-    bool had_frame, written; /* kept only where the path has no field */
-    /* The file for all the frames' records. It is `own_records`, unless a sink that was opened
-     * earlier has the same path. */
-    SgRecordFile *records, own_records;
-    SgRecorder recorder;
-    SgVideoOut video;
 } State;
 
 typedef struct Extensions {
     char text[160];
 } Extensions;
 
+static void add_extensions(Extensions *list, const char *const *extensions)
+{
+    for (; extensions && *extensions; extensions++) {
+        const size_t used = strlen(list->text);
+        snprintf(list->text + used, sizeof(list->text) - used, " %s", *extensions);
+    }
+}
+
 static Extensions extensions_for(uint64_t formats)
 {
     Extensions list = { "" };
-    for (int i = 0; i < SG_COUNT(file_types); i++) {
-        const size_t used = strlen(list.text);
-        if (file_types[i].formats & formats)
-            snprintf(list.text + used, sizeof(list.text) - used, " %s", file_types[i].extension);
-    }
+    for (const SgCodec *const *codec = sg_codecs; *codec; codec++)
+        add_extensions(&list, (*codec)->formats & formats ? (*codec)->extensions : NULL);
+    for (const SgWriter *const *writer = sg_writers; *writer; writer++)
+        add_extensions(&list, (*writer)->formats & formats ? (*writer)->extensions : NULL);
     return list;
 }
 
-static SgStatus choose_type(const FileType **type, const Params *params, SgError *error)
+/* Its writer is NULL if none takes the params. */
+static SgSink choose(const Params *params)
 {
-    const char *path = params->path, *dot = strrchr(path, '.');
-    const char *extension = !strcmp(path, "-") ? ".jsonl" : dot ? dot : "";
-    for (int i = 0; i < SG_COUNT(file_types); i++)
-        if (!strcasecmp(extension, file_types[i].extension))
-            *type = &file_types[i];
-    if (*params->gst)
-        *type = &stream_type;
-    if (*type || !*path)
-        return SG_OK;
-    return sg_error_set(error, SG_ERROR_GRAPH,
-                        "%s: unknown kind of file; end the path with one of%s", path,
-                        extensions_for(SG_ANY_FORMAT).text);
+    const SgWriter *const *writer = sg_writers;
+    while (*writer && !(*writer)->takes(params))
+        writer++;
+    const bool has_codec = *writer && !(*writer)->formats;
+    return (SgSink){ .params = params,
+                     .writer = *writer,
+                     .codec = has_codec ? sg_sink_codec(params) : NULL };
 }
 
-static const SgNodeType *choose_adapter(const void *params)
+static const SgNodeType *adapter(const void *params)
 {
-    const FileType *type = NULL;
-    choose_type(&type, params, NULL);
-    return type && type->writer == WRITER_VIDEO && type != &stream_type
-               ? sg_video_format_for(type->extension)
-               : NULL;
+    const SgWriter *writer = choose(params).writer;
+    return writer && writer->adapter ? writer->adapter(params) : NULL;
 }
 
 static SgAlphaUse alpha_use(const void *params)
 {
-    const FileType *type = NULL;
-    choose_type(&type, params, NULL);
-    return type && !type->keeps_alpha ? SG_ALPHA_IGNORED : SG_ALPHA_PASSED_ON;
-}
-
-static bool writes_video_clips(const State *state)
-{
-    return state->series.clips && state->type->writer == WRITER_VIDEO;
+    const SgSink sink = choose(params);
+    const bool writes = sink.writer && sink.writer->write;
+    return writes && !(sink.codec && sink.codec->keeps_alpha) ? SG_ALPHA_IGNORED
+                                                              : SG_ALPHA_PASSED_ON;
 }
 
 static bool has_margins(const Params *params)
@@ -144,99 +75,66 @@ static bool has_condition(const SgNode *node)
     return false;
 }
 
-static SgStatus check_params(const FileType *type, const SgNode *node, SgError *error)
+static SgStatus check_params(const SgSink *sink, SgError *error)
 {
-    const Params *params = node->params;
-    const char *path = params->path;
-    const bool grows = type->writer == WRITER_RECORDS || type->writer == WRITER_VIDEO;
-    if (params->bits && !type->write_bilevel)
+    const Params *params = sink->params;
+    const SgCodec *codec = sink->codec;
+    if (codec && !codec->write && !codec->records && !codec->write_cloud)
+        return sg_codec_left_out(codec, error);
+    if (params->bits && !(codec && codec->write_bilevel))
         return sg_error_set(error, SG_ERROR_GRAPH, "bits: 1 needs a .png or .tif file");
-    if (params->segment > 0 && (!grows || *params->gst))
+    if (params->segment > 0 && !sink->writer->has_segments)
         return sg_error_set(error, SG_ERROR_GRAPH, "segment needs a file of video or records");
-    if (params->segment > 0 && !sg_template_has_number(path) && !sg_template_has_time(path))
-        return sg_error_set(error, SG_ERROR_GRAPH,
-                            "%s: each segment needs a name; put {time} or %%04d in the path", path);
-    if (has_margins(params) && !has_condition(node))
+    if (has_margins(params) && !sink->has_condition)
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "before and after need an event; wire in: {value: NODE, when: NODE}");
-    if (type->writer == WRITER_VIDEO && !*params->gst && !(params->segment > 0) &&
-        !has_condition(node) && (sg_template_has_number(path) || sg_template_has_name(path)))
-        return sg_error_set(error, SG_ERROR_GRAPH,
-                            "%s: a video holds all the frames; take the field out of its path, set "
-                            "segment, or wire when",
-                            path);
     return SG_OK;
 }
-
-static SgStatus open_records(State *state, SgError *error)
-{
-    SgNode *owner = state->node;
-    /* Only in JSON can the lines of one file have different fields. */
-    if (state->type->records == &sg_jsonl_format)
-        SG_TRY(sg_series_share(&state->series, &owner, error));
-    else
-        SG_TRY(sg_series_claim(&state->series, error));
-    SgRecordFile *file = &((State *)owner->state)->own_records;
-    SG_TRY(sg_record_file_join(file, &state->series, error));
-    state->records = file;
-    return SG_OK;
-}
-
-static SgRunFunction write_frame;
 
 static SgStatus open_sink(SgNode *node, SgError *error)
 {
     const Params *params = node->params;
     State *state = node->state;
-    state->node = node;
-    SG_TRY(sg_output_check_path(*params->gst ? "" : params->path, error));
-    SG_TRY(choose_type(&state->type, params, error));
-    if (!state->type)
+    SgSink *sink = &state->sink;
+    *sink = choose(params);
+    const SgWriter *writer = sink->writer;
+    if (!writer) {
+        SG_TRY(sg_output_check_path(params->path, error));
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "%s: unknown kind of file; end the path with one of%s", params->path,
+                            extensions_for(SG_ANY_FORMAT).text);
+    }
+    if (!writer->write)
         return SG_OK;
-    SG_TRY(check_params(state->type, node, error));
-    state->series = (SgSeries){ .node = node,
-                                .path = *params->gst ? "" : params->path,
-                                .seconds = params->segment,
-                                .fps = params->fps,
-                                .sync = params->sync,
-                                .first_number = -1 };
-    state->series.clips = has_condition(node) && sg_series_has_fields(&state->series);
-    state->events = (SgEvents){
-        .node = node, .before = params->before, .after = params->after, .write = write_frame
-    };
-    const bool for_each_frame = sg_series_has_fields(&state->series) && !(params->segment > 0);
-    /* Only whole files, one to a frame, can be written side by side. */
-    node->ordered = !for_each_frame || state->type->records ||
-                    state->type->writer == WRITER_VIDEO || has_margins(params);
-    node->hears_lulls = has_margins(params) || writes_video_clips(state);
-    if (state->type->records && !for_each_frame)
-        return open_records(state, error);
-    SG_TRY(sg_series_claim(&state->series, error));
-    return state->type->writer == WRITER_VIDEO
-               ? sg_video_out_open(&state->video, &state->series, params->gst, error)
-               : SG_OK;
+    sink->node = node;
+    sink->has_condition = has_condition(node);
+    SG_TRY(check_params(sink, error));
+    if (!(sink->state = sg_node_add_state(node, writer->state_size)))
+        return sg_no_memory(error);
+    state->events.sink = sink;
+    node->ordered = true;
+    node->hears_lulls = has_margins(params);
+    SG_TRY(writer->open ? writer->open(sink, error) : SG_OK);
+    node->ordered |= has_margins(params);
+    return SG_OK;
 }
 
 static SgStatus close_sink(SgNode *node, SgError *error)
 {
     State *state = node->state;
+    SgSink *sink = &state->sink;
     const SgStatus status = sg_events_close(&state->events, error);
-    if (state->had_frame && !state->written && *state->series.path)
-        sg_node_report(node, SG_NOTICE_WARNING, 1, "%s is not written: when held every frame back",
-                       state->series.path);
-    sg_recorder_release(&state->recorder);
-    const bool failed = node->run_failed || status;
-    SgError *cause = status ? NULL : error;
-    const SgStatus closed = state->records ? sg_record_file_leave(state->records, failed, cause)
-                                           : sg_video_out_close(&state->video, failed, cause);
+    const SgStatus closed =
+        sink->state && sink->writer->close
+            ? sink->writer->close(sink, !node->run_failed && !status, status ? NULL : error)
+            : SG_OK;
     return status ? status : closed;
 }
 
-static SgStatus check_cloud_input(const SgSetup *setup, const FileType *type, int input,
-                                  const char *name)
+static SgStatus check_cloud_input(const SgSetup *setup, bool is_cloud, int input, const char *name)
 {
     const SgShape *points = setup->in[VALUE], *shape = setup->in[input];
-    if (shape && type->writer != WRITER_CLOUD)
+    if (shape && !is_cloud)
         return sg_error_set(setup->error, SG_ERROR_GRAPH, "%s go into a .ply file", name);
     if (shape && (shape->width != points->width || shape->height != points->height))
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
@@ -247,131 +145,57 @@ static SgStatus check_cloud_input(const SgSetup *setup, const FileType *type, in
 
 static SgStatus configure(SgSetup *setup)
 {
-    const FileType *type = ((const State *)setup->state)->type;
+    const SgSink *sink = &((const State *)setup->state)->sink;
+    const Params *params = sink->params;
     const SgShape *value = setup->in[VALUE];
     const SgFormat format = value->format;
-    if (type) {
-        SG_TRY(check_cloud_input(setup, type, NORMALS, "normals"));
-        SG_TRY(check_cloud_input(setup, type, COLORS, "colors"));
-    }
-    if (type && type->writer == WRITER_CLOUD && value->flags & SG_SHAPE_UNIT_VECTORS)
+    if (!sink->writer->write)
+        return SG_OK;
+    const bool is_cloud = sink->codec && sink->codec->write_cloud;
+    SG_TRY(check_cloud_input(setup, is_cloud, NORMALS, "normals"));
+    SG_TRY(check_cloud_input(setup, is_cloud, COLORS, "colors"));
+    if (is_cloud && value->flags & SG_SHAPE_UNIT_VECTORS)
         return sg_error_set(
             setup->error, SG_ERROR_GRAPH,
             "a .ply file needs points; wire in: {value: NODE.points, normals: NODE.normals}");
-    if (type && !(type->formats & SG_FORMAT_BIT(format)))
+    if (!((sink->codec ? sink->codec->formats : sink->writer->formats) & SG_FORMAT_BIT(format)))
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                            "a %s file cannot hold %s data; use one of%s", type->extension,
+                            "a %s file cannot hold %s data; use one of%s",
+                            sink->codec ? sink->codec->extensions[0] : "video",
                             sg_format_name(format), extensions_for(SG_FORMAT_BIT(format)).text);
-    if (type && ((const Params *)setup->params)->bits && format != SG_FORMAT_GRAY8)
+    if (params->bits && format != SG_FORMAT_GRAY8)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "bits: 1 needs a gray8 mask, and this is %s; binarize it first",
                             sg_format_name(format));
     return SG_OK;
 }
 
-static SgStatus check_bilevel(const SgView *image, SgError *error)
-{
-    for (int y = 0; y < image->shape.height; y++) {
-        const uint8_t *row = sg_plane_row(sg_plane_of(image), y);
-        for (int x = 0; x < image->shape.width; x++)
-            if (row[x] != 0 && row[x] != 255)
-                return sg_error_set(error, SG_ERROR_FILE,
-                                    "bits: 1 holds only 0 and 255, and the pixel at %d, %d is %d; "
-                                    "binarize the image first",
-                                    x, y, row[x]);
-    }
-    return SG_OK;
-}
-
-static SgRecord record_of(const SgJob *job)
-{
-    return (SgRecord){ .frame = job->frame,
-                       .sink = ((const State *)job->state)->node->name,
-                       .name = job->input_name,
-                       .value = job->in[VALUE],
-                       .has_time = job->has_time,
-                       .time = job->time,
-                       .utc = job->utc,
-                       .held_back = job->held_back,
-                       .mark_empty = ((const Params *)job->params)->mark_empty };
-}
-
-static SgStatus write_value(const SgJob *job, FILE *file)
-{
-    State *state = job->state;
-    const FileType *type = state->type;
-    const SgView *value = job->in[VALUE];
-    if (((const Params *)job->params)->bits) {
-        SG_TRY(check_bilevel(value, job->error));
-        return type->write_bilevel(file, value, job->error);
-    }
-    if (type->write_whole)
-        return type->write_whole(file, value, job->error);
-    if (!type->records) {
-        sg_ply_write(file, value, job->in[NORMALS], job->in[COLORS]);
-        return SG_OK;
-    }
-    const SgRecord record = record_of(job);
-    if (type->records->write_header)
-        type->records->write_header(&state->recorder, file, &record);
-    return type->records->write(&state->recorder, file, &record, job->error);
-}
-
-static SgStatus write_own_file(const SgJob *job)
-{
-    State *state = job->state;
-    SgError *error = job->error;
-    char path[PATH_MAX];
-    SG_TRY(sg_series_name(&state->series, job->frame, job, path));
-    if (state->written)
-        return sg_error_set(
-            error, SG_ERROR_FILE,
-            "%s holds one frame, and a second has come; put %%04d or {name} in the path", path);
-    SgOutput *output;
-    SG_TRY(sg_node_open_output(state->node, path,
-                               (SgOutputParams){ .flags = sg_series_flags(&state->series) },
-                               &output, error));
-    const SgStatus written = write_value(job, sg_output_stream(output));
-    /* A failed write is the cause of whatever the encoder then said. */
-    SG_TRY(sg_output_close(&output, !written, error));
-    return written ? sg_error_prefix(error, "%s", path) : SG_OK;
-}
-
-static SgStatus write_frame(const SgJob *job)
-{
-    State *state = job->state;
-    const SgRecord record = record_of(job);
-    /* This starts the file at a frame that is held back too, so no earlier run's records remain. */
-    if (state->records)
-        return sg_record_file_append(state->records, job, state->type->records, &state->recorder,
-                                     &record);
-    if (state->type->writer == WRITER_VIDEO)
-        SG_TRY(sg_video_out_write(&state->video, job));
-    else if (!job->held_back)
-        SG_TRY(write_own_file(job));
-    if (!sg_series_has_fields(&state->series)) {
-        state->had_frame = true;
-        state->written |= !job->held_back;
-    }
-    return SG_OK;
-}
-
 static SgStatus run_cpu(const SgJob *job)
 {
     State *state = job->state;
-    if (!state->type)
+    SgSink *sink = &state->sink;
+    const SgSinkFrame frame = { .value = job->in[VALUE],
+                                .normals = job->in[NORMALS],
+                                .colors = job->in[COLORS],
+                                .held_back = job->held_back,
+                                .number = job->frame,
+                                .name = job->input_name,
+                                .rate = job->frame_rate,
+                                .has_time = job->has_time,
+                                .time = job->time,
+                                .utc = job->utc };
+    if (!sink->writer->write)
         return SG_OK;
-    return has_margins(job->params)
-               ? sg_events_add(&state->events, job, sg_series_time(&state->series, job))
-               : write_frame(job);
+    return has_margins(sink->params) ? sg_events_add(&state->events, &frame, job->error)
+                                     : sink->writer->write(sink, &frame, job->error);
 }
 
 static SgStatus lull(SgNode *node, bool stalled, SgError *error)
 {
     State *state = node->state;
+    SgSink *sink = &state->sink;
     SG_TRY(sg_events_catch_up(&state->events, error));
-    return stalled && writes_video_clips(state) ? sg_video_out_end_clip(&state->video, error)
-                                                : SG_OK;
+    return stalled && sink->writer->stall ? sink->writer->stall(sink, error) : SG_OK;
 }
 
 static const SgPort inputs[] = {
@@ -427,7 +251,7 @@ const SgNodeType sg_node_sink = {
     .close = close_sink,
     .configure = configure,
     .run_cpu = run_cpu,
-    .adapter = choose_adapter,
+    .adapter = adapter,
     .alpha_use = alpha_use,
     .lull = lull,
 };

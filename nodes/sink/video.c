@@ -1,66 +1,111 @@
-#include "nodes/sink/video_out.h"
+/* Video files: one for all the frames, or one for each segment or clip. */
+#include "nodes/sink/series.h"
+#include "nodes/sink/video_format.h"
+#include "nodes/support/template.h"
+#include "nodes/video/module.h"
 
-#include <inttypes.h>
+typedef struct State {
+    SgSeries series;
+    bool clips; /* a frame that is held back ends a file */
+    const SgVideoModule *module;
+    SgVideoWriter *writer; /* NULL between two clips */
+    char path[PATH_MAX];   /* of the current file */
+    int width, height;
+    bool had_frame;
+} State;
 
-static SgStatus open_writer(SgVideoOut *video, const char *path, const char *gst, SgError *error)
+static const char *const extensions[] = { ".mp4", ".mov", ".mkv", ".webm", ".avi", ".y4m", NULL };
+
+static bool takes(const SgSinkParams *params)
 {
-    const SgInnerParam params[] = { { "path", .string = path },
-                                    { "gst", .string = gst },
-                                    { "fps", .number = video->series->fps },
-                                    { "flags", .number = sg_series_flags(video->series) },
-                                    { 0 } };
-    return sg_inner_open(&video->writer, video->series->node, &sg_module_video, "video-writer",
-                         params, error);
+    return sg_has_extension(params->path, extensions);
 }
 
-/* For files, this first writer gets no frame. It finds a missing module or encoder at the start. */
-SgStatus sg_video_out_open(SgVideoOut *video, SgSeries *series, const char *gst, SgError *error)
+static SgStatus open_file(SgSink *sink, const char *path, SgError *error)
 {
-    video->series = series;
-    return open_writer(video, series->path, gst, error);
+    State *state = sink->state;
+    const SgVideoWriterParams params = { path, "", sink->params->fps,
+                                         sg_series_flags(&state->series) };
+    return state->module->open_writer(&state->writer, sink->node, params, error);
 }
 
-SgStatus sg_video_out_end_clip(SgVideoOut *video, SgError *error)
+static SgStatus open_video(SgSink *sink, SgError *error)
 {
-    video->series->has_origin = false;
-    return sg_video_out_close(video, false, error);
+    State *state = sink->state;
+    const char *path = sink->params->path;
+    SG_TRY(sg_series_init(&state->series, sink, error));
+    if (!(sink->params->segment > 0) && !sink->has_condition &&
+        (sg_template_has_number(path) || sg_template_has_name(path)))
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "%s: a video holds all the frames; take the field out of its path, set "
+                            "segment, or wire when",
+                            path);
+    state->clips = sink->has_condition && sg_template_has_fields(path);
+    sink->node->hears_lulls |= state->clips;
+    SG_TRY(sg_series_claim(&state->series, error));
+    state->module = sg_module_load(&sg_module_video, error);
+    /* This first writer gets no frame. It finds a missing encoder at the start. */
+    return state->module ? open_file(sink, path, error) : error->status;
 }
 
-SgStatus sg_video_out_write(SgVideoOut *video, const SgJob *job)
+static SgStatus end_clip(SgSink *sink, SgError *error)
 {
-    SgSeries *series = video->series;
-    if (job->held_back) {
-        video->held_back++;
-        return series->clips ? sg_video_out_end_clip(video, job->error) : SG_OK;
-    }
-    const SgShape *shape = &job->in[0]->shape;
+    State *state = sink->state;
+    if (!state->clips)
+        return SG_OK;
+    state->series.has_origin = false;
+    return state->module->close_writer(&state->writer, true, error);
+}
+
+static bool needs_new_file(const SgSink *sink, const SgSinkFrame *frame)
+{
+    const State *state = sink->state;
+    const SgShape *shape = &frame->value->shape;
     /* A camera may come back at another size, and a file has only one. */
     const bool resized =
-        (series->seconds > 0 || series->clips || sg_node_is_endless(series->node)) &&
-        (shape->width != video->width || shape->height != video->height);
-    if (*series->path && (!video->writer.type || resized || sg_series_is_due(series, job))) {
-        SG_TRY(sg_video_out_close(video, false, job->error));
-        SG_TRY(sg_series_begin(series, job, video->path));
-        SG_TRY(open_writer(video, video->path, "", job->error));
-        video->width = shape->width;
-        video->height = shape->height;
-    }
-    /* Where frames are spaced by their numbers, those that were held back leave no pause. */
-    SgJob renumbered = *job;
-    renumbered.frame -= video->held_back;
-    const SgStatus status = sg_inner_run(&video->writer, &renumbered);
-    video->left_out += status == SG_SKIP;
-    return status == SG_SKIP ? SG_OK : status;
+        (sink->params->segment > 0 || state->clips || sg_node_is_endless(sink->node)) &&
+        (shape->width != state->width || shape->height != state->height);
+    return !state->writer || resized || sg_series_is_due(&state->series, frame);
 }
 
-SgStatus sg_video_out_close(SgVideoOut *video, bool run_failed, SgError *error)
+static SgStatus write_frame(SgSink *sink, const SgSinkFrame *frame, SgError *error)
 {
-    if (video->left_out)
-        sg_node_report(video->series->node, SG_NOTICE_WARNING, 1,
-                       "%s has one frame rate, and left out %" PRId64
-                       " that came faster; .mkv and .mp4 keep every frame",
-                       video->path, video->left_out);
-    video->left_out = 0;
-    video->writer.node.run_failed = run_failed;
-    return sg_inner_close(&video->writer, error);
+    State *state = sink->state;
+    if (frame->held_back && state->clips)
+        return end_clip(sink, error);
+    if (!frame->held_back && needs_new_file(sink, frame)) {
+        SG_TRY(state->module->close_writer(&state->writer, true, error));
+        SG_TRY(sg_series_begin(&state->series, frame, state->path, error));
+        SG_TRY(open_file(sink, state->path, error));
+        state->width = frame->value->shape.width;
+        state->height = frame->value->shape.height;
+    }
+    state->had_frame = true;
+    return state->module->write(state->writer, frame, error);
 }
+
+static SgStatus close_video(SgSink *sink, bool keep, SgError *error)
+{
+    State *state = sink->state;
+    if (state->had_frame && !state->series.begun)
+        sg_series_say_unwritten(&state->series);
+    return state->module ? state->module->close_writer(&state->writer, keep, error) : SG_OK;
+}
+
+static const SgNodeType *adapter(const SgSinkParams *params)
+{
+    return sg_video_format_for(strrchr(params->path, '.'));
+}
+
+const SgWriter sg_writer_video = {
+    .takes = takes,
+    .formats = SG_ANY_IMAGE,
+    .extensions = extensions,
+    .has_segments = true,
+    .state_size = sizeof(State),
+    .open = open_video,
+    .write = write_frame,
+    .stall = end_clip,
+    .close = close_video,
+    .adapter = adapter,
+};

@@ -1,6 +1,6 @@
 #include "nodes/sink/video_format.h"
 
-#include <string.h>
+#include <strings.h>
 
 #include "kernels/subsample/subsample.h"
 #include "nodes/support/pixels.h"
@@ -62,5 +62,7 @@ const SgNodeType *sg_video_format_for(const char *extension)
     static const SgNodeType tagged = { ADAPTER, .configure = configure_tagged },
                             jpeg = { ADAPTER, .configure = configure_jpeg },
                             untagged = { ADAPTER, .configure = configure_untagged };
-    return !strcmp(extension, ".avi") ? &jpeg : !strcmp(extension, ".y4m") ? &untagged : &tagged;
+    return !strcasecmp(extension, ".avi")   ? &jpeg
+           : !strcasecmp(extension, ".y4m") ? &untagged
+                                            : &tagged;
 }

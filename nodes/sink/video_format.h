@@ -5,7 +5,7 @@
 
 #include <streamgraph/node.h>
 
-/* `extension` is in lower case, with its dot. */
+/* `extension` has its dot. */
 const SgNodeType *sg_video_format_for(const char *extension);
 
 #endif

@@ -1,7 +1,26 @@
-#include "nodes/source/playlist.h"
-
+/* The pages of a set of image files. Stepping through them reads only headers, so that the frames
+ * can then be decoded side by side. */
 #include <inttypes.h>
 #include <string.h>
+
+#include "nodes/source/feed.h"
+#include "nodes/source/listing.h"
+
+typedef struct Place {
+    size_t file;
+    int page, most_pages; /* of that file */
+    bool has_several_pages;
+    bool rewound;       /* what the files leave out has been said */
+    uint64_t next_page; /* as its codec finds it */
+    char name[NAME_MAX + 16];
+} Place;
+
+typedef struct State {
+    SgListing listing;
+    SgBackground background;
+    bool as_tensors;
+    Place place, mark;
+} State;
 
 /* A cookie holds a page's place. For a plain JPEG it has this bit, and the length above the place.
  */
@@ -49,12 +68,8 @@ static int64_t report_passed_over(SgNode *node, const Tally tallies[SG_FILE_KIND
     return total;
 }
 
-SgStatus sg_playlist_open(SgPlaylist *playlist, SgNode *node, const char *path,
-                          SgBackground background, SgError *error)
+static SgStatus list_images(SgListing *listing, SgNode *node, const char *path, SgError *error)
 {
-    SgListing *listing = &playlist->listing;
-    playlist->node = node;
-    playlist->background = background;
     SG_TRY(sg_listing_make(listing, path, error));
     size_t images = 0;
     Tally tallies[SG_FILE_KINDS] = { 0 };
@@ -76,92 +91,151 @@ SgStatus sg_playlist_open(SgPlaylist *playlist, SgNode *node, const char *path,
                                  passed_over ? " that can be read" : "");
 }
 
-void sg_playlist_close(SgPlaylist *playlist)
+static bool takes(const SgSourceParams *params)
 {
-    sg_listing_release(&playlist->listing);
+    return *params->path;
 }
 
-static void name_frame(SgPlaylist *playlist, const char *path)
+static SgStatus open_images(SgFed *source, SgError *error)
+{
+    SgNode *node = source->node;
+    const SgSourceParams *params = source->params;
+    State *state = source->state;
+    const bool keeps_alpha =
+        params->background == SG_BACKGROUND_CONTRASTING && !node->alpha_is_ignored;
+    state->background = keeps_alpha ? SG_BACKGROUND_NONE : params->background;
+    state->as_tensors =
+        params->array ? params->array == SG_ARRAY_TENSOR : node->read_formats == FORMAT(TENSOR);
+    SG_TRY(list_images(&state->listing, node, params->path, error));
+    source->has_several_files = state->listing.count > 1;
+    if (state->as_tensors)
+        node->device = (SgDevice){ 0 };
+    if (params->decoder == SG_DECODER_GPU && node->device.kind != SG_DEVICE_CUDA)
+        sg_node_report(
+            node, SG_NOTICE_WARNING, 1,
+            "decoder is gpu, but the source is not on a GPU, so the CPU decodes its pictures");
+    return SG_OK;
+}
+
+static void close_images(SgFed *source)
+{
+    sg_listing_release(&((State *)source->state)->listing);
+}
+
+static void name_frame(Place *place, const char *path)
 {
     const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path,
                *dot = strrchr(base, '.');
     const int stem = (int)(dot && dot != base ? (size_t)(dot - base) : strlen(base));
-    if (playlist->has_several_pages)
-        snprintf(playlist->name, sizeof(playlist->name), "%.*s-%d", stem, base, playlist->page + 1);
+    if (place->has_several_pages)
+        snprintf(place->name, sizeof(place->name), "%.*s-%d", stem, base, place->page + 1);
     else
-        snprintf(playlist->name, sizeof(playlist->name), "%.*s", stem, base);
+        snprintf(place->name, sizeof(place->name), "%.*s", stem, base);
 }
 
-static void leave_page(SgPlaylist *playlist, uint64_t next_page)
+static void leave_page(Place *place, uint64_t next_page)
 {
-    const bool more = ++playlist->page < playlist->most_pages && next_page;
-    playlist->next_page = more ? next_page : 0;
-    playlist->page = more ? playlist->page : 0;
-    playlist->file += !more;
+    const bool more = ++place->page < place->most_pages && next_page;
+    place->next_page = more ? next_page : 0;
+    place->page = more ? place->page : 0;
+    place->file += !more;
 }
 
-SgStatus sg_playlist_next(SgPlaylist *playlist, SgArrival *arrival, SgError *error)
+static SgStatus next_frame(SgFed *source, SgArrival *arrival, SgError *error)
 {
-    if (playlist->file == playlist->listing.count)
+    State *state = source->state;
+    Place *place = &state->place;
+    if (place->file == state->listing.count)
         return SG_END;
-    const char *path = playlist->listing.paths[playlist->file];
+    const char *path = state->listing.paths[place->file];
     SgImageFacts facts;
     const SgPage page = { .path = path,
-                          .place = playlist->next_page,
-                          .index = playlist->page,
-                          .background = playlist->background,
-                          .as_tensor = playlist->as_tensors };
+                          .place = place->next_page,
+                          .index = place->page,
+                          .background = state->background,
+                          .as_tensor = state->as_tensors };
     const SgStatus status = sg_image_file_read(page, &facts, NULL, error);
-    if (!playlist->page) {
-        playlist->most_pages = facts.most_pages;
-        playlist->has_several_pages = facts.next_page;
+    if (!place->page) {
+        place->most_pages = facts.most_pages;
+        place->has_several_pages = facts.next_page;
     }
     if (status) {
-        leave_page(playlist, facts.next_page);
-        return status;
+        leave_page(place, facts.next_page);
+        return status == SG_ERROR_FILE ? SG_SKIP : status;
     }
-    if (facts.passed_over && !playlist->rewound)
-        sg_node_report(playlist->node, SG_NOTICE_PASSED_OVER, facts.passed_over,
+    if (facts.passed_over && !place->rewound)
+        sg_node_report(source->node, SG_NOTICE_PASSED_OVER, facts.passed_over,
                        "%s: passed over %" PRId64 " picture%s %s; save each as a file of its own",
                        path, facts.passed_over, facts.passed_over == 1 ? "" : "s",
                        facts.passed_over_kind);
-    name_frame(playlist, path);
+    name_frame(place, path);
     arrival->loan.view.shape = facts.shape;
-    arrival->loan.name = playlist->name;
-    arrival->cookie[0] = (uint64_t)playlist->page << 32 | playlist->file;
-    arrival->cookie[1] = pack_place(playlist->next_page, facts.plain_jpeg_bytes);
-    leave_page(playlist, facts.next_page);
+    arrival->loan.name = place->name;
+    arrival->cookie[0] = (uint64_t)place->page << 32 | place->file;
+    arrival->cookie[1] = pack_place(place->next_page, facts.plain_jpeg_bytes);
+    leave_page(place, facts.next_page);
     return SG_OK;
 }
 
-int64_t sg_playlist_count_left(const SgPlaylist *playlist, bool last_unused, int64_t most_pages)
+static int64_t count_left(SgFed *source, bool last_unused, int64_t most_frames)
 {
-    const int64_t files = (int64_t)(playlist->listing.count - playlist->file);
-    const int64_t ahead = files < most_pages ? files : most_pages;
-    const bool last_is_among_them = playlist->page && ahead;
+    const State *state = source->state;
+    const int64_t files = (int64_t)(state->listing.count - state->place.file);
+    const int64_t ahead = files < most_frames ? files : most_frames;
+    const bool last_is_among_them = state->place.page && ahead;
     return ahead + (last_unused && !last_is_among_them);
 }
 
-void sg_playlist_rewind(SgPlaylist *playlist)
+static SgStatus rewind_images(SgFed *source, SgError *error)
 {
-    playlist->rewound = true;
-    playlist->file = 0;
-    playlist->page = 0;
-    playlist->next_page = 0;
+    (void)error;
+    Place *place = &((State *)source->state)->place;
+    place->rewound = true;
+    place->file = place->next_page = 0;
+    place->page = 0;
+    return SG_OK;
 }
 
-bool sg_playlist_is_single(const SgPlaylist *playlist)
+static void mark(SgFed *source)
 {
-    return playlist->listing.count == 1 && !playlist->has_several_pages;
+    State *state = source->state;
+    state->mark = state->place;
 }
 
-SgPage sg_playlist_page(const SgPlaylist *playlist, const uint64_t cookie[2])
+static void go_to_mark(SgFed *source)
 {
+    State *state = source->state;
+    state->place = state->mark;
+}
+
+static bool is_still(const SgFed *source)
+{
+    const State *state = source->state;
+    return source->params->loop && state->listing.count == 1 && !state->place.has_several_pages;
+}
+
+static SgPage page_of(const SgFed *source, const uint64_t cookie[2])
+{
+    const State *state = source->state;
     const uint64_t length = cookie[1] & PLAIN_JPEG ? (cookie[1] ^ PLAIN_JPEG) >> PLACE_BITS : 0;
-    return (SgPage){ .path = playlist->listing.paths[(uint32_t)cookie[0]],
+    return (SgPage){ .path = state->listing.paths[(uint32_t)cookie[0]],
                      .place = length ? cookie[1] % (UINT64_C(1) << PLACE_BITS) : cookie[1],
                      .plain_jpeg_bytes = length,
                      .index = (int)(cookie[0] >> 32),
-                     .background = playlist->background,
-                     .as_tensor = playlist->as_tensors };
+                     .background = state->background,
+                     .as_tensor = state->as_tensors };
 }
+
+const SgFeed sg_feed_images = {
+    .takes = takes,
+    .state_size = sizeof(State),
+    .open = open_images,
+    .next = next_frame,
+    .rewind = rewind_images,
+    .close = close_images,
+    .page = page_of,
+    .is_still = is_still,
+    .mark = mark,
+    .go_to_mark = go_to_mark,
+    .count_left = count_left,
+};

@@ -1,5 +1,5 @@
-#include "nodes/source/video.h"
-
+/* Frames from a video file, a URL, a camera or a GStreamer description. The video module decodes
+ * them. This decides what happens when it cannot. */
 #include <ctype.h>
 #include <malloc.h>
 #include <math.h>
@@ -9,7 +9,24 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "nodes/source/feed.h"
 #include "nodes/source/pace.h"
+
+typedef struct Video {
+    const SgVideoModule *module;
+    SgVideoReaderParams params;
+    char file[PATH_MAX];   /* that a file:// URL names */
+    SgVideoReader *reader; /* NULL between two tries to reconnect */
+    bool reconnects;
+    bool is_clocked; /* its latest reader has turned out to be live */
+    bool has_given, has_dropped;
+    bool over; /* damage has ended it early */
+
+    bool lost;
+    double frame_at; /* when the last frame came, or the video was opened */
+    double lost_at, retry_at;
+    SgError reason; /* as it was last reported */
+} Video;
 
 static const double DEFAULT_TIMEOUT = 10;
 static const unsigned VIDEO_MAJOR = 81; /* Linux's number for the devices of video4linux */
@@ -50,9 +67,10 @@ static bool names_a_recording(const char *url)
     return false;
 }
 
-bool sg_video_takes(const char *path)
+static bool takes(const SgSourceParams *params)
 {
-    return is_url(path) || is_camera(path) || sg_file_may_be_video(path);
+    const char *path = params->path;
+    return *params->gst || is_url(path) || is_camera(path) || sg_file_may_be_video(path);
 }
 
 static void unescape(char to[PATH_MAX], const char *from)
@@ -67,34 +85,17 @@ static void unescape(char to[PATH_MAX], const char *from)
     *to = '\0';
 }
 
-static SgStatus open_reader(SgVideo *video, SgError *error)
-{
-    const SgVideoSettings *settings = &video->settings;
-    const SgInnerParam params[] = {
-        { "path", .string = settings->path },
-        { "gst", .string = settings->gst },
-        { "live", .number = video->live_path },
-        { "drop", .number = settings->drop && (*settings->gst || video->live_path) },
-        { "start", .number = video->lost && video->has_given ? 0 : settings->start },
-        { "timeout", .number = settings->timeout },
-        { "decoder", .number = settings->decoder },
-        { "give-jpeg", .number = SG_HAVE_JPEG && settings->decoder == SG_DECODER_GPU },
-        { 0 },
-    };
-    return sg_inner_open(&video->reader, video->source, &sg_module_video, "video-reader", params,
-                         error);
-}
-
 /* The pause starts short, so that a brief outage costs few frames, and grows with the outage. */
-static SgStatus lose(SgVideo *video, const SgError *reason)
+static SgStatus lose(SgFed *source, const SgError *reason)
 {
-    sg_inner_close(&video->reader, NULL);
+    Video *video = source->state;
+    video->module->close_reader(&video->reader);
     const double now = sg_seconds_now();
     if (!video->lost) {
-        sg_node_report(video->source, SG_NOTICE_LOST, 1, "%s; trying again", reason->message);
+        sg_node_report(source->node, SG_NOTICE_LOST, 1, "%s; trying again", reason->message);
         video->lost_at = now;
     } else if (strcmp(reason->message, video->reason.message) != 0) {
-        sg_node_report(video->source, SG_NOTICE_WARNING, 1, "%s; still trying", reason->message);
+        sg_node_report(source->node, SG_NOTICE_WARNING, 1, "%s; still trying", reason->message);
     }
     video->lost = true;
     video->reason = *reason;
@@ -105,23 +106,27 @@ static SgStatus lose(SgVideo *video, const SgError *reason)
 /* Returns SG_AGAIN if the source goes on after this error or damage from the reader. A wrong
  * password or a missing decoder fails the run at once, but not after frames have come: a camera
  * that is starting up may answer in any way. */
-static SgStatus cope(SgVideo *video, SgStatus status, SgError *error)
+static SgStatus cope(SgFed *source, SgStatus status, SgError *error)
 {
+    Video *video = source->state;
     const bool may_pass = status == SG_ERROR_FILE || status == SG_SKIP;
     if (video->reconnects && (may_pass || (status == SG_ERROR_NODE && video->has_given)))
-        return lose(video, error);
-    if (may_pass && video->settings.skip_damage && !video->source->live) {
-        sg_node_report(video->source, SG_NOTICE_SKIPPED, 1, "%s", error->message);
+        return lose(source, error);
+    if (may_pass && source->params->on_error == SG_ON_ERROR_SKIP && !source->node->live) {
+        sg_node_report(source->node, SG_NOTICE_SKIPPED, 1, "%s", error->message);
         video->over = status != SG_SKIP;
         return SG_AGAIN;
     }
     return error->status = may_pass || status == SG_ERROR_NODE ? SG_ERROR_FILE : status;
 }
 
-static SgStatus start_reading(SgVideo *video, SgError *error)
+static SgStatus start_reading(SgFed *source, SgError *error)
 {
-    const SgStatus status = open_reader(video, error);
-    return status && cope(video, status, error) < 0 ? error->status : SG_OK;
+    Video *video = source->state;
+    video->params.start = video->lost && video->has_given ? 0 : source->start;
+    const SgStatus status = video->module->open_reader(&video->reader, source->node, video->params,
+                                                       &video->is_clocked, error);
+    return status && cope(source, status, error) < 0 ? error->status : SG_OK;
 }
 
 /* Each reconnection starts new threads, which glibc deals out to its arenas. An arena keeps freed
@@ -135,43 +140,55 @@ static void make_no_more_arenas(void)
 #endif
 }
 
-SgStatus sg_video_open(SgVideo *video, SgNode *source, const SgVideoSettings *settings,
-                       SgError *error)
+static SgStatus open_video(SgFed *source, SgError *error)
 {
-    *video = (SgVideo){ .source = source, .settings = *settings, .frame_at = sg_seconds_now() };
-    const char *path = video->settings.path = *settings->gst ? "" : settings->path;
+    SgNode *node = source->node;
+    const SgSourceParams *params = source->params;
+    Video *video = source->state;
+    const char *path = *params->gst ? "" : params->path;
     if (starts_with(path, "file://")) {
         unescape(video->file, path + strlen("file://"));
-        path = video->settings.path = video->file;
+        path = video->file;
     }
-    const bool asked = settings->reconnect == SG_RECONNECT_YES;
-    video->live_path = is_camera(path) || (is_url(path) && (asked || !names_a_recording(path)));
-    video->reconnects =
-        video->live_path ? settings->reconnect != SG_RECONNECT_NO : *settings->gst && asked;
-    if (settings->timeout < 0)
-        video->settings.timeout = video->live_path ? DEFAULT_TIMEOUT : 0;
-    source->live = video->live_path || video->reconnects;
+    const bool asked = params->reconnect == SG_RECONNECT_YES;
+    const bool live = is_camera(path) || (is_url(path) && (asked || !names_a_recording(path)));
+    video->params = (SgVideoReaderParams){
+        .path = path,
+        .gst = params->gst,
+        .live = live,
+        .drop = params->overrun == SG_OVERRUN_DROP && (*params->gst || live),
+        .give_jpeg = SG_HAVE_JPEG && params->decoder == SG_DECODER_GPU,
+        .decoder = params->decoder,
+        .timeout = params->timeout >= 0 ? params->timeout
+                   : live               ? DEFAULT_TIMEOUT
+                                        : 0,
+    };
+    video->frame_at = sg_seconds_now();
+    video->reconnects = live ? params->reconnect != SG_RECONNECT_NO : *params->gst && asked;
+    node->live = live || video->reconnects;
     if (video->reconnects)
         make_no_more_arenas();
 
-    SG_TRY(sg_node_claim_file(source, path, SG_FILE_READ, error));
-    if (sg_module_load(&sg_module_video, error))
-        return *path && !source->live && error->status == SG_ERROR_FILE
+    SG_TRY(sg_node_claim_file(node, path, SG_FILE_READ, error));
+    if (!(video->module = sg_module_load(&sg_module_video, error)))
+        return *path && !node->live && error->status == SG_ERROR_FILE
                    ? sg_error_prefix(error, "%s: not an image", path)
                    : error->status;
-    SG_TRY(start_reading(video, error));
-    source->live |= video->reader.node.live;
+    SG_TRY(start_reading(source, error));
+    node->live |= video->is_clocked;
+    source->is_stream = node->live || *params->gst;
     return SG_OK;
 }
 
-static void note_frame(SgVideo *video, const SgArrival *arrival)
+static void note_frame(SgFed *source, const SgArrival *arrival)
 {
+    Video *video = source->state;
     const double now = sg_seconds_now();
     if (video->lost)
-        sg_node_report(video->source, SG_NOTICE_BACK, 1, "frames are coming, after %.1f s without",
+        sg_node_report(source->node, SG_NOTICE_BACK, 1, "frames are coming, after %.1f s without",
                        now - video->frame_at);
-    if (arrival->dropped && !video->settings.drop && !video->has_dropped)
-        sg_node_report(video->source, SG_NOTICE_WARNING, 1,
+    if (arrival->dropped && source->params->overrun != SG_OVERRUN_DROP && !video->has_dropped)
+        sg_node_report(source->node, SG_NOTICE_WARNING, 1,
                        "the graph is slower than the camera, so frames are late and some are "
                        "dropped; set overrun: drop to get the newest");
     video->lost = false;
@@ -180,19 +197,20 @@ static void note_frame(SgVideo *video, const SgArrival *arrival)
     video->has_dropped |= arrival->dropped > 0;
 }
 
-SgPage sg_video_page(const SgVideo *video, const uint64_t cookie[2])
+/* A frame that is not lent is a JPEG. */
+static SgPage page_of(const SgFed *source, const uint64_t cookie[2])
 {
-    const SgVideoSettings *settings = &video->settings;
-    return (SgPage){ .path = *settings->gst ? settings->gst : settings->path,
+    const SgVideoReaderParams *params = &((const Video *)source->state)->params;
+    return (SgPage){ .path = *params->gst ? params->gst : params->path,
                      .jpeg = (void *)(uintptr_t)cookie[0],
                      .jpeg_bytes = (uint32_t)cookie[1],
                      .plain_jpeg_bytes = cookie[1] >> 32 };
 }
 
-static SgStatus find_jpeg_shape(const SgVideo *video, SgArrival *arrival, SgError *error)
+static SgStatus find_jpeg_shape(const SgFed *source, SgArrival *arrival, SgError *error)
 {
     SgImageFacts facts;
-    if (sg_image_file_read(sg_video_page(video, arrival->cookie), &facts, NULL, error)) {
+    if (sg_image_file_read(page_of(source, arrival->cookie), &facts, NULL, error)) {
         arrival->loan.release(arrival->loan.opaque);
         *arrival = (SgArrival){ 0 };
         return SG_SKIP;
@@ -202,34 +220,49 @@ static SgStatus find_jpeg_shape(const SgVideo *video, SgArrival *arrival, SgErro
     return SG_OK;
 }
 
-SgStatus sg_video_next(SgVideo *video, SgArrival *arrival, SgError *error)
+static SgStatus next_frame(SgFed *source, SgArrival *arrival, SgError *error)
 {
+    Video *video = source->state;
     if (video->over)
         return SG_END;
-    if (!video->reader.type) {
+    if (!video->reader) {
         if (sg_wait_until(video->retry_at))
-            SG_TRY(start_reading(video, error));
+            SG_TRY(start_reading(source, error));
         return SG_AGAIN;
     }
-    SgStatus status = video->reader.type->next(&video->reader.node, arrival, error);
-    if (status == SG_END && video->reconnects && !video->live_path)
+    SgStatus status = video->module->read(video->reader, arrival, error);
+    if (status == SG_END && video->reconnects && !video->params.live)
         status = sg_error_set(error, SG_ERROR_FILE, "the stream has ended");
     if (status == SG_OK && !arrival->loan.view.data[0])
-        status = find_jpeg_shape(video, arrival, error);
+        status = find_jpeg_shape(source, arrival, error);
     if (status == SG_OK)
-        note_frame(video, arrival);
-    return status < 0 || status == SG_SKIP ? cope(video, status, error) : status;
+        note_frame(source, arrival);
+    return status < 0 || status == SG_SKIP ? cope(source, status, error) : status;
+}
+
+static void close_video(SgFed *source)
+{
+    Video *video = source->state;
+    if (video->module)
+        video->module->close_reader(&video->reader);
 }
 
 /* Opening a video again works for every kind of file and stream, and seeking does not. */
-SgStatus sg_video_rewind(SgVideo *video, SgError *error)
+static SgStatus rewind_video(SgFed *source, SgError *error)
 {
-    sg_inner_close(&video->reader, NULL);
-    video->over = false;
-    return start_reading(video, error);
+    close_video(source);
+    ((Video *)source->state)->over = false;
+    return start_reading(source, error);
 }
 
-void sg_video_close(SgVideo *video)
-{
-    sg_inner_close(&video->reader, NULL);
-}
+const SgFeed sg_feed_video = {
+    .takes = takes,
+    .has_times = true,
+    .state_size = sizeof(Video),
+    .open = open_video,
+    .next = next_frame,
+    .rewind = rewind_video,
+    .close = close_video,
+    .page = page_of,
+    .count_left = sg_feed_count_by_reading,
+};

@@ -6,11 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "nodes/support/time_text.h"
-
 enum {
-    SORTED_DIGITS = 6, /* names then sort by time for the first eleven days of a video */
-    MOST_DIGITS = 18,  /* of a number in a file's name */
+    MOST_DIGITS = 18, /* of a number in a file's name */
 };
 
 static const char NAME_FIELD[] = "{name}", TIME_FIELD[] = "{time}";
@@ -40,6 +37,11 @@ bool sg_template_has_time(const char *path)
     return strstr(path, TIME_FIELD);
 }
 
+bool sg_template_has_fields(const char *path)
+{
+    return sg_template_has_number(path) || sg_template_has_name(path) || sg_template_has_time(path);
+}
+
 /* A name may come from a file's contents, and must not lead to another folder. */
 static size_t put_component(char *to, size_t room, const char *name)
 {
@@ -51,8 +53,8 @@ static size_t put_component(char *to, size_t room, const char *name)
     return length;
 }
 
-static SgStatus expand(char expanded[PATH_MAX], const char *path, int64_t number, const char *name,
-                       const char *time, SgError *error)
+SgStatus sg_template_expand_at(char expanded[PATH_MAX], const char *path, int64_t number,
+                               const char *name, const char *time, SgError *error)
 {
     size_t used = 0;
     for (const char *rest = path; *rest && used < PATH_MAX;) {
@@ -87,16 +89,7 @@ static SgStatus expand(char expanded[PATH_MAX], const char *path, int64_t number
 SgStatus sg_template_expand(char expanded[PATH_MAX], const char *path, int64_t number,
                             const char *name, SgError *error)
 {
-    return expand(expanded, path, number, name, TIME_FIELD, error);
-}
-
-SgStatus sg_template_expand_for(char expanded[PATH_MAX], const char *path, int64_t number,
-                                const SgJob *job, SgError *error)
-{
-    const SgTimeText time = !job->has_time ? (SgTimeText){ "" }
-                            : job->utc > 0 ? sg_utc_text(job->utc, SG_UTC_BASIC)
-                                           : sg_seconds_text(job->time, SORTED_DIGITS);
-    return expand(expanded, path, number, job->input_name, time.text, error);
+    return sg_template_expand_at(expanded, path, number, name, TIME_FIELD, error);
 }
 
 /* The length of the {name} or {time} that `text` starts with, or 0. */

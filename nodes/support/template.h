@@ -13,14 +13,15 @@ size_t sg_template_number_field(const char *text);
 bool sg_template_has_number(const char *path);
 bool sg_template_has_name(const char *path);
 bool sg_template_has_time(const char *path);
+bool sg_template_has_fields(const char *path);
 
 /* This leaves {time} as it is. */
 SgStatus sg_template_expand(char expanded[PATH_MAX], const char *path, int64_t number,
                             const char *name, SgError *error);
 
-/* With the name and the time of the job's frame. */
-SgStatus sg_template_expand_for(char expanded[PATH_MAX], const char *path, int64_t number,
-                                const SgJob *job, SgError *error);
+/* `time` is "" for a frame that has none. */
+SgStatus sg_template_expand_at(char expanded[PATH_MAX], const char *path, int64_t number,
+                               const char *name, const char *time, SgError *error);
 
 enum {
     SG_GLOB_BYTES = 2 * PATH_MAX + 2

@@ -46,8 +46,8 @@ static Turn turn_of(GstElementFactory *factory, const GstCaps *caps, const SgDec
         return TURN_NO_DECODER;
     if (!is_hardware(factory))
         return TURN_USUAL;
-    if (decoding->choice != SG_CHOICE_AUTO)
-        return decoding->choice == SG_CHOICE_GPU ? TURN_FIRST : TURN_NEVER;
+    if (decoding->choice != SG_DECODER_AUTO)
+        return decoding->choice == SG_DECODER_GPU ? TURN_FIRST : TURN_NEVER;
     if (!sg_factory_is_nvdec(factory))
         return TURN_USUAL;
     return decoding->takes_cuda && decodes_exactly(caps) ? TURN_FIRST : TURN_LAST;

@@ -243,7 +243,7 @@ static void require_video(GstElement *decoder, gpointer decoding)
 
 void sg_decoding_connect(SgDecoding *decoding, GstElement *pipeline)
 {
-    g_autoptr(GstElement) decoder = gst_bin_get_by_name(GST_BIN(pipeline), SG_DECODER);
+    g_autoptr(GstElement) decoder = gst_bin_get_by_name(GST_BIN(pipeline), SG_DECODEBIN);
     g_autoptr(GstElement) converter = gst_bin_get_by_name(GST_BIN(pipeline), SG_CONVERTER);
     g_autoptr(GstPad) sink = gst_element_get_static_pad(converter, "sink");
     decoding->pipeline = pipeline;

@@ -1,7 +1,12 @@
-/* What the video module exports. The built-in source and sink use these types as inner nodes. */
 #include "nodes/video/video.h"
 
-SG_API const char sg_module_version[];
-const char sg_module_version[] = SG_VERSION;
+static const SgVideoModule table = {
+    .open_reader = sg_video_reader_open,
+    .read = sg_video_reader_read,
+    .close_reader = sg_video_reader_close,
+    .open_writer = sg_video_writer_open,
+    .write = sg_video_writer_write,
+    .close_writer = sg_video_writer_close,
+};
 
-const SgNodeType *const sg_plugin_types[] = { &sg_video_reader, &sg_video_writer, NULL };
+SG_MODULE(table);

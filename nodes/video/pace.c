@@ -11,17 +11,17 @@ static double period_of(const SgPace *pace)
     return (double)pace->period_n / (double)pace->period_d / GST_SECOND;
 }
 
-static double seconds_into_video(SgPace *pace, const SgJob *job)
+static double seconds_into_video(SgPace *pace, const SgSinkFrame *frame)
 {
     if (!pace->started)
         return 0;
     /* A program's frames may have no time, or go back as after a seek. They follow on. */
-    const double seconds = job->time - pace->origin, next = pace->latest + period_of(pace);
-    if (!job->has_time)
+    const double seconds = frame->time - pace->origin, next = pace->latest + period_of(pace);
+    if (!frame->has_time)
         return next;
     if (seconds > pace->latest - period_of(pace))
         return MAX(seconds, pace->latest + MIN(LEAST_STEP, period_of(pace) / 2));
-    pace->origin = job->time - next;
+    pace->origin = frame->time - next;
     return next;
 }
 
@@ -33,17 +33,18 @@ static void put_in_slot(SgPace *pace, guint64 slot, GstBuffer *buffer)
     pace->next_slot = slot + 1;
 }
 
-bool sg_pace_stamp(SgPace *pace, const SgJob *job, GstBuffer *buffer)
+bool sg_pace_stamp(SgPace *pace, const SgSinkFrame *frame, GstBuffer *buffer)
 {
     if (!pace->started)
-        pace->origin = pace->by_time ? job->time : (double)job->frame;
+        pace->origin = pace->by_time ? frame->time : (double)frame->number;
     if (pace->by_time)
-        pace->latest = seconds_into_video(pace, job);
+        pace->latest = seconds_into_video(pace, frame);
     pace->started = true;
 
     const double late = pace->latest / period_of(pace) - (double)pace->next_slot;
     if (!pace->by_time) {
-        put_in_slot(pace, (guint64)((double)job->frame - pace->origin), buffer);
+        put_in_slot(pace, (guint64)((double)(frame->number - pace->held_back) - pace->origin),
+                    buffer);
     } else if (!pace->one_rate) {
         GST_BUFFER_PTS(buffer) = (GstClockTime)(pace->latest * GST_SECOND + 0.5);
         GST_BUFFER_DURATION(buffer) = pace->period_n / pace->period_d;

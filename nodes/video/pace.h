@@ -2,6 +2,7 @@
 #ifndef SG_VIDEO_PACE_H
 #define SG_VIDEO_PACE_H
 
+#include "nodes/sink/frame.h"
 #include "nodes/video/formats.h"
 
 /* Fill in the first four, and leave the rest as zeros. */
@@ -14,9 +15,10 @@ typedef struct SgPace {
     double origin; /* the frames' time, or number, at the video's start */
     double latest; /* seconds into the video */
     guint64 next_slot;
+    gint64 held_back; /* frames since the start that are not in the video */
 } SgPace;
 
 /* Sets the buffer's time and duration. Returns false if a video with one rate has no room. */
-bool sg_pace_stamp(SgPace *pace, const SgJob *job, GstBuffer *buffer);
+bool sg_pace_stamp(SgPace *pace, const SgSinkFrame *frame, GstBuffer *buffer);
 
 #endif

@@ -1,9 +1,5 @@
 /* Frames from a video file, a URL, a camera or a GStreamer description, lent to the run as they
- * were decoded, in host memory or on the GPU. With `give-jpeg`, a frame of Motion JPEG is not
- * decoded: its arrival has no view, and the cookie holds the address and the number of its bytes.
- *
- * Besides what any source's next() returns, SG_SKIP says that a file is damaged and that more of it
- * can be read, and SG_ERROR_NODE that the error would come again on another try. */
+ * were decoded, in host memory or on the GPU. */
 #include <malloc.h>
 #include <string.h>
 
@@ -18,15 +14,11 @@ enum {
     MOST_LIVE_FRAMES = 32,
 };
 
-typedef struct Params {
-    const char *path, *gst;
-    bool live, drop, give_jpeg;
-    SgChoice decoder;
-    double start, timeout;
-} Params;
+typedef SgVideoReaderParams Params;
 
-typedef struct Reader {
-    const Params *params;
+typedef struct SgVideoReader {
+    SgNode *node;
+    Params params;
     SgPipeline pipeline;
     SgDecoding decoding;
     GstElement *sink;
@@ -102,14 +94,15 @@ static SgStatus set_url(Reader *reader, const char *url, SgError *error)
                             "%s: GStreamer has no plugin that reads %s; check the URL, or "
                             "install gstreamer1.0-plugins-bad",
                             reader->pipeline.label, protocol);
-    g_autoptr(GstElement) decoder = gst_bin_get_by_name(GST_BIN(reader->pipeline.bin), SG_DECODER);
+    g_autoptr(GstElement) decoder =
+        gst_bin_get_by_name(GST_BIN(reader->pipeline.bin), SG_DECODEBIN);
     g_object_set(decoder, "uri", url, NULL);
     return SG_OK;
 }
 
 static void set_up_sink(Reader *reader)
 {
-    const Params *params = reader->params;
+    const Params *params = &reader->params;
     const guint waiting = params->drop ? 1 : params->live ? MOST_LIVE_FRAMES : 2;
     reader->sink = gst_bin_get_by_name(GST_BIN(reader->pipeline.bin), SG_SINK);
     g_object_set(reader->sink, "drop", params->drop || params->live, "max-buffers", waiting, NULL);
@@ -118,29 +111,28 @@ static void set_up_sink(Reader *reader)
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, allow_strides, NULL, NULL);
 }
 
-static SgStatus build_pipeline(SgNode *node, SgNvmmRoute nvmm_route, SgError *error)
+static SgStatus build_pipeline(Reader *reader, SgNvmmRoute nvmm_route, SgError *error)
 {
-    Reader *reader = node->state;
-    const Params *params = reader->params;
+    const Params *params = &reader->params;
     g_autofree char *url = *params->gst ? NULL : url_of(params);
     g_autofree char *decoder =
         url ? g_strdup("uridecodebin")
             : g_strconcat(*params->gst ? params->gst : "filesrc name=file", " ! decodebin", NULL);
     /* The decoder is linked to the converter later, when its streams are known. */
     g_autofree char *text =
-        g_strdup_printf("%s name=" SG_DECODER "  videoconvert name=" SG_CONVERTER " ! %s"
+        g_strdup_printf("%s name=" SG_DECODEBIN "  videoconvert name=" SG_CONVERTER " ! %s"
                         "video/x-raw, format=(string)" SG_READER_FORMATS " ! appsink name=" SG_SINK
                         " sync=false enable-last-sample=false",
                         decoder, reader->is_file ? "videoflip video-direction=auto ! " : "");
     SG_TRY(sg_pipeline_parse(&reader->pipeline, text, params->path, params->gst, error));
     if (*params->gst)
-        SG_TRY(sg_pipeline_claim_files(&reader->pipeline, node, error));
+        SG_TRY(sg_pipeline_claim_files(&reader->pipeline, reader->node, error));
     if (url)
         SG_TRY(set_url(reader, url, error));
     reader->decoding = (SgDecoding){
         .choice = params->decoder,
-        .takes_cuda = sg_cuda_memory_share_context(reader->pipeline.bin, node->cuda_context,
-                                                   node->read_on.index),
+        .takes_cuda = sg_cuda_memory_share_context(reader->pipeline.bin, reader->node->cuda_context,
+                                                   reader->node->read_on.index),
         .takes_jpeg = params->give_jpeg,
         .nvmm_route = nvmm_route,
         .turns_upright = reader->is_file,
@@ -151,16 +143,15 @@ static SgStatus build_pipeline(SgNode *node, SgNvmmRoute nvmm_route, SgError *er
     return SG_OK;
 }
 
-static SgStatus start(SgNode *node, SgNvmmRoute nvmm_route, SgError *error)
+static SgStatus start(Reader *reader, SgNvmmRoute nvmm_route, SgError *error)
 {
-    const Params *params = node->params;
-    Reader *reader = node->state;
-    *reader = (Reader){ .params = params, .is_file = !*params->gst && !params->live };
-    SG_TRY(build_pipeline(node, nvmm_route, error));
+    const Params params = reader->params;
+    *reader = (Reader){ reader->node, params, .is_file = !*params.gst && !params.live };
+    SG_TRY(build_pipeline(reader, nvmm_route, error));
     const GstStateChangeReturn paused =
         gst_element_set_state(reader->pipeline.bin, GST_STATE_PAUSED);
     reader->clocked = paused == GST_STATE_CHANGE_NO_PREROLL;
-    node->live = reader->live = params->live || reader->clocked;
+    reader->live = params.live || reader->clocked;
     if (paused != GST_STATE_CHANGE_FAILURE &&
         gst_element_set_state(reader->pipeline.bin, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE)
         return SG_OK;
@@ -184,11 +175,29 @@ static void stop(Reader *reader)
     g_free(reader->news.missing);
 }
 
-static SgStatus open_reader(SgNode *node, SgError *error)
+void sg_video_reader_close(Reader **reader)
 {
+    if (!*reader)
+        return;
+    stop(*reader);
+    g_clear_pointer(reader, g_free);
+    /* The next reader's threads may get other arenas, and these would keep the freed frames. */
+    malloc_trim(0);
+}
+
+SgStatus sg_video_reader_open(Reader **reader, SgNode *source, Params params, bool *live,
+                              SgError *error)
+{
+    *reader = NULL;
     SG_TRY(sg_video_init(error));
-    const bool takes_nvmm = node->read_on.kind != SG_DEVICE_CPU && sg_nvmm_is_available();
-    return start(node, takes_nvmm ? SG_NVMM_DIRECT : SG_NVMM_THROUGH_HOST, error);
+    const bool takes_nvmm = source->read_on.kind != SG_DEVICE_CPU && sg_nvmm_is_available();
+    *reader = g_memdup2(&(Reader){ .node = source, .params = params }, sizeof(Reader));
+    const SgStatus status =
+        start(*reader, takes_nvmm ? SG_NVMM_DIRECT : SG_NVMM_THROUGH_HOST, error);
+    *live = !status && (*reader)->live;
+    if (status)
+        sg_video_reader_close(reader);
+    return status;
 }
 
 static SgStatus report_damage(Reader *reader, SgError *error)
@@ -213,7 +222,8 @@ static bool has_reached_damage(const Reader *reader)
 /* A recording behind a URL has a length, and so its end is no loss. */
 static bool has_length(const Reader *reader)
 {
-    g_autoptr(GstElement) decoder = gst_bin_get_by_name(GST_BIN(reader->pipeline.bin), SG_DECODER);
+    g_autoptr(GstElement) decoder =
+        gst_bin_get_by_name(GST_BIN(reader->pipeline.bin), SG_DECODEBIN);
     g_autoptr(GstElement) source = NULL;
     gint64 length = 0;
     g_object_get(decoder, "source", &source, NULL);
@@ -225,7 +235,7 @@ static bool has_length(const Reader *reader)
 
 static SgStatus explain_end(Reader *reader, SgError *error)
 {
-    const Params *params = reader->params;
+    const Params *params = &reader->params;
     const char *label = reader->pipeline.label;
     if (reader->news.broken)
         return sg_error_set(error, SG_ERROR_FILE, "%s: %s", label, reader->news.broken);
@@ -255,7 +265,7 @@ static SgStatus explain_no_frame(Reader *reader, SgError *error)
         return fail(reader, error);
     if (ended)
         return explain_end(reader, error);
-    const double timeout = reader->params->timeout;
+    const double timeout = reader->params.timeout;
     if (timeout > 0 &&
         (double)(g_get_monotonic_time() - reader->waiting_since) > timeout * G_USEC_PER_SEC)
         return sg_error_set(error, SG_ERROR_FILE, "%s: no frame has come for %g s",
@@ -276,13 +286,13 @@ static double utc_of(const Reader *reader)
 static bool is_before_start(Reader *reader)
 {
     const GstClockTime start =
-        reader->stamps.first_time + (GstClockTime)(reader->params->start * GST_SECOND);
+        reader->stamps.first_time + (GstClockTime)(reader->params.start * GST_SECOND);
     /* Containers round their timestamps, to as little as a millisecond. */
     if (reader->given || reader->stamps.time + GST_MSECOND > start)
         return false;
     /* The frame that spans a seek's target takes its time, so the target has to be earlier. */
-    if (reader->taken == 1 && reader->params->start > 2 && reader->is_file &&
-        sg_container_seeks_well(reader->params->path) &&
+    if (reader->taken == 1 && reader->params.start > 2 && reader->is_file &&
+        sg_container_seeks_well(reader->params.path) &&
         gst_element_seek_simple(reader->pipeline.bin, GST_FORMAT_TIME,
                                 GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
                                 (gint64)(start - GST_SECOND)))
@@ -290,9 +300,8 @@ static bool is_before_start(Reader *reader)
     return true;
 }
 
-static SgStatus take_frame(SgNode *node, GstSample *sample, SgArrival *arrival, SgError *error)
+static SgStatus take_frame(Reader *reader, GstSample *sample, SgArrival *arrival, SgError *error)
 {
-    Reader *reader = node->state;
     GstVideoInfo info;
     GstBuffer *buffer = gst_sample_get_buffer(sample);
     if (!gst_video_info_from_caps(&info, gst_sample_get_caps(sample)))
@@ -303,9 +312,9 @@ static SgStatus take_frame(SgNode *node, GstSample *sample, SgArrival *arrival, 
     reader->taken = buffer->offset;
     if (is_before_start(reader))
         return SG_AGAIN;
-    if (sg_lend_sample(node, sample, &info, arrival, error))
+    if (sg_lend_sample(reader->node, sample, &info, arrival, error))
         return sg_error_prefix(error, "%s", reader->pipeline.label);
-    arrival->dropped = reader->given || reader->params->start <= 0 ? (int64_t)dropped : 0;
+    arrival->dropped = reader->given || reader->params.start <= 0 ? (int64_t)dropped : 0;
     reader->given = true;
     arrival->frame_rate = info.fps_d ? (double)info.fps_n / info.fps_d : 0;
     arrival->has_time = true;
@@ -316,20 +325,18 @@ static SgStatus take_frame(SgNode *node, GstSample *sample, SgArrival *arrival, 
 }
 
 /* Nothing is lost by starting again before the first frame has been given. */
-static SgStatus try_next_route(SgNode *node, SgError *error)
+static SgStatus try_next_route(Reader *reader, SgError *error)
 {
-    Reader *reader = node->state;
     const SgNvmmRoute route = reader->decoding.nvmm_route;
     if (reader->given || route == SG_NVMM_THROUGH_HOST)
         return error->status = SG_ERROR_FILE;
     stop(reader);
-    SG_TRY(start(node, route + 1, error));
+    SG_TRY(start(reader, route + 1, error));
     return SG_AGAIN;
 }
 
-static SgStatus next_frame(SgNode *node, SgArrival *arrival, SgError *error)
+SgStatus sg_video_reader_read(Reader *reader, SgArrival *arrival, SgError *error)
 {
-    Reader *reader = node->state;
     read_bus(reader);
     if (has_reached_damage(reader))
         return report_damage(reader, error);
@@ -341,63 +348,7 @@ static SgStatus next_frame(SgNode *node, SgArrival *arrival, SgError *error)
         return explain_no_frame(reader, error);
     reader->waiting_since = 0;
 
-    const SgStatus status = take_frame(node, sample, arrival, error);
+    const SgStatus status = take_frame(reader, sample, arrival, error);
     g_clear_pointer(&sample, gst_sample_unref);
-    return status == SG_ERROR_DEVICE ? try_next_route(node, error) : status;
+    return status == SG_ERROR_DEVICE ? try_next_route(reader, error) : status;
 }
-
-static SgStatus close_reader(SgNode *node, SgError *error)
-{
-    (void)error;
-    stop(node->state);
-    /* The next reader's threads may get other arenas, and these would keep the freed frames. */
-    malloc_trim(0);
-    return SG_OK;
-}
-
-/* This node never fills a buffer. */
-static SgStatus run_cpu(const SgJob *job)
-{
-    (void)job;
-    return SG_OK;
-}
-
-static const SgPort outputs[] = {
-    { .name = "image", .formats = SG_ANY_IMAGE, .help = "Each frame, upright" },
-};
-static const char *const decoders[] = {
-    [SG_CHOICE_AUTO] = "auto", [SG_CHOICE_CPU] = "cpu", [SG_CHOICE_GPU] = "gpu", NULL
-};
-static const SgParam params[] = {
-    { VIDEO_PARAM("path", STRING, path), .initial = "", .help = "A video file, a URL or a camera" },
-    { VIDEO_PARAM("gst", STRING, gst), .initial = "",
-      .help = "A GStreamer description, in place of the path" },
-    { VIDEO_PARAM("live", BOOL, live), .initial = "false",
-      .help = "The path is a camera or a live stream, which is not meant to end" },
-    { VIDEO_PARAM("start", FLOAT, start), .initial = "0", .min = 0, .max = 1e9,
-      .help = "Seconds to leave out" },
-    { VIDEO_PARAM("timeout", FLOAT, timeout), .initial = "0", .min = 0, .max = 1e9,
-      .help = "Seconds of waiting for a frame that are an error; 0 is no limit" },
-    { VIDEO_PARAM("drop", BOOL, drop), .initial = "false",
-      .help = "Keeps only the newest frame that has not been taken" },
-    { VIDEO_PARAM("decoder", CHOICE, decoder), .initial = "auto", .choices = decoders,
-      .help = "Where to decode; auto is where the frames are read next" },
-    { VIDEO_PARAM("give-jpeg", BOOL, give_jpeg), .initial = "false",
-      .help = "Leaves Motion JPEG for the caller to decode" },
-};
-
-const SgNodeType sg_video_reader = {
-    .abi = SG_NODE_ABI,
-    .name = "video-reader",
-    .help = "Decodes video with GStreamer",
-    .outputs = outputs,
-    .n_outputs = SG_COUNT(outputs),
-    .params = params,
-    .n_params = SG_COUNT(params),
-    .params_size = sizeof(Params),
-    .state_size = sizeof(Reader),
-    .open = open_reader,
-    .close = close_reader,
-    .next = next_frame,
-    .run_cpu = run_cpu,
-};

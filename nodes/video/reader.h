@@ -1,4 +1,4 @@
-/* The inside of the node type that reads video. */
+/* The inside of the video reader. */
 #ifndef SG_VIDEO_READER_H
 #define SG_VIDEO_READER_H
 
@@ -7,7 +7,7 @@
 #include "nodes/video/video.h"
 
 /* The names of elements in the reader's pipeline. */
-#define SG_DECODER "sg-decoder"
+#define SG_DECODEBIN "sg-decoder"
 #define SG_CONVERTER "sg-converter"
 #define SG_SINK "sg-sink"
 
@@ -45,13 +45,6 @@ int64_t sg_stamps_waited_ns(const SgStamps *stamps);
 /* `running_time` is the pipeline's now, or none if the stream is not stamped by its clock. */
 double sg_stamps_utc(const SgStamps *stamps, GstClockTime running_time);
 
-/* The values of a source's `decoder`. */
-typedef enum SgChoice {
-    SG_CHOICE_AUTO,
-    SG_CHOICE_CPU,
-    SG_CHOICE_GPU,
-} SgChoice;
-
 /* The ways from NVMM to the run, best first. Only a frame shows whether one works. */
 typedef enum SgNvmmRoute {
     SG_NVMM_DIRECT,
@@ -61,7 +54,7 @@ typedef enum SgNvmmRoute {
 
 /* How a stream is to be decoded. It has to last as long as the pipeline. */
 typedef struct SgDecoding {
-    SgChoice choice;
+    SgDecoder choice;
     bool takes_cuda, takes_jpeg; /* such frames may reach the sink as they are */
     SgNvmmRoute nvmm_route;
     bool turns_upright; /* the elements after SG_CONVERTER do that */
@@ -78,7 +71,7 @@ bool sg_factory_is_nvdec(GstElementFactory *factory);
 /* nvdec.c, which is built only with libgstcuda. */
 void sg_nvdec_set_up(GstElement *decoder);
 
-/* decoding.c. Makes SG_DECODER, a decodebin or uridecodebin, give its first video stream straight
+/* decoding.c. Makes SG_DECODEBIN, a decodebin or uridecodebin, give its first video stream straight
  * to SG_SINK if that takes it, and otherwise to SG_CONVERTER in system memory. If it cannot, it
  * posts an error. */
 void sg_decoding_connect(SgDecoding *decoding, GstElement *pipeline);

@@ -1,18 +1,21 @@
-/* The video module: a node type that reads video, one that writes it, and the GStreamer pipeline
- * that each of them runs. */
+/* The inside of the video module: a reader, a writer, and the GStreamer pipeline that each runs. */
 #ifndef SG_VIDEO_VIDEO_H
 #define SG_VIDEO_VIDEO_H
 
 #include <gst/app/app.h>
 
 #include "nodes/video/formats.h"
+#include "nodes/video/module.h"
 
-extern const SgNodeType sg_video_reader, sg_video_writer;
-
-/* The start of a param's descriptor, for a file whose params struct is named Params. */
-#define VIDEO_PARAM(key, kind, field)                                \
-    .name = (key), .type = SG_PARAM_##kind, .flags = SG_PARAM_FIXED, \
-    .offset = offsetof(Params, field)
+/* See SgVideoModule. */
+SgStatus sg_video_reader_open(SgVideoReader **reader, SgNode *source, SgVideoReaderParams params,
+                              bool *live, SgError *error);
+SgStatus sg_video_reader_read(SgVideoReader *reader, SgArrival *arrival, SgError *error);
+void sg_video_reader_close(SgVideoReader **reader);
+SgStatus sg_video_writer_open(SgVideoWriter **writer, SgNode *sink, SgVideoWriterParams params,
+                              SgError *error);
+SgStatus sg_video_writer_write(SgVideoWriter *writer, const SgSinkFrame *frame, SgError *error);
+SgStatus sg_video_writer_close(SgVideoWriter **writer, bool keep, SgError *error);
 
 typedef struct SgPipeline {
     GstElement *bin;

@@ -1,24 +1,19 @@
-/* Frames to a video file or a GStreamer description. For a frame that a file with one rate has no
- * room for, it returns SG_SKIP, and can go on. */
+/* Frames to a video file or a GStreamer description. */
 #include "nodes/video/file_sink.h"
 #include "nodes/video/pace.h"
 
 enum {
     QUEUED_FRAMES = 3,
-    DEFAULT_RATE = 30,
     /* How long a pipeline may take nothing before it has started, with and without a loose pad. */
     LOOSE_PAD_SECONDS = 2,
     START_SECONDS = 20,
 };
 
-typedef struct Params {
-    const char *path, *gst;
-    double fps;
-    int flags;
-} Params;
+typedef SgVideoWriterParams Params;
 
-typedef struct Writer {
+typedef struct SgVideoWriter {
     SgNode *node;
+    Params params;
     SgPipeline pipeline;
     GstElement *source;
     bool to_file, started;
@@ -26,37 +21,22 @@ typedef struct Writer {
     SgPace pace;
     SgEncoding encoding;
     SgFileSink file;
+    gint64 left_out; /* frames that a file's one rate had no room for */
 } Writer;
 
-static SgStatus make_pipeline(Writer *writer, const Params *params, const char *rest,
-                              SgError *error)
+static SgStatus make_pipeline(Writer *writer, const char *rest, SgError *error)
 {
     g_autofree char *text =
         g_strconcat("appsrc name=sg-source format=time max-bytes=0 ! videoconvert ! ", rest, NULL);
-    SG_TRY(sg_pipeline_parse(&writer->pipeline, text, "", writer->to_file ? params->path : rest,
-                             error));
+    SG_TRY(sg_pipeline_parse(&writer->pipeline, text, "",
+                             writer->to_file ? writer->params.path : rest, error));
     writer->source = gst_bin_get_by_name(GST_BIN(writer->pipeline.bin), "sg-source");
     return SG_OK;
 }
 
-/* The file is not touched until the first frame, which also settles the encoder. */
-static SgStatus open_writer(SgNode *node, SgError *error)
+static GstVideoInfo info_of(const Writer *writer, const SgShape *shape, const SgSinkFrame *frame)
 {
-    const Params *params = node->params;
-    Writer *writer = node->state;
-    SG_TRY(sg_video_init(error));
-    writer->to_file = !*params->gst;
-    writer->node = node;
-    if (writer->to_file)
-        return sg_encoding_init(&writer->encoding, params->path, error);
-    SG_TRY(make_pipeline(writer, params, params->gst, error));
-    return sg_pipeline_claim_files(&writer->pipeline, node, error);
-}
-
-static GstVideoInfo info_of(const SgShape *shape, const SgJob *job)
-{
-    const double asked = ((const Params *)job->params)->fps;
-    const double rate = asked > 0 ? asked : job->frame_rate > 0 ? job->frame_rate : DEFAULT_RATE;
+    const double rate = sg_sink_frame_rate(frame, writer->params.fps);
     GstVideoInfo info;
     sg_shape_to_gst(&info, shape, NULL);
     gst_util_double_to_fraction(rate, &info.fps_n, &info.fps_d);
@@ -64,15 +44,14 @@ static GstVideoInfo info_of(const SgShape *shape, const SgJob *job)
     return info;
 }
 
-static SgStatus start(Writer *writer, const SgJob *job)
+static SgStatus start(Writer *writer, const SgSinkFrame *frame, SgError *error)
 {
-    const Params *params = job->params;
-    SgError *error = job->error;
-    const GstVideoInfo first = info_of(&job->in[0]->shape, job);
+    const Params *params = &writer->params;
+    const GstVideoInfo first = info_of(writer, &frame->value->shape, frame);
     writer->pace = (SgPace){
         .period_n = GST_SECOND * (guint64)first.fps_d,
         .period_d = (guint64)first.fps_n,
-        .by_time = job->has_time && !(params->fps > 0),
+        .by_time = frame->has_time && !(params->fps > 0),
         .one_rate = writer->to_file && writer->encoding.container->kind != SG_CONTAINER_TIMED,
     };
     if (writer->to_file) {
@@ -85,11 +64,11 @@ static SgStatus start(Writer *writer, const SgJob *job)
                            params->path, stored->width, stored->height, first.width, first.height);
         g_autofree char *encoder = sg_encoding_describe(&writer->encoding);
         g_autofree char *rest = g_strconcat(encoder, " ! " SG_FILE_SINK, NULL);
-        if (make_pipeline(writer, params, rest, error))
+        if (make_pipeline(writer, rest, error))
             return error->status = SG_ERROR_FILE;
         sg_encoding_prepare(&writer->encoding, writer->pipeline.bin);
         const SgFileSinkParams file = { writer->node, params->path, &writer->encoding,
-                                        (uint32_t)params->flags, writer->pace.by_time };
+                                        params->flags, writer->pace.by_time };
         SG_TRY(sg_file_sink_open(&writer->file, file, writer->pipeline.bin, error));
     }
     SG_TRY(sg_pipeline_play(&writer->pipeline, error));
@@ -99,18 +78,18 @@ static SgStatus start(Writer *writer, const SgJob *job)
 
 /* Pads `shape` to the file's size, and describes the frame that videoconvert is to get. */
 static SgStatus fit_to_file(const Writer *writer, SgShape shape, GstVideoInfo *info,
-                            const SgJob *job)
+                            const SgSinkFrame *frame, SgError *error)
 {
     const GstVideoInfo *stored = &writer->encoding.stored;
     if (!sg_encoding_holds_size(&writer->encoding, shape.width, shape.height))
-        return sg_error_set(job->error, SG_ERROR_FILE,
+        return sg_error_set(error, SG_ERROR_FILE,
                             "%s: a video has one size, %dx%d, and this frame is %dx%d; resize it, "
                             "or set segment to start a new file",
                             writer->pipeline.label, stored->width, stored->height, shape.width,
                             shape.height);
     shape.width = stored->width;
     shape.height = stored->height;
-    *info = info_of(&shape, job);
+    *info = info_of(writer, &shape, frame);
     /* videoconvert does not always convert the range of gray or YUV, so draw() does that. */
     if (GST_VIDEO_INFO_IS_YUV(info))
         info->colorimetry = stored->colorimetry;
@@ -210,22 +189,25 @@ static SgStatus draw(GstBuffer *buffer, GstVideoInfo info, const SgView *image, 
     return status;
 }
 
-static SgStatus write_frame(const SgJob *job)
+SgStatus sg_video_writer_write(Writer *writer, const SgSinkFrame *frame, SgError *error)
 {
-    Writer *writer = job->state;
-    SgError *error = job->error;
+    /* Where frames are spaced by their numbers, those that are held back leave no pause. */
+    writer->pace.held_back += frame->held_back;
+    if (frame->held_back)
+        return SG_OK;
     if (!writer->started)
-        SG_TRY(start(writer, job));
-    const SgView *image = job->in[0];
-    GstVideoInfo info = info_of(&image->shape, job);
+        SG_TRY(start(writer, frame, error));
+    const SgView *image = frame->value;
+    GstVideoInfo info = info_of(writer, &image->shape, frame);
     if (writer->to_file)
-        SG_TRY(fit_to_file(writer, image->shape, &info, job));
+        SG_TRY(fit_to_file(writer, image->shape, &info, frame, error));
     SG_TRY(wait_until(has_room, writer, error));
 
     g_autoptr(GstBuffer) buffer = gst_buffer_new_allocate(NULL, info.size, NULL);
-    if (!sg_pace_stamp(&writer->pace, job, buffer))
-        return sg_error_set(error, SG_SKIP, "%s: frames come faster than its one rate",
-                            writer->pipeline.label);
+    if (!sg_pace_stamp(&writer->pace, frame, buffer)) {
+        writer->left_out++;
+        return SG_OK;
+    }
     SG_TRY(draw(buffer, info, image, error));
     if (!writer->info.finfo || !gst_video_info_is_equal(&info, &writer->info)) {
         g_autoptr(GstCaps) caps = gst_video_info_to_caps(&info);
@@ -239,48 +221,44 @@ static SgStatus write_frame(const SgJob *job)
     return SG_OK;
 }
 
-static SgStatus close_writer(SgNode *node, SgError *error)
+SgStatus sg_video_writer_close(Writer **pointer, bool keep, SgError *error)
 {
-    Writer *writer = node->state;
+    g_autofree Writer *writer = g_steal_pointer(pointer);
+    if (!writer)
+        return SG_OK;
+    if (writer->left_out)
+        sg_node_report(writer->node, SG_NOTICE_WARNING, 1,
+                       "%s has one frame rate, and left out %" G_GINT64_FORMAT
+                       " that came faster; .mkv and .mp4 keep every frame",
+                       writer->params.path, writer->left_out);
     SgStatus status = SG_OK;
     /* The end of the stream is what makes a muxer write its index. */
     if (writer->info.finfo && !writer->pipeline.failed) {
         gst_app_src_end_of_stream(GST_APP_SRC(writer->source));
         status = wait_until(has_ended, writer, error);
     }
-    const bool keep = !status && has_ended(writer) && !node->run_failed;
+    keep &= !status && has_ended(writer);
     sg_pipeline_clear(&writer->pipeline);
     gst_clear_object(&writer->source);
     const SgStatus closed = sg_file_sink_close(&writer->file, keep, status ? NULL : error);
     return status ? status : closed;
 }
 
-static const SgPort inputs[] = {
-    { .name = "image", .formats = SG_ANY_IMAGE, .help = "Each frame" },
-};
-static const SgParam params[] = {
-    { VIDEO_PARAM("path", STRING, path), .initial = "",
-      .help = "A video file, whose extension sets its type" },
-    { VIDEO_PARAM("gst", STRING, gst), .initial = "",
-      .help = "A GStreamer description, in place of the path" },
-    { VIDEO_PARAM("fps", FLOAT, fps), .initial = "0", .min = 0, .max = 1000,
-      .help =
-          "The frame rate; 0 follows the frames' times, or else the source's rate, or else 30" },
-    { VIDEO_PARAM("flags", INT, flags), .initial = "0", .help = "As for sg_output_open()" },
-};
+/* A file's encoder is settled by its first frame. */
+static SgStatus prepare(Writer *writer, SgError *error)
+{
+    SG_TRY(sg_video_init(error));
+    if (writer->to_file)
+        return sg_encoding_init(&writer->encoding, writer->params.path, error);
+    SG_TRY(make_pipeline(writer, writer->params.gst, error));
+    return sg_pipeline_claim_files(&writer->pipeline, writer->node, error);
+}
 
-const SgNodeType sg_video_writer = {
-    .abi = SG_NODE_ABI,
-    .flags = SG_NODE_ORDERED,
-    .name = "video-writer",
-    .help = "Encodes video with GStreamer",
-    .inputs = inputs,
-    .n_inputs = SG_COUNT(inputs),
-    .params = params,
-    .n_params = SG_COUNT(params),
-    .params_size = sizeof(Params),
-    .state_size = sizeof(Writer),
-    .open = open_writer,
-    .close = close_writer,
-    .run_cpu = write_frame,
-};
+SgStatus sg_video_writer_open(Writer **writer, SgNode *sink, Params params, SgError *error)
+{
+    *writer = g_memdup2(&(Writer){ sink, params, .to_file = !*params.gst }, sizeof(Writer));
+    const SgStatus status = prepare(*writer, error);
+    if (status)
+        sg_video_writer_close(writer, false, NULL);
+    return status;
+}

@@ -78,10 +78,10 @@ static PyObject *describe_type(const SgNodeType *type)
     PyObject *params = PyList_New(0);
     for (int i = 0; params && i < type->n_params; i++)
         append(&params, describe_param(&type->params[i]));
-    return Py_BuildValue("szNNNN", type->name, type->help,
-                         describe_ports(type->inputs, type->n_inputs),
-                         describe_ports(type->outputs, type->n_outputs), params,
-                         PyBool_FromLong(type->run_cuda || type->flags & SG_NODE_VIEW));
+    return Py_BuildValue(
+        "szNNNN", type->name, type->help, describe_ports(type->inputs, type->n_inputs),
+        describe_ports(type->outputs, type->n_outputs), params,
+        PyBool_FromLong(type->run_cuda || type->flags & (SG_NODE_VIEW | SG_NODE_LOADS_CUDA)));
 }
 
 PyObject *describe_types(const SgNodeType *const *types)

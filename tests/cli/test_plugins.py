@@ -55,7 +55,7 @@ def test_a_value_goes_straight_to_a_second_device():
 
 
 @pytest.mark.parametrize("plugins, phrase", [
-    ([str(BUILD / "tests/future.so")], "built for node ABI 2, but this library has ABI 1"),
+    ([str(BUILD / "tests/future.so")], "built for node ABI 3, but this library has ABI 2"),
     ([str(BUILD / "libstreamgraph.so")], "not a streamgraph plugin"),
     (["none.so"], "./none.so"), ("one.so", "needs a list")])
 def test_a_bad_plugin_is_explained(plugins, phrase):

@@ -127,15 +127,6 @@ def test_a_path_is_no_part_of_a_description():
     assert np.load("a.npy").shape == (32, 32, 3)
 
 
-def test_the_module_is_an_ordinary_plugin():
-    nodes = {"a": node("video-reader", gst="videotestsrc num-buffers=7"),
-             "b": node("video-writer", "a", path="out.avi")}
-    plugins = [str(BUILD / "nodes/video/video.so")]
-    Path("plain.yaml").write_text(json.dumps({"plugins": plugins, "nodes": nodes}))
-    sgrun("plain.yaml")
-    assert len(list(frames_of("out.avi"))) == 7
-
-
 def test_a_missing_or_foreign_module_is_named():
     shutil.copy(BUILD / "libstreamgraph.so.1", ".")
     job, alone = [BINARIZE, "out.path=a.mkv"], {**os.environ, "LD_LIBRARY_PATH": os.getcwd()}

@@ -102,9 +102,9 @@ SgStatus describe_type(const SgNodeType *const *types, const char *name, SgError
         return sg_error_set(error, SG_ERROR_USAGE, "unknown node type \"%s\"; see sgrun --list",
                             name);
     printf("%s: %s.\nRuns on %s.\n", type->name, help_of(type->help),
-           type->run_sim || type->flags & SG_NODE_VIEW ? "any device"
-           : type->run_cuda                            ? "the host and on CUDA"
-                                                       : "the host");
+           type->run_sim || type->flags & SG_NODE_VIEW          ? "any device"
+           : type->run_cuda || type->flags & SG_NODE_LOADS_CUDA ? "the host and on CUDA"
+                                                                : "the host");
     if (type->flags & SG_NODE_OWN_PORTS)
         puts("Its ports depend on how it is set up; these are the usual ones.");
     print_ports("Inputs", type->inputs, type->n_inputs, "; optional");

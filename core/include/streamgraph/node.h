@@ -142,8 +142,6 @@ typedef struct SgNode {
     bool alpha_is_ignored;
     bool alone_on_gpu; /* see SgRunParams */
     bool hears_lulls;  /* a sink's open() sets this to have its lull() called */
-    /* A node that another one runs in its own place has that here, for the sg_node_ functions. */
-    struct SgNode *outer;
 } SgNode;
 
 /* Takes the point (u, v) to (x + u * scale_x, y + v * scale_y). Points count from an image's top
@@ -326,6 +324,8 @@ enum {
      * The run calls it again for such a frame, and its kernels replace those that it gave before.
      */
     SG_NODE_UPDATES_REPLAY = 1 << 9,
+    /* For descriptions of the type: load() gives it a run_cuda. */
+    SG_NODE_LOADS_CUDA = 1 << 10,
 };
 
 /* What a node does with the alpha of an image. */
@@ -344,7 +344,12 @@ typedef struct SgNodeType {
     const SgParam *params;
     const SgFusion *fusions; /* the longest that fits wins */
     int n_inputs, n_outputs, n_params, n_fusions;
-    size_t params_size, state_size;
+    size_t params_size;
+    /* Optional, for a type whose code is in a library that only its runs should load. It gets a
+     * run's copy of the type, and fills in all that follows here. */
+    SgStatus (*load)(struct SgNodeType *type, SgError *error);
+
+    size_t state_size;
 
     /* All optional. close() follows every open(), also one that failed. */
     SgStatus (*open)(SgNode *node, SgError *error);
@@ -395,6 +400,9 @@ SG_API void sg_job_split(const SgJob *job, int count, int grain, SgRangeFunction
 
 /* Turns a cudaError_t into the result of a run function. */
 SG_API SgStatus sg_job_check_cuda(const SgJob *job, int cuda_error);
+
+/* For open(): more zeros that last as long as `state`, or NULL if there is no memory. */
+SG_API void *sg_node_add_state(SgNode *node, size_t bytes);
 
 /* Host memory that a source can lend, and that a GPU can read at full speed. */
 SG_API SgStatus sg_node_allocate(SgNode *node, const SgShape *shape, SgBuffer **buffer,

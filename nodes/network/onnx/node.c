@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "nodes/network/onnx/gpu.h"
+#include "nodes/support/module.h"
 
 enum {
     USUAL_MAX_ROWS = 1000
@@ -218,8 +219,7 @@ static SgStatus run_cpu(const SgJob *job)
 }
 
 static const SgNodeType type = {
-    .abi = SG_NODE_ABI,
-    .name = "infer",
+    .state_size = sizeof(SgInferState),
     .open = open_infer,
     .close = close_infer,
     .configure = configure,
@@ -229,7 +229,4 @@ static const SgNodeType type = {
     .run_cuda = sg_gpu_run,
 };
 
-SG_API const char sg_module_version[];
-const char sg_module_version[] = SG_VERSION;
-
-const SgNodeType *const sg_plugin_types[] = { &type, NULL };
+SG_MODULE(type);

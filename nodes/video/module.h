@@ -1,0 +1,57 @@
+/* What the video module offers to the source's video feed and the sink's video writers. This is
+ * the one header here that needs no GStreamer. */
+#ifndef SG_VIDEO_MODULE_H
+#define SG_VIDEO_MODULE_H
+
+#include "nodes/sink/frame.h"
+#include "nodes/support/module.h"
+
+/* The values of a source's `decoder`. */
+typedef enum SgDecoder {
+    SG_DECODER_AUTO, /* where the frames are read next */
+    SG_DECODER_CPU,
+    SG_DECODER_GPU,
+} SgDecoder;
+
+typedef struct SgVideoReaderParams {
+    const char *path, *gst; /* one of them is "" */
+    bool live;              /* the path is a camera or a live stream, which is not meant to end */
+    bool drop;              /* keeps only the newest frame that has not been taken */
+    /* A frame of Motion JPEG is not decoded: its arrival has no view, and the cookie holds the
+     * address and the number of its bytes. */
+    bool give_jpeg;
+    SgDecoder decoder;
+    double start;   /* seconds to leave out */
+    double timeout; /* seconds of waiting for a frame that are an error; 0 is no limit */
+} SgVideoReaderParams;
+
+typedef struct SgVideoWriterParams {
+    const char *path, *gst; /* one of them is "" */
+    double fps;             /* as the sink's */
+    uint32_t flags;         /* as for sg_output_open() */
+} SgVideoWriterParams;
+
+typedef struct SgVideoReader SgVideoReader;
+typedef struct SgVideoWriter SgVideoWriter;
+
+/* Opening leaves NULL after a failure, and keeps the params' text. Closing accepts NULL, and clears
+ * the pointer. */
+typedef struct SgVideoModule {
+    /* `live` says whether the frames turn out to come at their own pace. */
+    SgStatus (*open_reader)(SgVideoReader **reader, SgNode *source, SgVideoReaderParams params,
+                            bool *live, SgError *error);
+    /* As a source's next(). SG_SKIP says that a file is damaged and that more of it can be read,
+     * and SG_ERROR_NODE, here or from opening, that the error would come again on another try. */
+    SgStatus (*read)(SgVideoReader *reader, SgArrival *arrival, SgError *error);
+    void (*close_reader)(SgVideoReader **reader);
+
+    /* No file is touched until the first frame. */
+    SgStatus (*open_writer)(SgVideoWriter **writer, SgNode *sink, SgVideoWriterParams params,
+                            SgError *error);
+    SgStatus (*write)(SgVideoWriter *writer, const SgSinkFrame *frame, SgError *error);
+    SgStatus (*close_writer)(SgVideoWriter **writer, bool keep, SgError *error);
+} SgVideoModule;
+
+extern SgModule sg_module_video;
+
+#endif

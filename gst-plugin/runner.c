@@ -218,7 +218,8 @@ static void finish(SgRunner *runner, SgError *error)
     const bool failed = runner->bus && sg_errors_on(runner->bus) != runner->earlier_errors;
     const bool cut_short = !runner->stream_has_ended && !runner->timekeeper.live;
     if (failed || cut_short)
-        sg_run_abort(runner->run, &(SgError){ SG_ERROR_FILE, "the stream did not reach its end" });
+        sg_run_abort(runner->run,
+                     &(SgError){ SG_ERROR_FILE, .message = "the stream did not reach its end" });
     const bool drained = sg_run_drain(runner->run, SG_FOREVER, NULL) == SG_OK;
     sg_run_finish(runner->run, drained ? error : NULL);
 }

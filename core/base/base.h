@@ -30,6 +30,7 @@ static inline size_t sg_round_up(size_t value, size_t unit)
 static inline SgError *sg_error_blank(SgError *error)
 {
     error->message[0] = '\0';
+    error->is_final = false;
     return error;
 }
 

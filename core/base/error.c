@@ -12,6 +12,7 @@ SgStatus sg_error_set(SgError *error, SgStatus status, const char *format, ...)
     vsnprintf(error->message, sizeof(error->message), format, args);
     va_end(args);
     sg_hide_passwords(error->message);
+    error->is_final = false;
     return error->status = status;
 }
 
@@ -23,7 +24,9 @@ SgStatus sg_error_prefix(SgError *error, const char *format, ...)
     va_start(args, format);
     vsnprintf(prefix, sizeof(prefix), format, args);
     va_end(args);
-    return sg_error_set(error, inner.status, "%s: %s", prefix, inner.message);
+    sg_error_set(error, inner.status, "%s: %s", prefix, inner.message);
+    error->is_final = inner.is_final;
+    return inner.status;
 }
 
 SgStatus sg_error_complete(SgError *error, SgStatus status, const char *otherwise)

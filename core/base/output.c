@@ -40,8 +40,13 @@ struct SgOutput {
 
 static SgStatus cannot(const char *verb, const SgOutput *output, SgError *error)
 {
-    return sg_error_set(error, errno == ENOMEM ? SG_ERROR_MEMORY : SG_ERROR_FILE,
-                        "%s: cannot %s: %s", output->label, verb, sg_file_failure());
+    const SgStatus status =
+        sg_error_set(error, errno == ENOMEM ? SG_ERROR_MEMORY : SG_ERROR_FILE, "%s: cannot %s: %s",
+                     output->label, verb, sg_file_failure());
+    /* What the process was started with, such as a pipe on stdout, cannot be opened again. */
+    if (error)
+        error->is_final = output->target.descriptor >= 0;
+    return status;
 }
 
 static bool has_flag(const SgOutput *output, uint32_t flag)
@@ -250,7 +255,7 @@ SgStatus sg_output_create(SgOutput **out, const char *path, SgOutputParams param
     memcpy(output->label, label, strlen(label) + 1);
     output->params = params;
     output->owner = owner ? *owner : (SgOutputOwner){ 0 };
-    output->earlier = -1;
+    output->earlier = output->target.descriptor = -1;
     if (open_stream(output, path)) {
         *out = output;
         return SG_OK;

@@ -145,13 +145,28 @@ static SgStatus add_worker(SgExecutor *executor, SgError *error)
     return SG_OK;
 }
 
-/* A sink that blocks keeps a worker, and must not keep the last from the other clients. */
+/* A client whose sinks block must not keep the last worker from the others. */
+static SgStatus keep_a_worker_free(SgExecutor *executor, SgError *error)
+{
+    const bool is_shared = executor->clients && executor->clients->next;
+    return is_shared && executor->in_sinks >= executor->n_workers &&
+                   executor->n_workers < MOST_THREADS
+               ? add_worker(executor, error)
+               : SG_OK;
+}
+
 SgStatus sg_executor_attach(SgExecutor *executor, SgClient *client, SgError *error)
 {
     const int clients = append_client(executor, client);
     return executor->grows && executor->n_workers < clients && executor->n_workers < MOST_THREADS
                ? add_worker(executor, error)
-               : SG_OK;
+               : keep_a_worker_free(executor, error);
+}
+
+SgStatus sg_executor_enter_sink(SgExecutor *executor, SgError *error)
+{
+    executor->in_sinks++;
+    return keep_a_worker_free(executor, error);
 }
 
 SgStatus sg_executor_launch(SgExecutor *executor, int threads, SgError *error)

@@ -50,7 +50,7 @@ struct SgExecutor {
     pthread_cond_t work_came, work_ended;
     SgClient *clients; /* the one that was served last is at the end */
     struct SgSplit *splits;
-    int n_workers, idle_workers;
+    int n_workers, idle_workers, in_sinks;
     int64_t watch_ns; /* when an idle worker will look at the devices, or SG_NEVER */
     bool halting;
 };
@@ -83,6 +83,14 @@ static inline void sg_executor_unlock(SgExecutor *executor)
 SgStatus sg_executor_attach(SgExecutor *executor, SgClient *client, SgError *error);
 /* Waits until no worker is inside the client. One that is not attached is left alone. */
 void sg_executor_detach(SgExecutor *executor, SgClient *client);
+
+/* Around a worker's call of a sink, which may block for ever. Leave after a failure too. */
+SgStatus sg_executor_enter_sink(SgExecutor *executor, SgError *error);
+
+static inline void sg_executor_leave_sink(SgExecutor *executor)
+{
+    executor->in_sinks--;
+}
 
 /* Wakes a worker if a client wants one of these things. A thread calls it before it leaves work
  * undone, be it to run a step or to return to the program. */

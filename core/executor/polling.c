@@ -21,6 +21,7 @@ static int64_t shorter(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+/* The part had been without a frame for some milliseconds when this one came. */
 static bool is_paced(const SgPolling *polling)
 {
     return polling->rest_ns > LINGER_NS;

@@ -17,6 +17,8 @@ typedef struct SgTurn {
     SgBackend *backend;
 } SgTurn;
 
+struct SgSlot;
+
 /* Inlets are a part's sources, and outlets its bound sinks. */
 typedef struct SgFrameContext {
     SgExecutor *executor;
@@ -33,6 +35,10 @@ typedef struct SgFrameContext {
     SgTurn *turns;
     int n_turns;
     atomic_bool *has_said_full; /* by a node's id; see SG_PORT_MAY_OVERFLOW */
+
+    /* Calls the function of a sink's step on the host, now or later. */
+    SgStatus (*run_sink)(void *sinks, struct SgSlot *slot, const SgStep *step);
+    void *sinks;
 
     /* Frames from this sequence on are abandoned. It changes under the executor's lock, which also
      * guards the error. */
@@ -80,6 +86,7 @@ typedef struct SgSlot {
     struct SgReplayedStep *replayed; /* for each of its steps, if it has a stretch */
 } SgSlot;
 
+/* A frame that has failed, or comes after one that has, is abandoned, and gives no result. */
 static inline bool sg_slot_is_abandoned(const SgSlot *slot)
 {
     return slot->sequence >= atomic_load(&slot->context->failed_from);

@@ -94,7 +94,10 @@ static SgStatus run_node(SgSlot *slot, const SgStep *step)
     }
     if (step->device == SG_HOST) {
         SG_TRY(check_tables(job, nodes[step->node].spec.ports.n_inputs));
-        return step->run(job);
+        SgFrameContext *context = slot->context;
+        return sg_is_sink(nodes[step->node].spec.type)
+                   ? context->run_sink(context->sinks, slot, step)
+                   : step->run(job);
     }
     if (step->enter_turn != SG_NONE)
         return launch_in_turn(slot, step, job);

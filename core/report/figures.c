@@ -38,6 +38,7 @@ void sg_figures_add(SgFigures *sum, const SgFigures *figures)
 {
     sum->frames += figures->frames;
     sum->dropped += figures->dropped;
+    sum->dropped_by_sinks += figures->dropped_by_sinks;
     sum->overflowed += figures->overflowed;
     sum->copies += figures->copies;
     sum->copied_bytes += figures->copied_bytes;

@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct SgFigures {
-    int64_t frames, dropped, overflowed;
+    int64_t frames, dropped, dropped_by_sinks, overflowed;
     int64_t copies, copied_bytes;
     int64_t first_arrival_ns, last_end_ns; /* 0 until there is one */
     double total_latency_ns;

@@ -7,7 +7,7 @@
 #include "core/run/pairing.h"
 #include "core/run/plans.h"
 
-/* It only ever moves down this list. */
+/* Whether a part still starts frames. It only moves down this list, until the part is reopened. */
 typedef enum SgIntake {
     SG_INTAKE_OPEN,
     SG_INTAKE_STOPPING, /* frames that were pushed earlier still start */

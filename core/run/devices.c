@@ -41,7 +41,8 @@ SgStatus sg_run_choose_devices(SgRun *run, SgError *error)
     SG_TRY(resolve(run, choice, &run->request.default_device, error));
     for (int i = 0; i < graph->n_nodes; i++) {
         const SgGraphNode *node = &graph->nodes[i];
-        if (node->device.how && resolve(run, node->device, &run->nodes[i].spec.asked_device, error))
+        if (node->device.how &&
+            resolve(run, node->device, &run->nodes[i]->spec.asked_device, error))
             return sg_graph_blame(graph, node->mark, node, error);
     }
     return SG_OK;
@@ -57,7 +58,7 @@ static SgDevice reading_device(const SgRun *run, const SgRunNode *reader)
     if (spec->bound)
         return backends[spec->bound_device]->id;
     if (spec->type->flags & SG_NODE_VIEW || spec->is_adapter)
-        return asked ? device : reader->node.read_on;
+        return asked ? device : reader->given.read_on;
     return spec->type->describe || SG_RUN_FOR(spec->type, device.kind) ? device : (SgDevice){ 0 };
 }
 
@@ -66,15 +67,15 @@ void sg_run_find_readers(SgRun *run)
     const SgGraph *graph = run->graph;
     const SgDevices *devices = &run->services.devices;
     for (int i = graph->n_nodes - 1; i >= 0; i--) {
-        const SgDevice device = reading_device(run, &run->nodes[graph->order[i]]);
+        const SgDevice device = reading_device(run, run->nodes[graph->order[i]]);
         const SgWire *wires = graph->nodes[graph->order[i]].in;
         int index;
         if (device.kind == SG_DEVICE_CPU || sg_devices_find(devices, device, &index, NULL))
             continue;
         for (const SgWire *wire = wires; wire < wires + SG_MAX_PORTS; wire++) {
             if (wire->node >= 0) {
-                run->nodes[wire->node].node.read_on = device;
-                run->nodes[wire->node].node.cuda_context = devices->backends[index]->context;
+                run->nodes[wire->node]->given.read_on = device;
+                run->nodes[wire->node]->given.cuda_context = devices->backends[index]->context;
             }
         }
     }

@@ -87,8 +87,10 @@ SgStatus sg_run_push_timed(SgRun *run, const char *source, const SgLoan *frame,
         return leave(run, SG_AGAIN);
     if (sg_admission_takes_no_more(&binding.part->admission, binding.inlet))
         return leave(run, outcome(binding.part, SG_END, error));
-    if (stamp.utc > 0 && !binding.inlet->arrivals)
+    if (stamp.utc > 0 && !binding.inlet->arrivals) {
         run->services.results.endless = true;
+        sg_sinks_begin(&binding.part->sinks, true);
+    }
     SgLoan dropped = { 0 };
     const SgStatus status =
         enqueue_frame(&binding.part->flight, binding.inlet, &checked, stamp, &dropped, error);
@@ -108,9 +110,8 @@ SgStatus sg_run_push(SgRun *run, const char *source, const SgLoan *frame, int ti
 static bool can_pull(const void *subject)
 {
     const Binding *binding = subject;
-    const SgAdmission *admission = &binding->part->admission;
     return binding->outlet->finished.count ||
-           (admission->intake == SG_INTAKE_ENDED && sg_admission_is_idle(admission));
+           (binding->part->admission.intake == SG_INTAKE_ENDED && sg_part_is_idle(binding->part));
 }
 
 SgStatus sg_run_pull(SgRun *run, const char *sink, SgBuffer **buffer, int64_t *frame,
@@ -172,7 +173,7 @@ static bool is_drained(const void *subject)
     const Drain *drain = subject;
     const SgRun *run = drain->run;
     for (const SgPart *part = run->parts; part < run->parts + run->n_parts; part++)
-        if (waits_for(drain, part) && !sg_admission_is_idle(&part->admission))
+        if (waits_for(drain, part) && !sg_part_is_idle(part))
             return false;
     return true;
 }
@@ -207,12 +208,9 @@ SgStatus sg_run_drain(SgRun *run, int timeout_ms, SgError *error)
 void sg_run_stop(SgRun *run)
 {
     sg_executor_lock(run->services.executor);
-    run->first_intake = SG_INTAKE_STOPPING;
-    for (int i = 0; sg_run_has_parts(run) && i < run->n_parts; i++) {
-        SgIntake *intake = &run->parts[i].admission.intake;
-        *intake = *intake == SG_INTAKE_OPEN ? SG_INTAKE_STOPPING : *intake;
-        sg_part_update(&run->parts[i]);
-    }
+    run->is_stopped = true;
+    for (int i = 0; sg_run_has_parts(run) && i < run->n_parts; i++)
+        sg_part_stop(&run->parts[i]);
     leave(run, SG_OK);
 }
 
@@ -228,6 +226,7 @@ void sg_run_abort(SgRun *run, const SgError *reason)
     sg_executor_lock(run->services.executor);
     for (int i = 0; run->state == SG_RUN_STARTED && i < run->n_parts; i++) {
         SgFlight *flight = &run->parts[i].flight;
+        run->parts[i].may_reopen = false;
         run->aborted |= !sg_flight_has_failed(flight);
         sg_frames_fail(&flight->context, flight->started, &failure);
         sg_part_update(&run->parts[i]);

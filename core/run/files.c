@@ -16,9 +16,8 @@ typedef struct Claim {
     dev_t device;
     ino_t inode;
     const char *name; /* or "" */
-    SgNode *node;     /* NULL for the program */
+    SgClaimant by;
     bool writes;
-    const SgNodeType *sharers; /* the type whose nodes may write it together, or NULL */
 } Claim;
 
 static int compare_claims(const void *left, const void *right)
@@ -31,7 +30,7 @@ static int compare_claims(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-static const Claim *find(SgFiles *files, Claim claim)
+static Claim *find(SgFiles *files, Claim claim)
 {
     Claim *const *found = tfind(&claim, &files->claims, compare_claims);
     return found ? *found : NULL;
@@ -56,23 +55,35 @@ static SgStatus remember(SgFiles *files, Claim claim, SgError *error)
 static SgStatus refuse(const char *path, const Claim *other, SgError *error)
 {
     char owner[128] = "the program itself";
-    if (other->node)
-        snprintf(owner, sizeof(owner), "node \"%s\"", other->node->name);
+    if (other->by.name)
+        snprintf(owner, sizeof(owner), "node \"%s\"", other->by.name);
     return sg_error_set(
         error, SG_ERROR_FILE, "%s: %s %s", path, owner,
         !other->writes ? "reads this file; write to another"
-        : other->node
+        : other->by.name
             ? "already writes this file; give each result its own, with %04d for the frame number"
             : "already writes this file; give the report another");
 }
 
-static SgStatus claim_name(SgFiles *files, Claim output, SgFileUse use, SgNode **owner,
+/* What the system says of a path. That is asked without the lock, since a dead disk never answers.
+ */
+typedef struct Facts {
+    SgRealPath real;
+    struct stat file, folder;
+    bool is_regular, has_folder;
+    bool is_replaced; /* unlike a pipe, a device or an open descriptor, to which any may write */
+    bool is_locked;
+} Facts;
+
+static SgStatus claim_name(SgFiles *files, Claim output, SgFileUse use, SgClaimant *by,
                            const char *path, SgError *error)
 {
-    const Claim *other = find(files, output);
-    if (other && output.sharers && other->sharers == output.sharers)
-        *owner = other->node;
-    else if (other && (use == SG_FILE_WRITE || other->node != output.node))
+    Claim *other = find(files, output);
+    if (other && by->sharers && other->by.sharers == by->sharers)
+        by->owner = other->by.owner;
+    else if (other && other->by.name == by->name && other->by.opening != by->opening)
+        other->by.opening = by->opening;
+    else if (other && (use == SG_FILE_WRITE || other->by.name != by->name))
         return refuse(path, other, error);
     return use == SG_FILE_WRITE ? remember(files, output, error) : SG_OK;
 }
@@ -83,58 +94,55 @@ static SgStatus claim_inode(SgFiles *files, Claim file, const char *path, SgErro
     if (other && other->writes != file.writes)
         return refuse(path, other, error);
     /* The program's outputs are the only ones that come before the nodes' inputs. */
-    return !file.writes || !file.node ? remember(files, file, error) : SG_OK;
+    return !file.writes || !file.by.name ? remember(files, file, error) : SG_OK;
 }
 
-/* Whoever opens a file reports what is wrong with its path, so that is no error here. */
-static SgStatus claim_file(SgFiles *files, SgNode **node, const SgNodeType *sharers,
-                           const char *path, SgFileUse use, SgError *error)
+static SgStatus claim_file(SgFiles *files, SgClaimant *by, const Facts *facts, const char *path,
+                           SgFileUse use, SgError *error)
 {
     const bool writes = use != SG_FILE_READ;
-    SgRealPath real;
-    if (writes && !sg_real_path_find(&real, path))
-        return SG_OK;
-    struct stat info;
-    const bool exists = !stat(writes ? real.path : path, &info);
-    if (exists && S_ISREG(info.st_mode))
-        SG_TRY(claim_inode(files, (Claim){ info.st_dev, info.st_ino, "", *node, writes, NULL },
-                           path, error));
+    if (facts->is_regular)
+        SG_TRY(claim_inode(files,
+                           (Claim){ facts->file.st_dev, facts->file.st_ino, "", *by, writes }, path,
+                           error));
     if (!writes)
         return SG_OK;
-    /* A pipe, a device or an open descriptor is not replaced, so any number may write to it. */
-    const bool replaced = real.descriptor < 0 && (!exists || S_ISREG(info.st_mode));
-    if (replaced && use == SG_FILE_WRITE && sg_file_is_locked(real.path)) {
+    const char *real = facts->real.path;
+    const Claim whole = { 0, 0, real, *by, true };
+    /* The lock on a file that the run has claimed before may be its own. */
+    if (facts->is_locked && !find(files, whole)) {
         errno = EBUSY;
         return sg_error_set(error, SG_ERROR_FILE, "%s: %s", path, sg_file_failure());
     }
-    Claim output = { 0, 0, real.path, *node, true, sharers };
-    if (replaced || sharers)
-        SG_TRY(claim_name(files, output, use, node, path, error));
-
-    char *slash = strrchr(real.path, '/');
-    *slash = '\0';
-    if (!replaced || stat(real.path, &info))
+    if (facts->is_replaced || by->sharers)
+        SG_TRY(claim_name(files, whole, use, by, path, error));
+    if (!facts->has_folder)
         return SG_OK;
-    output.device = info.st_dev;
-    output.inode = info.st_ino;
-    output.name = slash + 1;
-    return claim_name(files, output, use, node, path, error);
+    const Claim in_folder = { facts->folder.st_dev, facts->folder.st_ino, strrchr(real, '/') + 1,
+                              *by, true };
+    return claim_name(files, in_folder, use, by, path, error);
 }
 
-SgStatus sg_files_claim(SgFiles *files, SgNode *node, const char *path, SgFileUse use,
+/* Whoever opens a file reports what is wrong with its path, so that is no error here. */
+SgStatus sg_files_claim(SgFiles *files, SgClaimant *by, const char *path, SgFileUse use,
                         SgError *error)
 {
+    const bool writes = use != SG_FILE_READ;
+    Facts facts = { 0 };
+    if (writes && !sg_real_path_find(&facts.real, path))
+        return SG_OK;
+    const bool exists = !stat(writes ? facts.real.path : path, &facts.file);
+    facts.is_regular = exists && S_ISREG(facts.file.st_mode);
+    facts.is_replaced = writes && facts.real.descriptor < 0 && (!exists || facts.is_regular);
+    if (facts.is_replaced) {
+        char *slash = strrchr(facts.real.path, '/');
+        *slash = '\0';
+        facts.has_folder = !stat(facts.real.path, &facts.folder);
+        *slash = '/';
+        facts.is_locked = use == SG_FILE_WRITE && sg_file_is_locked(facts.real.path);
+    }
     pthread_mutex_lock(&files->lock);
-    const SgStatus status = claim_file(files, &node, NULL, path, use, error);
-    pthread_mutex_unlock(&files->lock);
-    return status;
-}
-
-SgStatus sg_files_share(SgFiles *files, SgNode **node, const SgNodeType *type, const char *path,
-                        SgError *error)
-{
-    pthread_mutex_lock(&files->lock);
-    const SgStatus status = claim_file(files, node, type, path, SG_FILE_WRITE, error);
+    const SgStatus status = claim_file(files, by, &facts, path, use, error);
     pthread_mutex_unlock(&files->lock);
     return status;
 }

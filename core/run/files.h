@@ -14,12 +14,17 @@ typedef struct SgFiles {
 void sg_files_init(SgFiles *files);
 void sg_files_release(SgFiles *files);
 
-/* As sg_node_claim_file(). `node` is NULL for the program's own files. */
-SgStatus sg_files_claim(SgFiles *files, SgNode *node, const char *path, SgFileUse use,
-                        SgError *error);
+/* Who claims a file. All zeros is the program itself. */
+typedef struct SgClaimant {
+    const char *name; /* of a node; the pointer tells it from others */
+    int opening;      /* counts up each time that node is opened, and frees its earlier claims */
+    /* For sg_node_share_file(): the node's type and the node, which is replaced by the owner. */
+    const SgNodeType *sharers;
+    SgNode *owner;
+} SgClaimant;
 
-/* As sg_node_share_file(). `*node` is of this `type`, and becomes the file's owner. */
-SgStatus sg_files_share(SgFiles *files, SgNode **node, const SgNodeType *type, const char *path,
+/* As sg_node_claim_file(). */
+SgStatus sg_files_claim(SgFiles *files, SgClaimant *by, const char *path, SgFileUse use,
                         SgError *error);
 
 #endif

@@ -94,6 +94,32 @@ void sg_flight_release(SgFlight *flight)
     free(context->number_of);
 }
 
+SgStatus sg_flight_start_over(SgFlight *flight, SgError *error)
+{
+    SgFrameContext *context = &flight->context;
+    SgSlot *const end = flight->slots + flight->params.in_flight;
+    SgStatus status = SG_OK;
+    flight->n_resting = 0;
+    sg_executor_unlock(context->executor);
+    for (SgSlot *slot = flight->slots; slot < end; slot++) {
+        for (int device = 0; device < context->devices->count; device++) {
+            SgQueue *queue = slot->queues[device];
+            slot->marked[device] = false;
+            if (queue && !status)
+                status = queue->backend->driver->finish(queue, error);
+        }
+        for (int i = 0; i < context->n_outlets; i++)
+            sg_buffer_unref(&slot->results[i]);
+        sg_slot_empty(slot);
+    }
+    sg_executor_lock(context->executor);
+    for (SgSlot *slot = end; slot-- > flight->slots;)
+        flight->resting[flight->n_resting++] = slot;
+    for (int i = 0; i < context->n_turns; i++)
+        atomic_store(&context->turns[i].next, context->turns[i].drawn);
+    return status;
+}
+
 bool sg_flight_has_room_for_results(const SgFlight *flight, int coming)
 {
     for (int i = 0; i < flight->context.n_outlets; i++)
@@ -179,7 +205,7 @@ static void count_frame(SgFigures *figures, const SgSlot *slot)
     figures->copied_bytes += slot->copied_bytes;
 }
 
-/* Results leave in order. Those of an abandoned frame stay in its slot, which never flies again. */
+/* Results leave in order. Those of an abandoned frame stay in its slot, which flies no more. */
 static void land_finished_frames(SgFlight *flight)
 {
     while (flight->n_flying && flight->flying[0]->state == SG_SLOT_DONE) {

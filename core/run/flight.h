@@ -37,6 +37,10 @@ void sg_flight_release(SgFlight *flight);
 
 /* The rest need the lock. */
 
+/* With no frame in flight and no worker in the part: gives back the slots' memory, and takes in
+ * those of abandoned frames. It lets go of the lock for a while. Fails if a device still does. */
+SgStatus sg_flight_start_over(SgFlight *flight, SgError *error);
+
 static inline bool sg_flight_has_failed(const SgFlight *flight)
 {
     return atomic_load(&flight->context.failed_from) != INT64_MAX;

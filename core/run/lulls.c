@@ -4,15 +4,13 @@
 
 static const int64_t LOOK_NS = 100000000, SHORT_NS = 400000000, STALLED_NS = 1400000000;
 
-void sg_lulls_init(SgLulls *lulls, SgAdmission *admission, SgRunNode *const *nodes, int n_nodes)
+void sg_lulls_init(SgLulls *lulls, SgAdmission *admission, SgSinks *sinks)
 {
-    *lulls = (SgLulls){
-        .admission = admission, .nodes = nodes, .n_nodes = n_nodes, .told = SG_LULL_STALLED
-    };
-    for (int id = 0; id < n_nodes; id++) {
-        const SgRunNode *node = nodes[id];
-        lulls->are_heard |= node->node.hears_lulls;
-        lulls->can_stall |= sg_is_source(node->spec.type) && !node->node.stored;
+    *lulls = (SgLulls){ .admission = admission, .sinks = sinks, .told = SG_LULL_STALLED };
+    for (int id = 0; id < sinks->n_nodes; id++) {
+        const SgRunNode *node = sinks->nodes[id];
+        lulls->are_heard |= node->node->hears_lulls;
+        lulls->can_stall |= sg_is_source(node->spec.type) && !node->node->stored;
     }
 }
 
@@ -54,23 +52,6 @@ static SgLull measure(SgLulls *lulls)
     return length > SHORT_NS ? SG_LULL_SHORT : SG_LULL_NONE;
 }
 
-static SgStatus tell_nodes(const SgLulls *lulls, SgError *error)
-{
-    for (int id = 0; id < lulls->n_nodes; id++) {
-        SgRunNode *node = lulls->nodes[id];
-        const SgStatus status =
-            node->node.hears_lulls
-                ? node->spec.type->lull(&node->node, lulls->told == SG_LULL_STALLED,
-                                        sg_error_blank(error))
-                : SG_OK;
-        if (status) {
-            sg_error_complete(error, status, "failed without saying why");
-            return sg_error_prefix(error, "node \"%s\"", node->spec.name);
-        }
-    }
-    return SG_OK;
-}
-
 bool sg_lulls_tell(SgLulls *lulls)
 {
     const SgLull lull = lulls->are_heard ? measure(lulls) : SG_LULL_NONE;
@@ -80,7 +61,7 @@ bool sg_lulls_tell(SgLulls *lulls)
     SgFlight *flight = lulls->admission->flight;
     SgError error;
     sg_admission_go_to_work(lulls->admission);
-    const SgStatus status = tell_nodes(lulls, &error);
+    const SgStatus status = sg_sinks_tell_lull(lulls->sinks, lull == SG_LULL_STALLED, &error);
     sg_admission_come_back(lulls->admission, SG_ADMISSION_IDLE);
     if (status)
         sg_frames_fail(&flight->context, flight->started, &error);

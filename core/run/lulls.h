@@ -4,6 +4,7 @@
 #define SG_CORE_LULLS_H
 
 #include "core/run/admission.h"
+#include "core/run/sinks.h"
 
 typedef enum SgLull {
     SG_LULL_NONE,
@@ -13,8 +14,7 @@ typedef enum SgLull {
 
 typedef struct SgLulls {
     SgAdmission *admission;
-    SgRunNode *const *nodes;
-    int n_nodes;
+    SgSinks *sinks;
     bool are_heard;
     bool can_stall; /* stored frames only ever come late */
 
@@ -24,7 +24,7 @@ typedef struct SgLulls {
 } SgLulls;
 
 /* Without the lock, once the nodes are open. */
-void sg_lulls_init(SgLulls *lulls, SgAdmission *admission, SgRunNode *const *nodes, int n_nodes);
+void sg_lulls_init(SgLulls *lulls, SgAdmission *admission, SgSinks *sinks);
 
 /* Returns whether there was anything to tell. It lets go of the lock for that. */
 bool sg_lulls_tell(SgLulls *lulls);

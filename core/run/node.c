@@ -8,12 +8,28 @@ typedef struct SgStateBlock {
     max_align_t bytes[];
 } SgStateBlock;
 
-SgStatus sg_run_node_init(SgRunNode *node, const SgGraphNode *described, SgServices *services,
-                          SgError *error)
+/* One time that a node is opened. */
+typedef struct SgOpening {
+    SgNode node; /* sg_node_allocate() and its kin get this, and cast it back, so it comes first */
+    SgRunNode *home;
+    int number;
+    SgStateBlock *blocks;
+    bool owns_shared_file; /* other nodes may go on using its state */
+    struct SgOpening *earlier;
+} SgOpening;
+
+SgStatus sg_run_node_create(SgRunNode **out, const SgGraphNode *described, SgServices *services,
+                            SgError *error)
 {
+    SgRunNode *node = *out = calloc(1, sizeof(*node));
+    if (!node)
+        return sg_out_of_memory(error);
     const SgNodeType *type = described->type->load ? &node->loaded : described->type;
     node->loaded = *described->type;
     node->services = services;
+    node->described = described;
+    node->node = &node->given;
+    node->part = SG_NONE;
     node->first_params = sg_param_set_copy(described->params);
     if (!node->first_params)
         return sg_out_of_memory(error);
@@ -22,14 +38,14 @@ SgStatus sg_run_node_init(SgRunNode *node, const SgGraphNode *described, SgServi
         if (wire->node >= 0)
             node->wired[count++] = wire->input_name ? wire->input_name : type->inputs[i].name;
     }
-    node->node = (SgNode){ .name = described->name,
-                           .params = node->first_params->values,
-                           .ordered = type->flags & SG_NODE_ORDERED,
-                           .inputs = type->inputs,
-                           .outputs = type->outputs,
-                           .n_inputs = type->n_inputs,
-                           .n_outputs = type->n_outputs,
-                           .wired = node->wired };
+    node->given = (SgNode){ .name = described->name,
+                            .params = node->first_params->values,
+                            .ordered = type->flags & SG_NODE_ORDERED,
+                            .inputs = type->inputs,
+                            .outputs = type->outputs,
+                            .n_inputs = type->n_inputs,
+                            .n_outputs = type->n_outputs,
+                            .wired = node->wired };
     node->spec = (SgNodeSpec){ .name = described->name,
                                .type = type,
                                .mark = described->mark,
@@ -41,17 +57,31 @@ SgStatus sg_run_node_init(SgRunNode *node, const SgGraphNode *described, SgServi
     return status ? sg_error_complete(error, status, "cannot be loaded") : SG_OK;
 }
 
-void sg_run_node_release(SgRunNode *node)
+static void free_latest_opening(SgRunNode *node)
 {
+    SgOpening *opening = node->openings;
+    node->openings = opening->earlier;
+    for (SgStateBlock *block; (block = opening->blocks); free(block))
+        opening->blocks = block->next;
+    free(opening);
+}
+
+void sg_run_node_destroy(SgRunNode **pointer)
+{
+    SgRunNode *node = *pointer;
+    *pointer = NULL;
+    if (!node)
+        return;
     sg_param_set_unref(&node->spec.params);
     sg_param_set_unref(&node->first_params);
-    for (SgStateBlock *block; (block = node->blocks); free(block))
-        node->blocks = block->next;
+    while (node->openings)
+        free_latest_opening(node);
+    free(node);
 }
 
 static SgStatus adopt_ports(SgRunNode *node, SgError *error)
 {
-    const SgNode *opened = &node->node;
+    const SgNode *opened = node->node;
     const SgPorts ports = { opened->inputs, opened->outputs, opened->n_inputs, opened->n_outputs };
     const SgNodeType *type = node->spec.type;
     const bool same_role =
@@ -64,23 +94,54 @@ static SgStatus adopt_ports(SgRunNode *node, SgError *error)
     return SG_OK;
 }
 
-SgStatus sg_run_node_open(SgRunNode *node, SgError *error)
+static SgStatus begin_opening(SgRunNode *node, SgError *error)
+{
+    SgOpening *opening = malloc(sizeof(*opening));
+    if (!opening)
+        return sg_out_of_memory(error);
+    const int number = node->openings ? node->openings->number + 1 : 0;
+    if (node->openings && !node->openings->owns_shared_file)
+        free_latest_opening(node);
+    *opening = (SgOpening){ node->given, node, number, .earlier = node->openings };
+    node->openings = opening;
+    node->node = &opening->node;
+    const size_t bytes = node->spec.type->state_size;
+    return !bytes || (node->node->state = sg_node_add_state(node->node, bytes))
+               ? SG_OK
+               : sg_out_of_memory(error);
+}
+
+static SgStatus open_node(SgRunNode *node, SgError *error)
 {
     const SgNodeType *type = node->spec.type;
-    if (type->state_size && !(node->node.state = sg_node_add_state(&node->node, type->state_size)))
-        return sg_out_of_memory(error);
-    node->opened = true;
+    SG_TRY(begin_opening(node, error));
+    SgNode *opened = node->node;
+    node->close_error.status = SG_OK;
+    node->is_open = true;
     atomic_store(&node->last_frame_ns, sg_now_ns());
-    const SgDeviceKind asked = node->node.device.kind;
-    const SgStatus status = type->open ? type->open(&node->node, sg_error_blank(error)) : SG_OK;
+    SgStatus status = type->open ? type->open(opened, sg_error_blank(error)) : SG_OK;
     if (status)
         return sg_error_complete(error, status, "cannot be opened");
-    node->spec.state = node->node.state;
-    node->spec.ordered = node->node.ordered;
-    node->spec.keeps_to_host = node->node.device.kind != asked;
-    node->spec.why = node->node.why;
-    node->spec.loops = node->node.loops;
-    return type->flags & SG_NODE_OWN_PORTS ? adopt_ports(node, error) : SG_OK;
+    sg_executor_lock(node->services->executor);
+    node->spec.state = opened->state;
+    node->spec.ordered = opened->ordered;
+    node->spec.keeps_to_host = opened->device.kind != node->given.device.kind;
+    node->spec.why = opened->why;
+    node->spec.loops = opened->loops;
+    status = type->flags & SG_NODE_OWN_PORTS ? adopt_ports(node, error) : SG_OK;
+    sg_executor_unlock(node->services->executor);
+    return status;
+}
+
+SgStatus sg_run_nodes_open(SgRunNode *const *nodes, int count, const SgGraph *graph, SgError *error)
+{
+    /* Sinks come last, so that they know the files that the others read. */
+    for (int sinks = 0; sinks < 2; sinks++)
+        for (SgRunNode *const *node = nodes; node < nodes + count; node++)
+            if (!(*node)->spec.bound && sg_is_sink((*node)->spec.type) == sinks &&
+                open_node(*node, error))
+                return sg_graph_blame(graph, (*node)->described->mark, (*node)->described, error);
+    return SG_OK;
 }
 
 static void note_outage(SgRunNode *node, bool lost)
@@ -97,19 +158,20 @@ static void note_outage(SgRunNode *node, bool lost)
     }
 }
 
-SgStatus sg_run_node_close(SgRunNode *node, bool run_failed, SgError *error)
+void sg_run_node_close(SgRunNode *node, bool run_failed)
 {
-    if (!node->opened)
-        return SG_OK;
+    if (!atomic_exchange(&node->is_open, false))
+        return;
     const SgNodeType *type = node->spec.type;
-    node->opened = false;
-    node->node.run_failed = run_failed;
-    const SgStatus status = type->close ? type->close(&node->node, sg_error_blank(error)) : SG_OK;
+    SgError error;
+    node->node->run_failed = run_failed;
+    const SgStatus status = type->close ? type->close(node->node, sg_error_blank(&error)) : SG_OK;
     note_outage(node, false);
     if (!status)
-        return SG_OK;
-    sg_error_complete(error, status, "cannot be closed");
-    return sg_error_prefix(error, "node \"%s\"", node->spec.name);
+        return;
+    sg_error_complete(&error, status, "cannot be closed");
+    sg_error_prefix(&error, "node \"%s\"", node->spec.name);
+    node->close_error = error;
 }
 
 void sg_specs_copy(SgNodeSpec *specs, SgRunNode *const *nodes, int count)
@@ -128,17 +190,17 @@ void sg_specs_release(SgNodeSpec *specs, int count)
 
 static SgRunNode *run_node_of(const SgNode *node)
 {
-    return (SgRunNode *)(uintptr_t)node;
+    return ((const SgOpening *)node)->home;
 }
 
-void *sg_node_add_state(SgNode *owner, size_t bytes)
+void *sg_node_add_state(SgNode *node, size_t bytes)
 {
-    SgRunNode *node = run_node_of(owner);
+    SgOpening *opening = (SgOpening *)node;
     SgStateBlock *block = calloc(1, sizeof(*block) + bytes);
     if (!block)
         return NULL;
-    block->next = node->blocks;
-    node->blocks = block;
+    block->next = opening->blocks;
+    opening->blocks = block;
     return block->bytes;
 }
 
@@ -148,17 +210,27 @@ SgStatus sg_node_allocate(SgNode *node, const SgShape *shape, SgBuffer **buffer,
                                buffer, error);
 }
 
-SgStatus sg_node_claim_file(SgNode *claimer, const char *path, SgFileUse use, SgError *error)
+static SgClaimant claimant_of(const SgNode *node)
 {
-    SgRunNode *node = run_node_of(claimer);
-    return sg_files_claim(&node->services->files, &node->node, path, use, error);
+    return (SgClaimant){ .name = node->name, .opening = ((const SgOpening *)node)->number };
 }
 
-SgStatus sg_node_share_file(SgNode *sharer, const char *path, SgNode **owner, SgError *error)
+SgStatus sg_node_claim_file(SgNode *node, const char *path, SgFileUse use, SgError *error)
 {
-    SgRunNode *node = run_node_of(sharer);
-    *owner = &node->node;
-    return sg_files_share(&node->services->files, owner, node->spec.type, path, error);
+    SgClaimant by = claimant_of(node);
+    return sg_files_claim(&run_node_of(node)->services->files, &by, path, use, error);
+}
+
+SgStatus sg_node_share_file(SgNode *node, const char *path, SgNode **owner, SgError *error)
+{
+    SgRunNode *home = run_node_of(node);
+    SgClaimant by = claimant_of(node);
+    by.sharers = home->described->type;
+    by.owner = node;
+    const SgStatus status = sg_files_claim(&home->services->files, &by, path, SG_FILE_WRITE, error);
+    home->file_owner = *owner = by.owner;
+    ((SgOpening *)node)->owns_shared_file |= by.owner == node;
+    return status;
 }
 
 bool sg_node_is_endless(const SgNode *node)

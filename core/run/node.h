@@ -5,34 +5,42 @@
 #include "core/run/services.h"
 
 typedef struct SgRunNode {
-    SgNode node; /* sg_node_allocate() and its kin get this, and cast it back, so it comes first */
     SgServices *services;
-    /* Once the run has started, the executor's lock guards its `params`, `input` and
-     * `bound_device`, which are the latest. The rest no longer changes. */
-    SgNodeSpec spec;
+    const SgGraphNode *described;
     SgNodeType loaded; /* its type, if that has a load() */
     SgParamSet *first_params;
-    struct SgStateBlock *blocks;
     const char *wired[SG_MAX_PORTS + 1];
+    SgNode given; /* what each opening starts from */
+    SgNode *node; /* that of the latest opening, or else `given` */
+    /* Once the run has started, the executor's lock guards this. Its `params`, `input` and
+     * `bound_device` are the latest. */
+    SgNodeSpec spec;
     bool drop_oldest, tells_held_back;
     bool is_bound_live;
-    bool opened;
-    int part, id;         /* the part that it belongs to, and its index there */
+    int part, id; /* the part that it belongs to, and its index there */
+
+    struct SgOpening *openings; /* the latest, and any earlier one that owns a shared file */
+    const SgNode *file_owner;   /* of a file that it shares, or NULL */
+    atomic_bool is_open;
+    SgError close_error;
     atomic_bool is_lost;  /* it has reported a loss, and is not back */
     atomic_bool was_lost; /* since its last frame */
     _Atomic int64_t losses;
     _Atomic int64_t last_frame_ns; /* or when it was opened */
 } SgRunNode;
 
-/* Release it after a failure too. */
-SgStatus sg_run_node_init(SgRunNode *node, const SgGraphNode *described, SgServices *services,
-                          SgError *error);
-void sg_run_node_release(SgRunNode *node);
+/* Destroy it after a failure too. That accepts NULL, and clears the pointer. */
+SgStatus sg_run_node_create(SgRunNode **node, const SgGraphNode *described, SgServices *services,
+                            SgError *error);
+void sg_run_node_destroy(SgRunNode **node);
 
-SgStatus sg_run_node_open(SgRunNode *node, SgError *error);
+/* These are without the executor's lock. The first opens all that are not bound, which have to be
+ * closed, and stops at a failure. */
+SgStatus sg_run_nodes_open(SgRunNode *const *nodes, int count, const SgGraph *graph,
+                           SgError *error);
 
-/* Does nothing unless it is open. */
-SgStatus sg_run_node_close(SgRunNode *node, bool run_failed, SgError *error);
+/* Does nothing unless it is open. A failure stays in `close_error`. */
+void sg_run_node_close(SgRunNode *node, bool run_failed);
 
 /* Needs the executor's lock. Copies the nodes' specs for a plan request, which holds on to their
  * params until sg_specs_release(). */

@@ -9,22 +9,22 @@ enum {
 static void tell_nodes_their_situation(SgRun *run)
 {
     const SgGraph *graph = run->graph;
-    for (SgRunNode *node = run->nodes; node < run->nodes + graph->n_nodes; node++) {
-        const int asked = node->spec.asked_device;
-        node->node.device =
+    for (int i = 0; i < graph->n_nodes; i++) {
+        SgNode *given = &run->nodes[i]->given;
+        const int asked = run->nodes[i]->spec.asked_device;
+        given->device =
             run->request.devices[asked == SG_NONE ? run->request.default_device : asked].id;
-        node->node.threads = run->request.threads;
-        node->node.read_formats = SG_ANY_FORMAT;
-        node->node.alone_on_gpu = run->params.alone_on_gpu;
-        node->node.alpha_is_ignored =
-            graph->nodes[node - run->nodes].alpha_fates == 1U << SG_ALPHA_IGNORED;
+        given->threads = run->request.threads;
+        given->read_formats = SG_ANY_FORMAT;
+        given->alone_on_gpu = run->params.alone_on_gpu;
+        given->alpha_is_ignored = graph->nodes[i].alpha_fates == 1U << SG_ALPHA_IGNORED;
     }
     for (const SgGraphNode *reader = graph->nodes; reader < graph->nodes + graph->n_nodes;
          reader++) {
         const bool own_ports = reader->type->flags & SG_NODE_OWN_PORTS;
         for (int i = 0; i < SG_MAX_PORTS; i++)
             if (reader->in[i].node >= 0)
-                run->nodes[reader->in[i].node].node.read_formats &=
+                run->nodes[reader->in[i].node]->given.read_formats &=
                     reader->type->inputs[own_ports ? 0 : i].formats;
     }
 }
@@ -35,13 +35,7 @@ static SgStatus open_nodes(SgRun *run, SgError *error)
     SG_TRY(sg_graph_check_inputs(graph, error));
     sg_graph_follow_alpha(run->graph);
     tell_nodes_their_situation(run);
-    /* Sinks come last, so that they know the files that the others read. */
-    for (int sinks = 0; sinks < 2; sinks++)
-        for (int i = 0; i < graph->n_nodes; i++)
-            if (!run->nodes[i].spec.bound && sg_is_sink(graph->nodes[i].type) == sinks &&
-                sg_run_node_open(&run->nodes[i], error))
-                return sg_graph_blame(graph, graph->nodes[i].mark, &graph->nodes[i], error);
-    return SG_OK;
+    return sg_run_nodes_open(run->nodes, graph->n_nodes, graph, error);
 }
 
 static SgFlightParams choose_flight_params(const SgRun *run)
@@ -75,7 +69,8 @@ static SgStatus open_run(SgRun *run, SgError *error)
     SgFlightParams params = choose_flight_params(run);
     for (SgPart *part = run->parts; part < run->parts + run->n_parts; part++) {
         SG_TRY(sg_part_build(part, run->request, params, run->params.frames, error));
-        part->admission.intake = run->first_intake;
+        part->is_stopped = run->is_stopped;
+        part->admission.intake = run->is_stopped ? SG_INTAKE_STOPPING : SG_INTAKE_OPEN;
         if (part->is_endless)
             run->services.results.endless = true;
         params.first_track += params.in_flight;

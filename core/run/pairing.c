@@ -9,12 +9,12 @@ static const int64_t SILENCE_NS = 1000000000;
 
 static bool is_live(const SgSource *source)
 {
-    return source->node->node.live;
+    return source->node->node->live;
 }
 
 static bool is_stored(const SgSource *source)
 {
-    return source->node->node.stored && !is_live(source);
+    return source->node->node->stored && !is_live(source);
 }
 
 static SgStatus read_source(SgPairing *pairing, SgSource *source, SgError *error)
@@ -22,8 +22,8 @@ static SgStatus read_source(SgPairing *pairing, SgSource *source, SgError *error
     const SgStatus status = sg_source_read(source, pairing->may_skip, error);
     for (int i = 0; status == SG_END && i < pairing->count; i++) {
         SgSource *other = &pairing->sources[i];
-        other->node->node.cut_off = other != source;
-        other->node->node.last_unused = other != source && other->state == SG_HEAD_FULL;
+        other->node->node->cut_off = other != source;
+        other->node->node->last_unused = other != source && other->state == SG_HEAD_FULL;
     }
     return status;
 }

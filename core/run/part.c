@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 
+#include "core/graph/wires.h"
+
+/* How long after a stop a sink may go on with its backlog. */
+static const int64_t BACKLOG_GRACE_NS = 1000000000;
+
 void sg_part_update(SgPart *part)
 {
     SgAdmission *admission = &part->admission;
@@ -11,6 +16,31 @@ void sg_part_update(SgPart *part)
         pthread_cond_signal(&part->room);
     if (sg_part_is_bound(part) || admission->intake == SG_INTAKE_ENDED)
         pthread_cond_broadcast(&part->services->changed);
+}
+
+void sg_part_stop(SgPart *part)
+{
+    if (part->admission.intake == SG_INTAKE_OPEN)
+        part->admission.intake = SG_INTAKE_STOPPING;
+    if (!part->is_stopped)
+        part->sinks.deadline_ns = sg_now_ns() + BACKLOG_GRACE_NS;
+    part->is_stopped = true;
+    sg_part_update(part);
+}
+
+bool sg_part_is_idle(const SgPart *part)
+{
+    return sg_part_runs_itself(part)
+               ? part->has_ended
+               : sg_admission_is_idle(&part->admission) && sg_sinks_are_idle(&part->sinks);
+}
+
+static void note_change_of_sinks(void *opaque)
+{
+    SgPart *part = opaque;
+    sg_part_update(part);
+    if (sg_flight_has_failed(&part->flight))
+        sg_executor_wake(part->services->executor, SG_WANTS_ANYTHING);
 }
 
 static unsigned wants(const SgClient *client)
@@ -33,9 +63,11 @@ static bool work(SgClient *client, SgThreadId thread, bool poll)
     return true;
 }
 
-void sg_part_init(SgPart *part, SgServices *services)
+void sg_part_init(SgPart *part, SgServices *services, const SgGraph *graph)
 {
-    *part = (SgPart){ .client = { .wants = wants, .work = work }, .services = services };
+    *part = (SgPart){ .client = { .wants = wants, .work = work },
+                      .services = services,
+                      .graph = graph };
     sg_condition_init(&part->room);
     pthread_mutex_init(&part->nodes_lock, NULL);
 }
@@ -47,12 +79,50 @@ static void survey_sources(SgPart *part)
         const SgRunNode *source = part->nodes[id];
         if (!sg_is_source(source->spec.type))
             continue;
-        live |= source->node.live || source->is_bound_live;
-        all_loop &= source->node.loops;
-        any_ends |= source->node.stored && !source->node.loops;
+        live |= source->node->live || source->is_bound_live;
+        all_loop &= source->node->loops;
+        any_ends |= source->node->stored && !source->node->loops;
     }
+    part->is_live = live;
     part->is_endless = live || all_loop;
     part->is_sure_to_end = any_ends && !live;
+}
+
+/* `ports` and `ids` have room for every node of the graph. */
+static SgStatus link_by_tables(SgPart *part, SgPorts *ports, int *ids, SgError *error)
+{
+    const SgGraph *graph = part->graph;
+    for (int id = 0; id < part->n_nodes; id++) {
+        SgRunNode *node = part->nodes[id];
+        const int index = (int)(node->described - graph->nodes);
+        SgWire wires[SG_MAX_PORTS];
+        ports[index] = node->spec.ports;
+        ids[index] = id;
+        SG_TRY(sg_graph_resolve_wires(graph, index, ports, wires, error));
+        for (int port = 0; port < SG_MAX_PORTS; port++) {
+            const SgWire *wire = &wires[port];
+            node->spec.from[port] = wire->node < 0
+                                        ? (SgLink){ .node = SG_NONE }
+                                        : (SgLink){ ids[wire->node], wire->port, wire->mark };
+        }
+    }
+    return SG_OK;
+}
+
+/* A node's ports are known only once it is open, and may differ the next time. */
+static SgStatus link_nodes(SgPart *part, SgError *error)
+{
+    SgPorts *ports = calloc((size_t)part->graph->n_nodes, sizeof(*ports));
+    int *ids = calloc((size_t)part->graph->n_nodes, sizeof(*ids));
+    sg_executor_lock(part->services->executor);
+    const SgStatus status =
+        ports && ids ? link_by_tables(part, ports, ids, error) : sg_out_of_memory(error);
+    sg_sinks_begin(&part->sinks, part->is_live);
+    sg_executor_unlock(part->services->executor);
+    free(ids);
+    free(ports);
+    sg_lulls_init(&part->lulls, &part->admission, &part->sinks);
+    return status;
 }
 
 SgStatus sg_part_build(SgPart *part, SgPlanRequest request, SgFlightParams params,
@@ -60,9 +130,15 @@ SgStatus sg_part_build(SgPart *part, SgPlanRequest request, SgFlightParams param
 {
     request.n_nodes = part->n_nodes;
     survey_sources(part);
-    sg_lulls_init(&part->lulls, &part->admission, part->nodes, part->n_nodes);
     SG_TRY(
         sg_flight_init(&part->flight, part->services, part->nodes, part->n_nodes, params, error));
+    SG_TRY(sg_sinks_init(&part->sinks, &part->flight, part->nodes, part->n_nodes, error));
+    part->sinks.on_change = note_change_of_sinks;
+    part->sinks.opaque = part;
+    part->may_reopen = sg_part_runs_itself(part);
+    for (int id = 0; id < part->n_nodes; id++)
+        part->may_reopen &= !part->nodes[id]->node->opens_once;
+    SG_TRY(link_nodes(part, error));
     SG_TRY(sg_plans_init(&part->plans, &part->flight, part->nodes, &request, error));
     return sg_admission_init(&part->admission, &part->flight, &part->plans, frame_limit, error);
 }
@@ -70,10 +146,13 @@ SgStatus sg_part_build(SgPart *part, SgPlanRequest request, SgFlightParams param
 void sg_part_release(SgPart *part)
 {
     sg_admission_release(&part->admission);
+    sg_sinks_release(&part->sinks);
     sg_flight_release(&part->flight);
     sg_plans_release(&part->plans);
     pthread_mutex_destroy(&part->nodes_lock);
     pthread_cond_destroy(&part->room);
+    for (int id = 0; part->nodes && id < part->n_nodes; id++)
+        sg_run_node_destroy(&part->nodes[id]);
     free((void *)part->nodes);
 }
 
@@ -82,7 +161,7 @@ static const SgRunNode *find_silent_source(const SgPairing *pairing, int64_t dea
 {
     for (const SgSource *source = pairing->sources;
          deadline_ns != SG_NEVER && source < pairing->sources + pairing->count; source++)
-        if (source->state == SG_HEAD_EMPTY && !source->node->node.stored &&
+        if (source->state == SG_HEAD_EMPTY && !source->node->node->stored &&
             (source->node->is_lost || sg_now_ns() > deadline_ns))
             return source->node;
     return NULL;
@@ -118,92 +197,52 @@ static bool sources_are_at_their_end(SgPart *part)
            sg_pairing_read(&part->admission.pairing, &(int64_t){ 0 }, &(SgError){ 0 }) == SG_END;
 }
 
-static void close_nodes(SgPart *part, bool run_broke)
+void sg_part_set_nodes_state(SgPart *part, SgNodesState state)
+{
+    pthread_mutex_lock(&part->nodes_lock);
+    part->nodes_state = state;
+    pthread_mutex_unlock(&part->nodes_lock);
+}
+
+void sg_part_close_nodes(SgPart *part, bool run_broke)
 {
     SgExecutor *executor = part->services->executor;
+    sg_part_set_nodes_state(part, SG_NODES_CHANGING);
     sg_executor_lock(executor);
     sg_executor_detach(executor, &part->client);
     const bool broke = run_broke || part->flight.context.error.status, abandoned = part->abandoned;
     const bool had_all_input = part->admission.exhausted || part->flight.context.is_pushed_to;
     sg_executor_unlock(executor);
 
-    pthread_mutex_lock(&part->nodes_lock);
-    if (!part->closed)
-        part->is_whole = !broke && !abandoned && (had_all_input || sources_are_at_their_end(part));
-    const bool failed = broke || (!part->is_whole && !part->is_endless);
+    const bool is_whole = !broke && !abandoned && (had_all_input || sources_are_at_their_end(part));
+    const bool failed = broke || (!is_whole && !part->is_endless);
     for (int i = 0; i < part->admission.pairing.count; i++)
         sg_source_discard_head(&part->admission.pairing.sources[i]);
     sg_plans_release_prepared(&part->plans);
-    for (int id = 0; id < part->n_nodes; id++) {
-        SgError error;
-        if (sg_run_node_close(part->nodes[id], failed, &error) && !part->close_error.status)
-            part->close_error = error;
-    }
-    part->closed = true;
-    pthread_mutex_unlock(&part->nodes_lock);
-}
+    sg_sinks_begin_closing(&part->sinks, failed);
+    for (int id = 0; id < part->n_nodes; id++)
+        if (!part->sinks.lane_of[id])
+            sg_run_node_close(part->nodes[id], failed);
+    sg_sinks_finish_closing(&part->sinks);
 
-/* The other parts may go on for months, so this one's files are finished and its failure is told
- * now. It begins with the lock. */
-static void close_ahead_of_the_others(SgPart *part)
-{
-    SgServices *services = part->services;
-    while (!sg_admission_is_idle(&part->admission))
-        sg_executor_wait(services->executor, &part->room, SG_NEVER, 0);
-    const SgError failure = part->flight.context.error;
-    sg_executor_unlock(services->executor);
-    close_nodes(part, false);
-    const SgError *error = failure.status ? &failure : &part->close_error;
-    if (error->status)
-        sg_journal_add(&services->journal, SG_NOTICE_FAILED, 1, error->message);
-}
-
-static void *read_sources(void *argument)
-{
-    SgPart *part = argument;
-    SgAdmission *admission = &part->admission;
-    SgExecutor *executor = part->services->executor;
     sg_executor_lock(executor);
-    while (admission->intake != SG_INTAKE_ENDED) {
-        if (sg_lulls_tell(&part->lulls)) {
-            sg_part_update(part);
-            sg_executor_wake(executor, SG_WANTS_ANYTHING);
-            continue;
-        }
-        if (!admission->pairing.count || !sg_admission_has_room(admission) ||
-            sg_lulls_await_frames(&part->lulls)) {
-            sg_executor_wait(executor, &part->room, sg_lulls_next_look(&part->lulls), 0);
-            continue;
-        }
-        sg_admission_read(admission, true);
-        sg_admission_update(admission);
-        sg_executor_wake(executor, SG_WANTS_ANYTHING);
-        /* A caller waits only for room to push, or for the end. */
-        if (admission->intake == SG_INTAKE_ENDED || part->flight.context.is_pushed_to)
-            pthread_cond_broadcast(&part->services->changed);
-    }
-    if (part->one_of_several && admission->pairing.count)
-        close_ahead_of_the_others(part);
-    else
-        sg_executor_unlock(executor);
-    return NULL;
+    part->is_whole = is_whole;
+    part->close_error.status = SG_OK;
+    for (int id = 0; id < part->n_nodes && !part->close_error.status; id++)
+        part->close_error = part->nodes[id]->close_error;
+    sg_executor_unlock(executor);
 }
 
-SgStatus sg_part_start(SgPart *part, SgError *error)
+SgStatus sg_part_reopen_nodes(SgPart *part, SgError *error)
 {
-    SG_TRY(sg_executor_attach(part->services->executor, &part->client, error));
-    sg_admission_update(&part->admission);
-    const bool needs_reader = part->admission.pairing.count || part->lulls.are_heard;
-    if (needs_reader)
-        SG_TRY(sg_thread_start(&part->reader, "sg-reader", read_sources, part, error));
-    part->has_reader = needs_reader;
-    return SG_OK;
-}
-
-void sg_part_close(SgPart *part, bool run_broke)
-{
-    if (part->has_reader)
-        pthread_join(part->reader, NULL);
-    part->has_reader = false;
-    close_nodes(part, run_broke);
+    /* The plan points into the nodes as they were. */
+    sg_executor_lock(part->services->executor);
+    SgRunPlan *plan = part->plans.current;
+    part->plans.current = NULL;
+    sg_executor_unlock(part->services->executor);
+    sg_run_plan_unref(&plan);
+    SG_TRY(sg_run_nodes_open(part->nodes, part->n_nodes, part->graph, error));
+    for (int i = 0; i < part->admission.pairing.count; i++)
+        part->admission.pairing.sources[i].node->was_lost = true;
+    return link_nodes(part, error);
 }

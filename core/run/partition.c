@@ -1,7 +1,6 @@
 /* Dividing a run's nodes into parts. */
 #include <stdlib.h>
 
-#include "core/graph/wires.h"
 #include "core/run/run.h"
 
 /* An island is a set of nodes that wires join. Following `joined_to` leads to the one node that
@@ -10,6 +9,7 @@ typedef struct Island {
     int joined_to;
     bool live;
     int part; /* counted from 1; 0 until it has one */
+    int size;
 } Island;
 
 static Island *island_of(Island *islands, int node)
@@ -47,55 +47,36 @@ static int assign_parts(SgRun *run, Island *islands, const Island **first_source
                 island_of(islands, wire->node)->joined_to = island_of(islands, i)->joined_to;
     for (int i = 0; i < graph->n_nodes; i++)
         island_of(islands, i)->live |=
-            run->nodes[i].node.live && sg_is_source(graph->nodes[i].type);
+            run->nodes[i]->node->live && sg_is_source(graph->nodes[i].type);
     join_by_file(graph, islands, first_source);
 
     int count = 0;
     for (int i = 0; i < graph->n_nodes; i++) {
         Island *island = island_of(islands, i);
         island->part = island->part ? island->part : ++count;
-        run->nodes[i].part = island->part - 1;
+        island->size++;
     }
     return count;
 }
 
-static SgStatus list_nodes(SgRun *run, int n_parts, SgError *error)
+static SgStatus hand_nodes_over(SgRun *run, Island *islands, int n_parts, SgError *error)
 {
     const SgGraph *graph = run->graph;
     run->parts = calloc((size_t)n_parts + 1, sizeof(*run->parts));
     if (!run->parts)
         return sg_out_of_memory(error);
     for (; run->n_parts < n_parts; run->n_parts++) {
-        sg_part_init(&run->parts[run->n_parts], &run->services);
+        sg_part_init(&run->parts[run->n_parts], &run->services, graph);
         run->parts[run->n_parts].one_of_several = n_parts > 1;
     }
     for (int i = 0; i < graph->n_nodes; i++) {
-        SgRunNode *node = &run->nodes[graph->order[i]];
-        node->id = run->parts[node->part].n_nodes++;
-    }
-    for (SgPart *part = run->parts; part < run->parts + n_parts; part++)
-        if (!(part->nodes = calloc((size_t)part->n_nodes + 1, sizeof(SgRunNode *))))
+        const Island *island = island_of(islands, graph->order[i]);
+        SgPart *part = &run->parts[island->part - 1];
+        if (!part->nodes && !(part->nodes = calloc((size_t)island->size, sizeof(SgRunNode *))))
             return sg_out_of_memory(error);
-    for (int i = 0; i < graph->n_nodes; i++)
-        run->parts[run->nodes[i].part].nodes[run->nodes[i].id] = &run->nodes[i];
-    return SG_OK;
-}
-
-static SgStatus link_nodes(SgRun *run, SgPorts *ports, SgError *error)
-{
-    const SgGraph *graph = run->graph;
-    for (int i = 0; i < graph->n_nodes; i++)
-        ports[i] = run->nodes[i].spec.ports;
-    for (int i = 0; i < graph->n_nodes; i++) {
-        SgWire wires[SG_MAX_PORTS];
-        SG_TRY(sg_graph_resolve_wires(graph, graph->order[i], ports, wires, error));
-        SgLink *links = run->nodes[graph->order[i]].spec.from;
-        for (int port = 0; port < SG_MAX_PORTS; port++) {
-            const SgWire *wire = &wires[port];
-            links[port] = wire->node < 0
-                              ? (SgLink){ .node = SG_NONE }
-                              : (SgLink){ run->nodes[wire->node].id, wire->port, wire->mark };
-        }
+        SgRunNode *node = part->nodes[part->n_nodes] = run->nodes[graph->order[i]];
+        node->part = island->part - 1;
+        node->id = part->n_nodes++;
     }
     return SG_OK;
 }
@@ -103,16 +84,13 @@ static SgStatus link_nodes(SgRun *run, SgPorts *ports, SgError *error)
 SgStatus sg_run_partition(SgRun *run, SgError *error)
 {
     Island *islands = calloc((size_t)run->graph->n_nodes, sizeof(*islands));
-    SgPorts *ports = calloc((size_t)run->graph->n_nodes, sizeof(*ports));
     const Island **first_source =
         calloc((size_t)sg_graph_count_files(run->graph), sizeof(Island *));
-    SgStatus status = islands && ports && first_source
-                          ? list_nodes(run, assign_parts(run, islands, first_source), error)
-                          : sg_out_of_memory(error);
-    if (!status)
-        status = link_nodes(run, ports, error);
+    const SgStatus status =
+        islands && first_source
+            ? hand_nodes_over(run, islands, assign_parts(run, islands, first_source), error)
+            : sg_out_of_memory(error);
     free((void *)first_source);
-    free(ports);
     free(islands);
     return status;
 }

@@ -54,8 +54,12 @@ static SgStatus plan_first_frame(SgRun *run, SgPart *part, int64_t deadline_ns, 
     return status;
 }
 
+/* A plan points into the nodes, so this takes their lock, and leaves it to the caller. */
 static SgRunPlan *latest_plan(SgPart *part)
 {
+    pthread_mutex_lock(&part->nodes_lock);
+    if (part->nodes_state == SG_NODES_CHANGING)
+        return NULL;
     sg_executor_lock(part->services->executor);
     SgRunPlan *plan = part->plans.current ? sg_run_plan_ref(part->plans.current) : NULL;
     sg_executor_unlock(part->services->executor);
@@ -65,7 +69,7 @@ static SgRunPlan *latest_plan(SgPart *part)
 static bool has_bound_source(const SgRun *run)
 {
     for (int i = 0; i < run->graph->n_nodes; i++)
-        if (run->nodes[i].spec.bound && sg_is_source(run->nodes[i].spec.type))
+        if (run->nodes[i]->spec.bound && sg_is_source(run->nodes[i]->spec.type))
             return true;
     return false;
 }
@@ -99,6 +103,8 @@ SgStatus sg_run_write_plan(SgRun *run, SgPlanFormat format, FILE *to, SgError *e
                               "there is no plan for %s, from which no frame comes", silent.text);
     for (int i = 0; i < count; i++)
         sg_run_plan_unref(&plans[i]);
+    for (int i = 0; i < run->n_parts && !ahead; i++)
+        pthread_mutex_unlock(&run->parts[i].nodes_lock);
     free((void *)plans);
     return status;
 }
@@ -180,8 +186,11 @@ SgStatus sg_run_infer(SgRun *run, const char *const *sources, const SgShape *sha
         status = sg_trial_begin(&trial, part, error);
         /* A part that has closed ahead of the run cannot be asked, unless it has to be. */
         const bool has_sink = sink_node && &run->parts[sink_node->part] == part;
-        if (!status && (!part->closed || has_sink || !part->one_of_several))
-            status = answer(run, &trial, &question, error);
+        if (!status && (part->nodes_state == SG_NODES_OPEN || has_sink || !part->one_of_several))
+            status =
+                part->nodes_state == SG_NODES_CHANGING
+                    ? sg_error_set(error, SG_ERROR_USAGE, "the nodes are not open; ask again later")
+                    : answer(run, &trial, &question, error);
         sg_trial_end(&trial);
     }
     return status;

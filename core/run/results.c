@@ -24,12 +24,17 @@ void sg_results_init(SgResults *results, SgJournal *journal)
     pthread_mutex_init(&results->lock, NULL);
 }
 
-void sg_results_release(SgResults *results)
+static void free_list(SgUnsettled *file)
 {
-    for (SgUnsettled *file = results->unsettled, *next; file; file = next) {
+    for (SgUnsettled *next; file; file = next) {
         next = file->next;
         free(file);
     }
+}
+
+void sg_results_release(SgResults *results)
+{
+    free_list(results->unsettled);
     pthread_mutex_destroy(&results->lock);
 }
 
@@ -83,7 +88,11 @@ SgStatus sg_results_settle(SgResults *results, SgEnding ending, SgError *error)
 {
     SgStatus status = SG_OK;
     int64_t partial = 0;
-    for (const SgUnsettled *file = results->unsettled; file; file = file->next) {
+    pthread_mutex_lock(&results->lock);
+    SgUnsettled *files = results->unsettled;
+    *(results->end = &results->unsettled) = NULL;
+    pthread_mutex_unlock(&results->lock);
+    for (const SgUnsettled *file = files; file; file = file->next) {
         if (ending == SG_ENDING_WHOLE && file->complete && !status) {
             if (sg_file_replace(file->name, file->earlier))
                 continue;
@@ -96,6 +105,7 @@ SgStatus sg_results_settle(SgResults *results, SgEnding ending, SgError *error)
             sg_journal_warn(results->journal, "the run did not finish, so its work is left in %s",
                             name);
     }
+    free_list(files);
     if (partial > MOST_NAMED)
         sg_journal_warn(results->journal, "%" PRId64 " files in all are left as .partial", partial);
     return status;

@@ -29,7 +29,7 @@ void sg_results_release(SgResults *results);
 SgStatus sg_results_open(SgResults *results, const char *path, SgOutputParams params,
                          SgOutput **output, SgError *error);
 
-/* Once every node is closed. Says which files are left as .partial. */
+/* For the files that have been closed. Says which files are left as .partial. */
 SgStatus sg_results_settle(SgResults *results, SgEnding ending, SgError *error);
 
 #endif

@@ -34,11 +34,11 @@ static SgStatus fill_run(SgRun *run, SgGraph *whole, const SgRunParams *params, 
     else
         SG_TRY(sg_executor_make(&run->services.executor, error));
     run->request = (SgPlanRequest){ .graph = graph, .fuse = !run->params.no_fuse };
-    run->nodes = calloc((size_t)graph->n_nodes, sizeof(*run->nodes));
+    run->nodes = calloc((size_t)graph->n_nodes, sizeof(SgRunNode *));
     if (!run->nodes)
         return sg_out_of_memory(error);
     for (int i = 0; i < graph->n_nodes; i++)
-        if (sg_run_node_init(&run->nodes[i], &graph->nodes[i], &run->services, error))
+        if (sg_run_node_create(&run->nodes[i], &graph->nodes[i], &run->services, error))
             return sg_graph_blame(graph, graph->nodes[i].mark, &graph->nodes[i], error);
     return sg_run_choose_devices(run, error);
 }
@@ -94,7 +94,8 @@ SgStatus sg_run_bind(SgRun *run, const char *name, const SgBindParams *given, Sg
     if (count_values(node) > 1)
         return sg_error_set(error, SG_ERROR_USAGE,
                             "\"%s\" takes several values; bind a sink for each", name);
-    SgGraphNode *described = &run->graph->nodes[node - run->nodes];
+    const int index = (int)(node->described - run->graph->nodes);
+    SgGraphNode *described = &run->graph->nodes[index];
     const char *unbound = sg_node_find_unbound_param(described);
     if (unbound)
         return sg_error_set(error, SG_ERROR_USAGE,
@@ -102,7 +103,7 @@ SgStatus sg_run_bind(SgRun *run, const char *name, const SgBindParams *given, Sg
                             "unbound, or set %s.%s to 0",
                             name, unbound, name, unbound);
     SG_TRY(sg_run_add_device(run, params.device, &node->spec.bound_device, error));
-    sg_graph_bypass_adapter(run->graph, (int)(node - run->nodes));
+    sg_graph_bypass_adapter(run->graph, index);
     node->spec.bound = described->bound = true;
     node->is_bound_live = sg_is_source(type) && (params.flags & SG_BIND_LIVE || params.drop_oldest);
     node->drop_oldest = params.drop_oldest;
@@ -112,18 +113,17 @@ SgStatus sg_run_bind(SgRun *run, const char *name, const SgBindParams *given, Sg
 
 SgStatus sg_run_claim_file(SgRun *run, const char *path, SgFileUse use, SgError *error)
 {
-    return sg_files_claim(&run->services.files, NULL, path, use, error);
+    return sg_files_claim(&run->services.files, &(SgClaimant){ 0 }, path, use, error);
 }
 
 /* Needs the lock. Frames that have not finished give up at their next step. */
-static void abandon_frames(SgRun *run)
+static void abandon_frames(SgPart *part)
 {
-    for (SgPart *part = run->parts; part < run->parts + run->n_parts; part++) {
-        part->abandoned = part->flight.context.is_pushed_to || part->flight.n_flying ||
-                          !part->admission.exhausted;
-        atomic_store(&part->flight.context.failed_from, 0);
-        sg_part_update(part);
-    }
+    part->abandoned =
+        part->flight.context.is_pushed_to || part->flight.n_flying || !part->admission.exhausted;
+    part->may_reopen = false;
+    atomic_store(&part->flight.context.failed_from, 0);
+    sg_part_update(part);
 }
 
 static SgStatus start_threads(SgRun *run, SgError *error)
@@ -139,9 +139,9 @@ static SgStatus start_threads(SgRun *run, SgError *error)
     sg_executor_lock(services->executor);
     for (int i = 0; i < run->n_parts && !status; i++)
         status = sg_part_start(&run->parts[i], error);
-    if (status)
-        abandon_frames(run);
-    else
+    for (int i = 0; i < run->n_parts && status; i++)
+        abandon_frames(&run->parts[i]);
+    if (!status)
         run->state = SG_RUN_STARTED;
     sg_executor_unlock(services->executor);
     return status;
@@ -168,13 +168,13 @@ int sg_run_part_of(SgRun *run, const char *name)
 /* A program that lets go of its run without finishing it may not have meant to stop it. */
 static SgEnding find_ending(SgRun *run, SgStatus outcome)
 {
-    bool whole = !outcome;
+    bool whole = !outcome, cut_short = run->aborted;
     for (int i = 0; i < run->n_parts; i++) {
         const SgPart *part = &run->parts[i];
         whole &= part->is_whole;
-        run->cut_short |= !outcome && !part->is_whole && !part->flight.context.is_pushed_to;
+        cut_short |= !outcome && !part->is_whole && !part->flight.context.is_pushed_to;
     }
-    run->cut_short = (run->cut_short || run->aborted) && !run->services.results.endless;
+    run->cut_short = cut_short && !run->services.results.endless;
     return run->cut_short ? SG_ENDING_STOPPED : whole ? SG_ENDING_WHOLE : SG_ENDING_FAILED;
 }
 
@@ -182,7 +182,7 @@ static SgEnding find_ending(SgRun *run, SgStatus outcome)
 static void shut_down(SgRun *run, SgError *outcome)
 {
     for (int i = 0; i < run->n_parts && sg_part_is_built(&run->parts[i]); i++) {
-        sg_part_close(&run->parts[i], run->state == SG_RUN_BROKEN);
+        sg_part_end(&run->parts[i], run->state == SG_RUN_BROKEN);
         if (!outcome->status)
             *outcome = run->parts[i].close_error;
     }
@@ -228,6 +228,33 @@ SgStatus sg_run_finish(SgRun *run, SgError *error)
     return run->error.status;
 }
 
+SgStatus sg_run_give_up(SgRun *run, SgError *error)
+{
+    SgServices *services = &run->services;
+    if (run->state != SG_RUN_STARTED)
+        return sg_run_finish(run, error);
+    SgError outcome = { 0 };
+    for (SgPart *part = run->parts; part < run->parts + run->n_parts; part++) {
+        sg_executor_lock(services->executor);
+        const bool is_stuck = !sg_part_is_idle(part);
+        if (!outcome.status && (part->has_ended || !part->may_reopen))
+            outcome =
+                part->flight.context.error.status ? part->flight.context.error : part->close_error;
+        abandon_frames(part);
+        sg_executor_unlock(services->executor);
+        if (!sg_sinks_give_up(&part->sinks, !services->results.endless) && is_stuck)
+            sg_journal_warn(&services->journal,
+                            "node \"%s\": its part is stuck, and is left unfinished",
+                            part->nodes[part->flight.context.inlet_ids[0]]->spec.name);
+    }
+    run->cut_short = !services->results.endless;
+    sg_results_settle(&services->results, SG_ENDING_STOPPED, NULL);
+    sg_trace_close(&services->timeline.trace, outcome.status ? NULL : &outcome);
+    if (outcome.status && error)
+        *error = outcome;
+    return outcome.status;
+}
+
 void sg_run_destroy(SgRun **pointer)
 {
     SgRun *run = *pointer;
@@ -237,21 +264,24 @@ void sg_run_destroy(SgRun **pointer)
     SgServices *services = &run->services;
     if (run->state == SG_RUN_STARTED) {
         sg_executor_lock(services->executor);
-        abandon_frames(run);
+        for (int i = 0; i < run->n_parts; i++)
+            abandon_frames(&run->parts[i]);
         sg_executor_unlock(services->executor);
         sg_run_finish(run, NULL);
     } else if (run->state != SG_RUN_CLOSED) {
         shut_down(run, &(SgError){ 0 });
     }
     /* A run that broke while it was opening has open nodes that no part has closed. */
-    for (int i = 0; run->nodes && i < run->graph->n_nodes; i++)
-        sg_run_node_close(&run->nodes[i], true, &(SgError){ 0 });
+    const int n_nodes = run->nodes ? run->graph->n_nodes : 0;
+    for (int i = 0; i < n_nodes && run->nodes[i]; i++)
+        sg_run_node_close(run->nodes[i], true);
+    for (int i = 0; i < n_nodes && run->nodes[i]; i++)
+        if (run->nodes[i]->part == SG_NONE)
+            sg_run_node_destroy(&run->nodes[i]);
     for (int i = 0; i < run->n_parts; i++)
         sg_part_release(&run->parts[i]);
-    for (int i = 0; run->nodes && i < run->graph->n_nodes; i++)
-        sg_run_node_release(&run->nodes[i]);
     free(run->parts);
-    free(run->nodes);
+    free((void *)run->nodes);
     sg_timeline_release(&services->timeline);
     sg_journal_release(&services->journal);
     sg_results_release(&services->results);

@@ -4,7 +4,7 @@
 #define SG_CORE_RUN_H
 
 #include "core/graph/names.h"
-#include "core/run/part.h"
+#include "core/run/life.h"
 
 /* It only ever moves down this list. */
 typedef enum SgRunState {
@@ -20,15 +20,15 @@ struct SgRun {
     _Atomic SgRunState state; /* from the start on, it changes under the executor's lock */
     SgError error;            /* why it is broken, or the outcome once it is closed */
     bool aborted;             /* by the program */
-    bool cut_short;           /* see SgStats */
+    atomic_bool cut_short;    /* see SgStats */
 
     SgGraph *graph; /* its own selection */
     SgRunParams params;
     SgServices services;
     SgPlanRequest request; /* with no nodes, as those differ from part to part */
     SgError fallback;      /* why "auto" is the CPU */
-    SgRunNode *nodes;      /* in the graph's order of names */
-    SgIntake first_intake; /* what the parts start with, as a stop may come before they exist */
+    SgRunNode **nodes; /* in the graph's order of names; the run owns those that have no part yet */
+    bool is_stopped;   /* perhaps before there are parts */
     SgPart *parts;
     int n_parts;
 };
@@ -49,7 +49,7 @@ static inline SgStatus sg_run_find_node(SgRun *run, const char *name, SgRunNode 
 {
     int index = 0;
     SG_TRY(sg_graph_find_node(run->graph, name, &index, error));
-    *node = &run->nodes[index];
+    *node = run->nodes[index];
     return SG_OK;
 }
 
@@ -68,7 +68,7 @@ SgStatus sg_run_break(SgRun *run, const SgError *cause, SgError *error);
 /* exchange.c. As sg_run_drain(). With `every_part` it also waits for those that may never end. */
 SgStatus sg_run_drain_parts(SgRun *run, bool every_part, int timeout_ms, SgError *error);
 
-/* partition.c. Makes the parts of a run whose nodes are open, and links each part's nodes. */
+/* partition.c. Makes the parts of a run whose nodes are open. */
 SgStatus sg_run_partition(SgRun *run, SgError *error);
 
 #endif

@@ -18,6 +18,8 @@ typedef struct SgServices {
 
     /* Whatever a caller waits for may have come about. It goes with the executor's lock. */
     pthread_cond_t changed;
+    int parts_at_work; /* under that lock: all but those that have ended, or have only ever failed
+                        */
 } SgServices;
 
 #endif

@@ -80,7 +80,7 @@ static SgStatus set_after_trial(SgTrial *trial, SgRunNode *node, const SgParam *
     SgPart *part = trial->part;
     SgParamSet **params = &trial->request.nodes[node->id].params;
     SG_TRY(change(params, param, value, error));
-    if (!part->closed)
+    if (part->nodes_state == SG_NODES_OPEN)
         SG_TRY(try_params(trial, error));
     sg_executor_lock(part->services->executor);
     SgParamSet *earlier = node->spec.params;
@@ -110,7 +110,7 @@ SgStatus sg_run_set(SgRun *run, const char *key, const char *value, SgError *err
     const SgParam *param = NULL;
     const char *input;
     SG_TRY(sg_graph_find_key(run->graph, "", key, &target, error));
-    SgRunNode *node = &run->nodes[target.first];
+    SgRunNode *node = run->nodes[target.first];
     if (!sg_key_is_general(run->graph, target) && !sg_key_is_input(target.rest, &input) &&
         !sg_key_is_tap(run->graph, target))
         SG_TRY(sg_param_find(node->spec.type, target.rest, &param, error));

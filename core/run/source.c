@@ -37,7 +37,7 @@ static double steady_time(SgSource *source, double on_stream, bool keep, const S
         source->shift = keep ? 0 : -on_stream;
     } else if (was_lost || on_stream + source->shift <= latest->time) {
         const double period = latest->frame_rate > 0 ? 1 / latest->frame_rate : source->interval;
-        const double gap = source->node->node.live
+        const double gap = source->node->node->live
                                ? stamp->utc - latest->utc - (clock_offset - source->clock_offset)
                                : frames * period;
         source->shift = latest->time + fmax(gap, SHORTEST_PERIOD) - on_stream;
@@ -50,7 +50,7 @@ static double steady_time(SgSource *source, double on_stream, bool keep, const S
 
 static SgStamp stamp_arrival(SgSource *source, const SgArrival *arrival, int64_t number)
 {
-    const bool live = source->node->node.live;
+    const bool live = source->node->node->live;
     SgStamp stamp = { .number = number,
                       .arrived_ns = sg_now_ns(),
                       .waited_ns = arrival->waited_ns > 0 ? arrival->waited_ns : 0,
@@ -81,7 +81,7 @@ static void note_size(SgSource *source, const SgShape *shape)
 {
     if (source->latest.has_time && sg_format_is_image(shape->format) &&
         (shape->width != source->width || shape->height != source->height))
-        sg_node_report(&source->node->node, SG_NOTICE_WARNING, 1,
+        sg_node_report(source->node->node, SG_NOTICE_WARNING, 1,
                        "frames are now %dx%d, after %dx%d; zones, crops and sizes that are given "
                        "in pixels stay as they are",
                        shape->width, shape->height, source->width, source->height);
@@ -93,7 +93,7 @@ static SgStatus read_head(SgSource *source, bool may_skip, SgError *error)
 {
     SgRunNode *node = source->node;
     SgArrival arrival = { 0 };
-    const SgStatus status = node->spec.type->next(&node->node, &arrival, sg_error_blank(error));
+    const SgStatus status = node->spec.type->next(node->node, &arrival, sg_error_blank(error));
     if (status == SG_AGAIN || status == SG_END)
         return status;
     if (status && (status != SG_SKIP || !may_skip))

@@ -14,9 +14,10 @@ void sg_run_read_stats(SgRun *run, SgStats *out)
     for (int i = 0; sg_run_has_started(run) && i < run->n_parts; i++)
         add_figures(&sum, &run->parts[i]);
     SgStats stats = { .frames = sum.frames,
-                      .dropped = sum.dropped,
+                      .dropped = sum.dropped + sum.dropped_by_sinks,
+                      .dropped_by_sinks = sum.dropped_by_sinks,
                       .overflowed = sum.overflowed,
-                      .cut_short = run->state == SG_RUN_CLOSED && run->cut_short,
+                      .cut_short = run->cut_short,
                       .copies = sum.copies,
                       .copied_bytes = sum.copied_bytes,
                       .seconds = sg_figures_seconds(&sum),
@@ -37,7 +38,8 @@ bool sg_run_read_part_stats(SgRun *run, int index, SgPartStats *out)
     const double seconds = sg_figures_seconds(&figures);
     SgPartStats stats = { .source = part->nodes[part->flight.context.inlet_ids[0]]->spec.name,
                           .frames = figures.frames,
-                          .dropped = figures.dropped,
+                          .dropped = figures.dropped + figures.dropped_by_sinks,
+                          .dropped_by_sinks = figures.dropped_by_sinks,
                           .seconds = seconds,
                           .rate = seconds > 0 ? (double)figures.frames / seconds : 0,
                           .mean_latency = sg_figures_mean_latency(&figures),
@@ -65,6 +67,7 @@ static void list_parts(SgRun *run, SgJson *json, json_object *list)
         sg_json_add_text(json, part, "source", stats.source);
         sg_json_add_int(json, part, "frames", stats.frames);
         sg_json_add_int(json, part, "dropped", stats.dropped);
+        sg_json_add_int(json, part, "dropped_by_sinks", stats.dropped_by_sinks);
         sg_json_add_int(json, part, "losses", stats.losses);
         sg_json_add_real(json, part, "seconds", stats.seconds);
         sg_json_add_real(json, part, "rate", stats.rate);
@@ -80,6 +83,7 @@ SgStatus sg_run_write_stats(SgRun *run, FILE *to, SgError *error)
     sg_json_add_text(&json, json.root, "device", sg_device_label(sg_run_device(run, NULL)).text);
     sg_json_add_int(&json, json.root, "frames", stats.frames);
     sg_json_add_int(&json, json.root, "dropped", stats.dropped);
+    sg_json_add_int(&json, json.root, "dropped_by_sinks", stats.dropped_by_sinks);
     sg_json_add_int(&json, json.root, "skipped", stats.skipped);
     sg_json_add_int(&json, json.root, "passed_over", stats.passed_over);
     sg_json_add_int(&json, json.root, "left_unread", stats.left_unread);

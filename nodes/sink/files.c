@@ -64,10 +64,13 @@ static SgStatus write_file(SgSink *sink, const SgSinkFrame *frame, SgError *erro
     State *state = sink->state;
     char path[PATH_MAX];
     SG_TRY(sg_series_name(&state->series, frame->number, frame, path, error));
-    if (state->written)
-        return sg_error_set(
-            error, SG_ERROR_FILE,
-            "%s holds one frame, and a second has come; put %%04d or {name} in the path", path);
+    if (state->written) {
+        sg_error_set(error, SG_ERROR_FILE,
+                     "%s holds one frame, and a second has come; put %%04d or {name} in the path",
+                     path);
+        error->is_final = true;
+        return SG_ERROR_FILE;
+    }
     SgOutput *output;
     SG_TRY(sg_node_open_output(sink->node, path,
                                (SgOutputParams){ .flags = sg_series_flags(&state->series) },

@@ -153,7 +153,13 @@ static SgStatus append(SgSink *sink, const SgSinkFrame *frame, SgError *error)
     if (first)
         SG_TRY(begin_file(file, frame, &resumption, error));
     const size_t skipped = resumption.done ? resumption.header.length : 0;
-    return sg_output_write(file->output, file->text + skipped, file->length - skipped, error);
+    const SgStatus status =
+        sg_output_write(file->output, file->text + skipped, file->length - skipped, error);
+    /* An output that has failed takes no more, and a sink of another part may keep the file open.
+     */
+    if (status && sg_node_is_endless(sink->node))
+        sg_output_close(&file->output, false, NULL);
+    return status;
 }
 
 static SgStatus write_frame(SgSink *sink, const SgSinkFrame *frame, SgError *error)

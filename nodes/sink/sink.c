@@ -104,6 +104,8 @@ static SgStatus open_sink(SgNode *node, SgError *error)
                             "%s: unknown kind of file; end the path with one of%s", params->path,
                             extensions_for(SG_ANY_FORMAT).text);
     }
+    node->never_blocks = !writer->write;
+    node->ignores_held_back = !has_margins(params);
     if (!writer->write)
         return SG_OK;
     sink->node = node;

@@ -68,6 +68,7 @@ static SgStatus open_source(SgNode *node, SgError *error)
     SG_TRY(feed->open(source, error));
     node->stored = !node->live && !source->is_stream;
     node->loops = params->loop;
+    node->opens_once |= params->reconnect == SG_RECONNECT_NO;
     if (!feed->page || params->decoder != SG_DECODER_GPU || node->device.kind != SG_DEVICE_CUDA)
         node->device = (SgDevice){ 0 };
     return SG_OK;
@@ -368,9 +369,9 @@ static const SgParam params[] = {
           "camera or a live URL in the path, and otherwise never" },
     { PARAM("reconnect", CHOICE, reconnect), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = reconnects,
-      .help =
-          "Whether a lost stream is tried again, or fails the run; auto is true for a camera or a "
-          "live URL in the path" },
+      .help = "Whether a live source that is lost, or whose part fails, is tried again or fails "
+              "the run; "
+              "true also starts a gst description again at its end" },
     { PARAM("background", CHOICE, background), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = backgrounds,
       .help = "What to lay a transparent image file on; none keeps its alpha, and so does auto "

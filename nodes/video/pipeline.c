@@ -94,6 +94,8 @@ SgStatus sg_pipeline_claim_files(const SgPipeline *pipeline, SgNode *node, SgErr
         g_autofree char *file = file_of(each->data);
         /* splitmuxsink is a bin, whose flags say nothing until it runs. */
         const bool writes = g_str_has_suffix(G_OBJECT_TYPE_NAME(each->data), "Sink");
+        /* Such an element would start its files again, over what it has written. */
+        node->opens_once |= file && writes;
         if (file)
             SG_TRY(writes ? sg_node_claim_file(node, file, SG_FILE_WRITE, error)
                           : claim_inputs(node, file, error));
@@ -121,7 +123,13 @@ static SgStatus explain(const SgPipeline *pipeline, GstMessage *message, SgError
                             pipeline->label);
     g_autofree char *words =
         g_strconcat(GST_MESSAGE_SRC_NAME(message), ": ", failure->message, NULL);
-    return sg_pipeline_fail(pipeline, SG_ERROR_FILE, words, error);
+    sg_pipeline_fail(pipeline, SG_ERROR_FILE, words, error);
+    /* This is how a display says that the user has closed its window. */
+    if (error)
+        error->is_final =
+            GST_IS_VIDEO_SINK(message->src) &&
+            g_error_matches(failure, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND);
+    return SG_ERROR_FILE;
 }
 
 SgStatus sg_pipeline_check(SgPipeline *pipeline, GstClockTime timeout, SgError *error)

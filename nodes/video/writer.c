@@ -110,7 +110,9 @@ static SgStatus check_pipeline(Writer *writer, GstClockTime timeout, SgError *er
         return SG_OK;
     gst_element_set_state(writer->pipeline.bin, GST_STATE_NULL);
     const SgError *cause = &writer->file.error;
-    return cause->status ? sg_error_set(error, cause->status, "%s", cause->message) : status;
+    if (cause->status && error)
+        *error = *cause;
+    return cause->status ? cause->status : status;
 }
 
 /* A pipeline plays only when each of its sinks has had a frame, and says nothing if one never does.

@@ -76,7 +76,7 @@ def test_a_camera_of_another_size_is_said_and_starts_a_new_file():
     assert [probe(name)["width"] for name in ("film.mp4", "film-2.mp4")] == [WIDTH, 96]
 
 
-def test_a_graph_that_no_longer_fits_its_camera_is_not_status_2():
+def test_a_graph_that_no_longer_fits_its_camera_waits_until_it_does():
     show(200)
     path = graph(video=node("source", gst=SNAPSHOT, reconnect=True),
                  part=node("crop", "video", x=32, width=32), light=node("stats", "part"),
@@ -84,7 +84,11 @@ def test_a_graph_that_no_longer_fits_its_camera_is_not_status_2():
     with running(path) as process:
         wait_until(lambda: lines_of("log.jsonl"))
         show(200, 16, 16)
-        assert process.wait(30) == 1
+        wait_until(lambda: "does not fit" in Path("said").read_text())
+        show(50)
+        wait_until(lambda: json.loads(lines_of("log.jsonl")[-1])["rows"][0]["mean"] < 100)
+        process.terminate()
+        assert process.wait(30) == 0
 
 
 @pytest.mark.parametrize("kind", CONTAINERS)

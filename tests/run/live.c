@@ -43,6 +43,7 @@ static SgStatus open_script(SgNode *node, SgError *error)
     (void)error;
     node->live = ((const Script *)node->params)->live;
     node->stored = !node->live;
+    node->opens_once = true;
     return SG_OK;
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "sgrun.h"
 
@@ -9,7 +10,7 @@ typedef struct Work {
     SgGraph *graph;
     SgRun *run;
     Report stats, trace;
-    bool started;
+    bool started, is_stuck;
     SgStats figures;
 } Work;
 
@@ -82,10 +83,10 @@ static SgStatus run_graph(Work *work, const Options *options, SgError *error)
     SG_TRY(sg_run_claim_file(work->run, path, SG_FILE_READ, error));
     SG_TRY(claim_report(&work->stats, work->run, error));
     SG_TRY(claim_report(&work->trace, work->run, error));
-    catch_stop_signals();
+    SG_TRY(catch_stop_signals(error));
     SG_TRY(sg_run_start(work->run, error));
     work->started = true;
-    const SgStatus status = watch_run(work->run, params.frames, error);
+    const SgStatus status = watch_run(work->run, params.frames, &work->is_stuck, error);
     sg_run_read_stats(work->run, &work->figures);
     /* A failed run's figures say how far it got. */
     SgError unwritten;
@@ -133,8 +134,9 @@ static SgStatus obey(const Options *options, Work *work, SgError *error)
         break;
     }
     SgStatus status = run_graph(work, options, error);
-    sg_run_destroy(&work->run);
-    sg_graph_destroy(&work->graph);
+    /* One that has not started may still write to its trace. */
+    if (!work->started)
+        sg_run_destroy(&work->run);
     status = close_report(&work->stats, work->started, status, error);
     return close_report(&work->trace, work->started, status, error);
 }
@@ -145,6 +147,27 @@ static void use_one_heap(void)
 #ifdef M_ARENA_MAX
     mallopt(M_ARENA_MAX, 1);
 #endif
+}
+
+static int conclude(const Work *work, SgStatus status, int64_t skipped, SgError *error)
+{
+    /* A stuck sink may hold the lock of stdout. */
+    if (!status && !work->is_stuck && (fflush(stdout) || ferror(stdout)))
+        status = sg_error_set(error, SG_ERROR_FILE, "stdout: cannot write: %s", strerror(errno));
+    if (skipped)
+        fprintf(stderr, "sgrun: %" PRId64 " skipped in all\n", skipped);
+    if (!status && work->figures.cut_short) {
+        fputs("sgrun: stopped before the end of the input, so no earlier file is replaced\n",
+              stderr);
+        return EXIT_SIGNAL + stop_signal();
+    }
+    if (!status)
+        return skipped ? EXIT_SKIPPED : EXIT_DONE;
+    fprintf(stderr, "sgrun: %s\n", error->message);
+    /* A service is not started again after this status, which is right only if it never worked. */
+    return (status == SG_ERROR_USAGE || status == SG_ERROR_GRAPH) && !work->figures.frames
+               ? EXIT_BAD_USAGE
+               : EXIT_RUN_FAILED;
 }
 
 int main(int argc, char **argv)
@@ -161,20 +184,11 @@ int main(int argc, char **argv)
     Work work = { 0 };
     if (!status)
         status = obey(&options, &work, &error);
-    if (!status && (fflush(stdout) || ferror(stdout)))
-        status = sg_error_set(&error, SG_ERROR_FILE, "stdout: cannot write: %s", strerror(errno));
-    if (skipped)
-        fprintf(stderr, "sgrun: %" PRId64 " skipped in all\n", skipped);
-    if (!status && work.figures.cut_short) {
-        fputs("sgrun: stopped before the end of the input, so no earlier file is replaced\n",
-              stderr);
-        return EXIT_SIGNAL + stop_signal();
-    }
-    if (!status)
-        return skipped ? EXIT_SKIPPED : EXIT_DONE;
-    fprintf(stderr, "sgrun: %s\n", error.message);
-    /* A service is not started again after this status, which is right only if it never worked. */
-    return (status == SG_ERROR_USAGE || status == SG_ERROR_GRAPH) && !work.figures.frames
-               ? EXIT_BAD_USAGE
-               : EXIT_RUN_FAILED;
+    const int exit_status = conclude(&work, status, skipped, &error);
+    if (work.is_stuck)
+        _exit(exit_status);
+    settle_status(exit_status);
+    sg_run_destroy(&work.run);
+    sg_graph_destroy(&work.graph);
+    return exit_status;
 }

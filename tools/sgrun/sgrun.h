@@ -68,8 +68,11 @@ SgStatus claim_report(const Report *report, SgRun *run, SgError *error);
 SgStatus close_report(Report *report, bool keep, SgStatus status, SgError *error);
 
 /* watch.c. Sees a started run to its end, with progress on a terminal, and stops it on a signal. */
-void catch_stop_signals(void);
+SgStatus catch_stop_signals(SgError *error);
 int stop_signal(void); /* the first that came, or 0 */
-SgStatus watch_run(SgRun *run, int64_t frames_expected, SgError *error);
+/* The exit status, should the deadline after a signal end the process. */
+void settle_status(int status);
+/* A run that `is_stuck` has been given up, and cannot be destroyed. */
+SgStatus watch_run(SgRun *run, int64_t frames_expected, bool *is_stuck, SgError *error);
 
 #endif

@@ -10,19 +10,45 @@ enum {
     TICK_MS = 50,
     TICKS_PER_UPDATE = 10,
     ECHO_MS = 1000,
-    PATIENCE_MS = 2000,
+    /* After a signal: when to say that the run is slow to stop, when to give up what is stuck,
+     * and when to end the process whatever it is doing. The last two are not for Ctrl-C. */
+    PATIENCE_MS = 1200,
+    GIVE_UP_MS = 2100,
+    LAST_MS = 2750,
 };
 
 static atomic_llong stop_asked; /* when, in milliseconds, or 0 */
-static atomic_int first_signal;
+static atomic_int first_signal, last_status = -1;
+static atomic_bool has_deadline;
+static timer_t deadline;
+
+static long long now_ms(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000LL + time.tv_nsec / 1000000;
+}
+
+static void on_deadline(int number)
+{
+    (void)number;
+    _exit(last_status < 0 ? EXIT_SIGNAL + first_signal : last_status);
+}
+
+void settle_status(int status)
+{
+    last_status = status;
+}
 
 /* A later signal kills a run that cannot stop. One that follows at once is only an echo: timeout(1)
  * signals both its child and its process group, and a closing terminal sends SIGHUP twice. */
 static void on_signal(int number)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    const long long now = time.tv_sec * 1000LL + time.tv_nsec / 1000000;
+    static const struct itimerspec last = { .it_value = { LAST_MS / 1000,
+                                                          LAST_MS % 1000 * 1000000 } };
+    const long long now = now_ms();
+    if (number != SIGINT && !atomic_exchange(&has_deadline, true))
+        timer_settime(deadline, 0, &last, NULL);
     long long first = 0;
     atomic_compare_exchange_strong(&first_signal, &(int){ 0 }, number);
     if (!atomic_compare_exchange_strong(&stop_asked, &first, now) && now - first >= ECHO_MS) {
@@ -36,8 +62,12 @@ int stop_signal(void)
     return first_signal;
 }
 
-void catch_stop_signals(void)
+SgStatus catch_stop_signals(SgError *error)
 {
+    /* With no event given, the timer sends SIGALRM. */
+    if (timer_create(CLOCK_MONOTONIC, NULL, &deadline))
+        return sg_error_set(error, SG_ERROR_MEMORY, "cannot make a timer");
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_deadline }, NULL);
     const struct sigaction stop = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
     sigaction(SIGINT, &stop, NULL);
     sigaction(SIGTERM, &stop, NULL);
@@ -47,6 +77,7 @@ void catch_stop_signals(void)
         sigaction(SIGHUP, &stop, NULL);
     /* A file that reaches its size limit is then an error like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
+    return SG_OK;
 }
 
 static SgStats stats_of(SgRun *run)
@@ -70,7 +101,22 @@ static void print_figures(SgStats now, SgStats before, int64_t frames_expected)
         fprintf(stderr, ", %" PRId64 " dropped", now.dropped);
 }
 
-SgStatus watch_run(SgRun *run, int64_t frames_expected, SgError *error)
+static bool drains_by(SgRun *run, int ms_after_signal)
+{
+    const long long left = stop_asked + ms_after_signal - now_ms();
+    return sg_run_drain(run, left > TICK_MS ? (int)left : TICK_MS, NULL) != SG_AGAIN;
+}
+
+static bool stops_in_time(SgRun *run)
+{
+    sg_run_stop(run);
+    if (drains_by(run, PATIENCE_MS))
+        return true;
+    fputs("sgrun: finishing the frames in flight; a second signal ends the run at once\n", stderr);
+    return !has_deadline || drains_by(run, GIVE_UP_MS);
+}
+
+SgStatus watch_run(SgRun *run, int64_t frames_expected, bool *is_stuck, SgError *error)
 {
     static const char clear_line[] = "\r\033[K";
     const bool terminal = isatty(STDERR_FILENO);
@@ -85,11 +131,8 @@ SgStatus watch_run(SgRun *run, int64_t frames_expected, SgError *error)
         fputc('\r', stderr);
         shown = now;
     }
-    sg_run_stop(run);
-    if (sg_run_drain(run, PATIENCE_MS, NULL) == SG_AGAIN)
-        fputs("sgrun: finishing the frames in flight; a second signal ends the run at once\n",
-              stderr);
-    const SgStatus status = sg_run_finish(run, error);
+    *is_stuck = stop_asked && !stops_in_time(run);
+    const SgStatus status = *is_stuck ? sg_run_give_up(run, error) : sg_run_finish(run, error);
     if (terminal)
         fputs(clear_line, stderr);
     if (terminal && !status) {

@@ -98,7 +98,7 @@ typedef struct SgParam {
  * Returns NULL if there is no memory. */
 SG_API char *sg_param_format(const SgParam *param, const void *params);
 
-/* One node of one run. */
+/* One node of one run, from its open() to its close(). */
 typedef struct SgNode {
     const char *name;
     const void *params; /* as they were at the start */
@@ -142,6 +142,12 @@ typedef struct SgNode {
     bool alpha_is_ignored;
     bool alone_on_gpu; /* see SgRunParams */
     bool hears_lulls;  /* a sink's open() sets this to have its lull() called */
+    /* A live part that fails is closed and opened again, unless a node's open() sets this. */
+    bool opens_once;
+    /* In a live part, a sink on the host with no prepare() runs on a thread of its own, on copies
+     * of its inputs. Its open() spares it that with the first of these. With the second, the images
+     * of a frame that is held back have no data. */
+    bool never_blocks, ignores_held_back;
 } SgNode;
 
 /* Takes the point (u, v) to (x + u * scale_x, y + v * scale_y). Points count from an image's top
@@ -412,11 +418,11 @@ SG_API SgStatus sg_node_allocate(SgNode *node, const SgShape *shape, SgBuffer **
 typedef enum SgNotice {
     SG_NOTICE_WARNING,
     SG_NOTICE_SKIPPED,     /* damaged input was left out, other than by returning SG_SKIP */
-    SG_NOTICE_LOST,        /* a live source has stopped giving frames, and is trying again */
+    SG_NOTICE_LOST,        /* a live source has stopped or its part has failed; it is tried again */
     SG_NOTICE_BACK,        /* it gives frames again */
     SG_NOTICE_PASSED_OVER, /* pictures of a kind that it cannot read */
     SG_NOTICE_LEFT_UNREAD, /* files that it still had when another source ended */
-    SG_NOTICE_FAILED,      /* from the run itself: one part has failed, and the others go on */
+    SG_NOTICE_FAILED, /* from the run itself: one part has failed for good, and the others go on */
 } SgNotice;
 
 /* Passes a message to the program, and adds `count` to that kind's figure in SgStats. A node may
@@ -453,7 +459,7 @@ SG_API SgStatus sg_node_open_output(SgNode *node, const char *path, SgOutputPara
                                     SgOutput **output, SgError *error);
 
 /* For open(): claims a file that other nodes of the same type may write too. `owner` is the first
- * that claimed it, perhaps `node` itself. The owner's state lasts until all of them are closed, so
+ * that claimed it, perhaps `node` itself. The owner's state lasts as long as the run, so
  * it is the place for the open file and a lock. */
 SG_API SgStatus sg_node_share_file(SgNode *node, const char *path, SgNode **owner, SgError *error);
 

@@ -2,7 +2,8 @@
  *
  * Create it, bind the sources and sinks that the program serves itself, and start it. From then on
  * any thread may call anything but sg_run_destroy(). After a failure, frames from before it can
- * still be pulled, and every call that waits returns that error.
+ * still be pulled, and every call that waits returns that error. A part that reads a live source
+ * is opened again instead, and the failure is only a notice.
  *
  * Timeouts are in milliseconds. A call that runs out of time returns SG_AGAIN. */
 #ifndef STREAMGRAPH_RUN_H
@@ -20,7 +21,7 @@ typedef struct SgRun SgRun;
 typedef struct SgExecutor SgExecutor;
 
 /* With 0 `threads`, there is one for each processor, up to 16, and more if its runs have more parts
- * than that, so that a sink that blocks holds up no other. */
+ * than that. In any case it gets one more when sinks keep all the others from another part. */
 SG_API SgStatus sg_executor_create(SgExecutor **executor, int threads, SgError *error);
 
 /* Accepts a NULL executor, and clears the pointer. The threads stay until its last run has gone. */
@@ -164,8 +165,9 @@ SG_API SgStatus sg_run_allocate(SgRun *run, const SgShape *shape, SgDevice devic
  * frame if the unpulled results leave no room for it. */
 SG_API SgStatus sg_run_drain(SgRun *run, int timeout_ms, SgError *error);
 
-/* Takes no more frames; those that were taken still finish. It does not wait. A batch whose own
- * sources had more to give is then cut short, and leaves its files as .partial. */
+/* Takes no more frames; those that were taken still finish, but a sink of a live part drops what it
+ * has not come to within a second. It does not wait. A batch whose own sources had more to give is
+ * then cut short, and leaves its files as .partial. */
 SG_API void sg_run_stop(SgRun *run);
 
 /* Stops the run as failed, for a reason of the program's own, such as an error in its input. Frames
@@ -176,6 +178,11 @@ SG_API void sg_run_abort(SgRun *run, const SgError *reason);
  * this tells whether they were written in full. */
 SG_API SgStatus sg_run_finish(SgRun *run, SgError *error);
 
+/* In place of that, for a process that has to end though its stopped run does not drain. It closes
+ * the sinks that are not stuck, reports the others, and leaves a batch's files as .partial. The
+ * statistics can still be read, but destroying the run would wait for what is stuck. */
+SG_API SgStatus sg_run_give_up(SgRun *run, SgError *error);
+
 typedef struct SgStats {
     size_t size; /* not read */
     int64_t frames, dropped;
@@ -183,12 +190,13 @@ typedef struct SgStats {
     double seconds;                   /* from the first frame's start to the latest one's end */
     double mean_latency, max_latency; /* seconds from a frame's arrival to its end */
     int64_t skipped;                  /* damaged files */
-    int64_t losses;                   /* of live sources */
+    int64_t losses;                   /* of live sources, and failures of their parts */
     double seconds_lost;              /* without frames from them, added up */
     int64_t passed_over, left_unread; /* see SgNotice */
     double p99_latency;               /* which 99% of frames were within; up to 3% too high */
     int64_t overflowed;               /* frames in which a table had no room for all its rows */
     bool cut_short;                   /* once finished: a batch was stopped before its end */
+    int64_t dropped_by_sinks; /* those of `dropped` that only a blocked or slow sink has missed */
 } SgStats;
 
 SG_API void sg_run_read_stats(SgRun *run, SgStats *stats);
@@ -201,7 +209,7 @@ typedef struct SgPartStats {
     double seconds;
     double rate; /* frames a second */
     double mean_latency, p99_latency, max_latency;
-    int64_t losses;
+    int64_t losses, dropped_by_sinks;
 } SgPartStats;
 
 /* Parts count from 0, and exist once the run has started. Returns false after the last. */

@@ -2,6 +2,8 @@
 #ifndef STREAMGRAPH_STATUS_H
 #define STREAMGRAPH_STATUS_H
 
+#include <stdbool.h>
+
 #ifdef __cplusplus
 #define SG_API extern "C" __attribute__((visibility("default")))
 #else
@@ -27,6 +29,8 @@ typedef enum SgStatus {
 typedef struct SgError {
     SgStatus status;
     char message[1020];
+    /* A node may set this after the message: opening its live part again would not help. */
+    bool is_final;
 } SgError;
 
 /* Fills in `error` and returns `status`. */

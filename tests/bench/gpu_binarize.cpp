@@ -108,26 +108,27 @@ static const Benchmark latency("latency", [] {
     }
 });
 
+// The floor is the upload alone. Downloads slow the uploads that they overlap, by an amount that
+// depends on how they are scheduled, so a job can beat any one way of timing both.
 static void from_pinned(int width, int height)
 {
     Frames frames(photos(), width, height);
     const size_t pixels = size_t(width) * height;
     const PinnedBytes input(frames), masks(DEPTH * pixels);
-    const DeviceBytes up(3 * pixels), down(pixels);
-    const CudaStream upward, downward;
+    const DeviceBytes uploaded(DEPTH * frames.frame_bytes);
+    const CudaStream streams[DEPTH];
     Job job("binarize", frames, input.data, {});
     NppJob npp(frames, input.data, NppJob::Memory::PINNED, masks.data);
-    const auto transfers = [&](int frame) {
-        CHECK(cudaMemcpyAsync(up.data, frames.view(frame, input.data).data[0], 3 * pixels,
-                              cudaMemcpyHostToDevice, upward.handle));
-        CHECK(cudaMemcpyAsync(masks.data + frame % DEPTH * pixels, down.data, pixels,
-                              cudaMemcpyDeviceToHost, downward.handle));
+    const auto upload = [&](int stream, int frame) {
+        CHECK(cudaMemcpyAsync(uploaded.data + stream * frames.frame_bytes,
+                              frames.view(frame, input.data).data[0], frames.frame_bytes,
+                              cudaMemcpyHostToDevice, streams[stream].handle));
     };
-    const Outcome outcome = race(200, { job.streaming(), queued(transfers) }, npp.ways());
+    const Outcome outcome = race(200, { job.streaming() }, npp.ways());
+    const double floor = race(200, {}, on_streams(upload)).peer;
     job.check();
     check_peer(npp, job);
-    print_beside_npp("pinned, " + size_of(frames), outcome.times[0], outcome,
-                     time_cell(outcome.times[1]));
+    print_beside_npp("pinned, " + size_of(frames), outcome.times[0], outcome, time_cell(floor));
 }
 
 static void from_pageable(int width, int height)
@@ -151,7 +152,7 @@ static void from_pageable(int width, int height)
 
 static const Benchmark host_to_host("host", [] {
     print_heading({ "Host to host", "Ours:", "NPP, overlapped:", "NPP's fastest way",
-                    "NPP, one stream:", "The two transfers alone:" });
+                    "NPP, one stream:", "The upload alone:" });
     from_pinned(1920, 1080);
     from_pinned(3840, 2160);
     from_pageable(3840, 2160);

@@ -104,13 +104,14 @@ class Job:
 
 
 def on_cpu():
-    print_heading("Python on the CPU, binarize", "C", "Python", "Against C")
+    """C is timed before and after Python, so that the table shows how much of a gap is noise."""
+    print_heading("Python on the CPU, binarize", "C", "Python", "C again")
     with Job("binarize", "cpu", make_frames(1920, 1080), 130) as job:
-        c, python = race(job.count, [job.in_c(DEPTH), job.mapping])
-        print_row("map, 1920x1080", c, python, f"{c / python:.0%} of the rate")
+        in_c = job.in_c(DEPTH)
+        print_row("map, 1920x1080", *race(job.count, [in_c, job.mapping, in_c]))
     with Job("binarize", "cpu", make_frames(64, 48, most=64), 4000) as job:
-        c, python = race(job.count, [job.in_c(1), job.calling])
-        print_row("a call, 64x48", c, python, f"{python - c:+.1f}")
+        in_c = job.in_c(1)
+        print_row("a call, 64x48", *race(job.count, [in_c, job.calling, in_c]))
 
 
 def cv_cuda(torch, frames, batch, n_streams):

@@ -1,4 +1,4 @@
-// Timing contenders against each other, and printing the tables of docs/performance.md.
+// Timing contenders against each other, and printing tables for the manual.
 #pragma once
 
 #include <functional>

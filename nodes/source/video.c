@@ -117,6 +117,7 @@ static SgStatus cope(SgFed *source, SgStatus status, SgError *error)
         video->over = status != SG_SKIP;
         return SG_AGAIN;
     }
+    error->is_final = !video->reconnects;
     return error->status = may_pass || status == SG_ERROR_NODE ? SG_ERROR_FILE : status;
 }
 

@@ -3,7 +3,7 @@
 static const int64_t SECOND_NS = 1000000000;
 /* The pause starts short, so that a brief failure costs few frames, and grows with the trouble. */
 static const int64_t SHORTEST_PAUSE_NS = SECOND_NS / 4, LONGEST_PAUSE_NS = 10 * SECOND_NS;
-static const int64_t LOOK_NS = SECOND_NS / 10;
+static const int64_t LOOK_NS = SECOND_NS / 10, SINKS_PATIENCE_NS = SECOND_NS / 2;
 /* How long frames have to go through before a part is back, and before its trouble is forgotten. */
 static const int64_t BACK_NS = SECOND_NS, FORGOTTEN_NS = 30 * SECOND_NS;
 
@@ -132,10 +132,13 @@ static bool pause_before_retrying(const Trouble *trouble)
     return is_worth_retrying(trouble);
 }
 
-static void close_nodes(SgPart *part)
+static void close_nodes(SgPart *part, SgClosing why)
 {
+    const int64_t until = sg_now_ns() + SINKS_PATIENCE_NS;
+    while (why == SG_CLOSING_TO_REOPEN && !sg_sinks_are_idle(&part->sinks) && sg_now_ns() < until)
+        sg_executor_wait(part->services->executor, &part->room, until, 0);
     sg_executor_unlock(part->services->executor);
-    sg_part_close_nodes(part, false);
+    sg_part_close_nodes(part, why);
     sg_executor_lock(part->services->executor);
 }
 
@@ -175,15 +178,14 @@ static bool recover(Trouble *trouble)
         sg_executor_wait(part->services->executor, &part->room, SG_NEVER, 0);
     trouble->has_worked |= part->flight.context.failed_from > trouble->sequence;
     set_at_work(trouble, trouble->has_worked);
-    do {
-        const bool retries = is_worth_retrying(trouble);
-        if (retries)
-            note_failure(trouble);
-        close_nodes(part);
-        if (!retries || !pause_before_retrying(trouble))
-            return false;
-    } while (!reopen(trouble));
-    return true;
+    while (is_worth_retrying(trouble)) {
+        note_failure(trouble);
+        close_nodes(part, SG_CLOSING_TO_REOPEN);
+        if (pause_before_retrying(trouble) && reopen(trouble))
+            return true;
+    }
+    close_nodes(part, SG_CLOSING_AT_END);
+    return false;
 }
 
 /* The other parts may go on for months, so this one's failure is told now. */
@@ -243,6 +245,6 @@ void sg_part_end(SgPart *part, bool run_broke)
     part->has_reader = false;
     if (part->has_ended)
         return;
-    sg_part_close_nodes(part, run_broke);
+    sg_part_close_nodes(part, run_broke ? SG_CLOSING_BROKEN_RUN : SG_CLOSING_AT_END);
     sg_part_set_nodes_state(part, SG_NODES_CLOSED);
 }

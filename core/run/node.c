@@ -138,8 +138,8 @@ SgStatus sg_run_nodes_open(SgRunNode *const *nodes, int count, const SgGraph *gr
     /* Sinks come last, so that they know the files that the others read. */
     for (int sinks = 0; sinks < 2; sinks++)
         for (SgRunNode *const *node = nodes; node < nodes + count; node++)
-            if (!(*node)->spec.bound && sg_is_sink((*node)->spec.type) == sinks &&
-                open_node(*node, error))
+            if (!(*node)->spec.bound && !(*node)->is_open &&
+                sg_is_sink((*node)->spec.type) == sinks && open_node(*node, error))
                 return sg_graph_blame(graph, (*node)->described->mark, (*node)->described, error);
     return SG_OK;
 }

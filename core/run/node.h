@@ -34,8 +34,8 @@ SgStatus sg_run_node_create(SgRunNode **node, const SgGraphNode *described, SgSe
                             SgError *error);
 void sg_run_node_destroy(SgRunNode **node);
 
-/* These are without the executor's lock. The first opens all that are not bound, which have to be
- * closed, and stops at a failure. */
+/* These are without the executor's lock. The first opens all that are neither bound nor open,
+ * and stops at a failure. */
 SgStatus sg_run_nodes_open(SgRunNode *const *nodes, int count, const SgGraph *graph,
                            SgError *error);
 

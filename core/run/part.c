@@ -204,13 +204,14 @@ void sg_part_set_nodes_state(SgPart *part, SgNodesState state)
     pthread_mutex_unlock(&part->nodes_lock);
 }
 
-void sg_part_close_nodes(SgPart *part, bool run_broke)
+void sg_part_close_nodes(SgPart *part, SgClosing why)
 {
     SgExecutor *executor = part->services->executor;
     sg_part_set_nodes_state(part, SG_NODES_CHANGING);
     sg_executor_lock(executor);
     sg_executor_detach(executor, &part->client);
-    const bool broke = run_broke || part->flight.context.error.status, abandoned = part->abandoned;
+    const bool broke = why == SG_CLOSING_BROKEN_RUN || part->flight.context.error.status,
+               abandoned = part->abandoned;
     const bool had_all_input = part->admission.exhausted || part->flight.context.is_pushed_to;
     sg_executor_unlock(executor);
 
@@ -219,7 +220,7 @@ void sg_part_close_nodes(SgPart *part, bool run_broke)
     for (int i = 0; i < part->admission.pairing.count; i++)
         sg_source_discard_head(&part->admission.pairing.sources[i]);
     sg_plans_release_prepared(&part->plans);
-    sg_sinks_begin_closing(&part->sinks, failed);
+    sg_sinks_begin_closing(&part->sinks, failed, why == SG_CLOSING_TO_REOPEN);
     for (int id = 0; id < part->n_nodes; id++)
         if (!part->sinks.lane_of[id])
             sg_run_node_close(part->nodes[id], failed);
@@ -229,7 +230,8 @@ void sg_part_close_nodes(SgPart *part, bool run_broke)
     part->is_whole = is_whole;
     part->close_error.status = SG_OK;
     for (int id = 0; id < part->n_nodes && !part->close_error.status; id++)
-        part->close_error = part->nodes[id]->close_error;
+        if (!part->nodes[id]->is_open)
+            part->close_error = part->nodes[id]->close_error;
     sg_executor_unlock(executor);
 }
 

@@ -79,8 +79,14 @@ static inline bool sg_part_runs_itself(const SgPart *part)
  * then, and returns SG_AGAIN with a message that names it. */
 SgStatus sg_part_peek(SgPart *part, int64_t deadline_ns, SgError *error);
 
+typedef enum SgClosing {
+    SG_CLOSING_AT_END,
+    SG_CLOSING_BROKEN_RUN,
+    SG_CLOSING_TO_REOPEN, /* a sink that is blocked or behind stays open */
+} SgClosing;
+
 /* With no frame in flight. The first error stays in `close_error`. */
-void sg_part_close_nodes(SgPart *part, bool run_broke);
+void sg_part_close_nodes(SgPart *part, SgClosing why);
 
 /* Opens the closed nodes afresh. Close them after a failure too. */
 SgStatus sg_part_reopen_nodes(SgPart *part, SgError *error);

@@ -20,7 +20,7 @@ typedef struct SgLane {
     pthread_cond_t work_came;
     pthread_t threads[MOST_LANE_THREADS];
     int n_threads, most_threads, idle_threads;
-    bool has_failed;
+    bool has_failed, is_closing;
     bool is_behind;  /* and has said so */
     int64_t dropped; /* since it last said how many */
 } SgLane;
@@ -108,7 +108,7 @@ static void *serve_lane(void *argument)
     SgSinks *sinks = lane->sinks;
     SgExecutor *executor = executor_of(sinks);
     sg_executor_lock(executor);
-    while (lane->backlog.oldest || !sinks->is_closing) {
+    while (lane->backlog.oldest || !lane->is_closing) {
         if (lane->backlog.oldest && (lane->has_failed || sg_now_ns() > sinks->deadline_ns)) {
             drop_oldest(lane);
         } else if (lane->backlog.oldest) {
@@ -291,9 +291,8 @@ void sg_sinks_release(SgSinks *sinks)
 void sg_sinks_begin(SgSinks *sinks, bool is_live)
 {
     sinks->is_live = is_live;
-    sinks->is_closing = false;
     for (int i = 0; i < sinks->n_lanes; i++)
-        sinks->lanes[i].has_failed = false;
+        sinks->lanes[i].has_failed = sinks->lanes[i].is_closing = false;
     for (int id = 0; id < sinks->n_nodes; id++) {
         SgNodeSpec *spec = &sinks->nodes[id]->spec;
         if (is_queued(sinks, sinks->nodes[id]) && !spec->why)
@@ -301,21 +300,27 @@ void sg_sinks_begin(SgSinks *sinks, bool is_live)
     }
 }
 
+static bool is_busy(const SgLane *lane)
+{
+    return lane->calls || lane->backlog.oldest;
+}
+
 bool sg_sinks_are_idle(const SgSinks *sinks)
 {
     for (int i = 0; i < sinks->n_lanes; i++)
-        if (sinks->lanes[i].calls || sinks->lanes[i].backlog.oldest)
+        if (is_busy(&sinks->lanes[i]))
             return false;
     return true;
 }
 
-void sg_sinks_begin_closing(SgSinks *sinks, bool run_failed)
+void sg_sinks_begin_closing(SgSinks *sinks, bool run_failed, bool spare_busy)
 {
     sg_executor_lock(executor_of(sinks));
-    sinks->is_closing = true;
     sinks->run_failed = run_failed;
-    for (int i = 0; i < sinks->n_lanes; i++)
-        pthread_cond_broadcast(&sinks->lanes[i].work_came);
+    for (SgLane *lane = sinks->lanes; lane < sinks->lanes + sinks->n_lanes; lane++) {
+        lane->is_closing = !spare_busy || !is_busy(lane);
+        pthread_cond_broadcast(&lane->work_came);
+    }
     sg_executor_unlock(executor_of(sinks));
 }
 
@@ -328,6 +333,8 @@ void sg_sinks_finish_closing(SgSinks *sinks)
         if (!lane->n_threads)
             close_lane(lane, sinks->run_failed);
     for (SgLane *lane = sinks->lanes; lane < end; lane++) {
+        if (!lane->is_closing)
+            continue;
         sg_executor_unlock(executor);
         for (int i = 0; i < lane->n_threads; i++)
             pthread_join(lane->threads[i], NULL);

@@ -19,7 +19,7 @@ typedef struct SgSinks {
 
     /* The executor's lock guards these. */
     bool is_live;
-    bool is_closing, run_failed;
+    bool run_failed;
     int64_t deadline_ns; /* for the backlogs, once the run is stopped; or SG_NEVER */
 } SgSinks;
 
@@ -32,8 +32,9 @@ void sg_sinks_release(SgSinks *sinks);
 SgStatus sg_sinks_tell_lull(SgSinks *sinks, bool stalled, SgError *error);
 
 /* Once the last frame has ended. Lanes with threads work off their backlogs and close their sinks
- * side by side, while the caller is free until it waits for them. That closes the others. */
-void sg_sinks_begin_closing(SgSinks *sinks, bool run_failed);
+ * side by side, while the caller is free until it waits for them. That closes the others. With
+ * `spare_busy`, a lane that still has work stays open, so that it holds up no reopening. */
+void sg_sinks_begin_closing(SgSinks *sinks, bool run_failed, bool spare_busy);
 void sg_sinks_finish_closing(SgSinks *sinks);
 
 /* Once the frames are abandoned: closes the sinks that no thread is in, and reports the others.

@@ -369,9 +369,9 @@ static const SgParam params[] = {
           "camera or a live URL in the path, and otherwise never" },
     { PARAM("reconnect", CHOICE, reconnect), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = reconnects,
-      .help = "Whether a live source that is lost, or whose part fails, is tried again or fails "
-              "the run; "
-              "true also starts a gst description again at its end" },
+      .help = "Whether a lost stream is tried again, or fails the run; auto is true for a camera "
+              "or a live URL in the path. With false, a live part is not opened again after any "
+              "other failure either" },
     { PARAM("background", CHOICE, background), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = backgrounds,
       .help = "What to lay a transparent image file on; none keeps its alpha, and so does auto "

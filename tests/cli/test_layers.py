@@ -28,6 +28,25 @@ def test_the_rest_uses_only_public_headers():
             assert top in tops, path
 
 
+def test_the_elements_share_only_the_frame_code_of_the_video_module():
+    shared = {"/".join(parts) for _, parts in includes("gst-plugin") if parts[0] == "nodes"}
+    assert shared == {"nodes/video/cuda_memory.h", "nodes/video/nvmm.h"}
+
+
+def test_the_library_knows_a_module_by_one_header():
+    modules = {ROOT / "nodes/video": "module.h", ROOT / "nodes/network/onnx": "params.h"}
+    for path, parts in includes("nodes"):
+        folder = ROOT.joinpath(*parts[:-1])
+        if folder in modules and path.parent != folder:
+            assert parts[-1] == modules[folder], path
+
+
+def test_only_its_own_file_names_a_feed_a_writer_or_a_codec():
+    tables = [name for path in (ROOT / "nodes").rglob("*.[ch]") for name in re.findall(
+        r"(const Sg\w+ |&)(sg_(?:feed|writer|codec)_\w+)(?: =|\b(?!\())", path.read_text())]
+    assert len(tables) == len(set(tables)) > 15 and all(use != "&" for use, _ in tables)
+
+
 def test_no_files_of_a_run_call_each_other_in_a_circle():
     def symbols(path, kind):
         return set(subprocess.check_output(["nm", kind, "-j", path], text=True).split())

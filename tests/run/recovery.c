@@ -235,6 +235,23 @@ static void a_blocked_sink_drops_frames_and_spares_the_others(void **state)
     sg_run_destroy(&run);
 }
 
+static void a_blocked_sink_does_not_keep_its_part_from_coming_back(void **state)
+{
+    (void)state;
+    reset();
+    scene.is_blocked = true;
+    scene.fail_after = 5;
+    scene.failures_left = 2;
+    SgRun *run = start("nodes: {in: {type: camera}, stuck: {type: slow-sink, in: in}, weak: {type: "
+                       "frail-sink, in: in}}",
+                       (SgRunParams){ .device = "cpu" }, NULL);
+    WAIT_FOR(scene.notices[SG_NOTICE_BACK]);
+    scene.is_blocked = false;
+    OK(sg_run_finish(run, &last_error));
+    assert_true(scene.opened == 3 && scene.closed == 3 && scene.written > 16);
+    sg_run_destroy(&run);
+}
+
 static void a_blocked_batch_loses_nothing_and_spares_other_runs(void **state)
 {
     (void)state;
@@ -298,6 +315,7 @@ int main(void)
         cmocka_unit_test(a_part_that_never_worked_is_tried_while_others_run),
         ON_EACH_DEVICE(a_part_that_keeps_failing_can_be_used_and_ended),
         ON_EACH_DEVICE(a_blocked_sink_drops_frames_and_spares_the_others),
+        cmocka_unit_test(a_blocked_sink_does_not_keep_its_part_from_coming_back),
         cmocka_unit_test(a_blocked_batch_loses_nothing_and_spares_other_runs),
         cmocka_unit_test(giving_up_closes_the_sinks_that_are_not_stuck),
     };

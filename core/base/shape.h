@@ -19,9 +19,6 @@ bool sg_shape_equal(const SgShape *a, const SgShape *b);
 /* The same, but for the density, the YUV matrix and padding, which only describe the bytes. */
 bool sg_shape_alike(const SgShape *a, const SgShape *b);
 
-/* Without padding. */
-size_t sg_shape_bytes(const SgShape *shape);
-
 /* Lays a value out at `memory` with aligned rows, and returns the bytes that it takes. Both `view`
  * and `memory` may be NULL. */
 size_t sg_view_lay_out(SgView *view, const SgShape *shape, SgDevice device, uint8_t *memory);

@@ -216,6 +216,9 @@ SG_API const char *sg_format_name(SgFormat format);
 /* The extent of a plane. Returns false if the shape has no such plane. */
 SG_API bool sg_shape_plane(const SgShape *shape, int plane, size_t *row_bytes, int *rows);
 
+/* Of all its planes, without padding. */
+SG_API size_t sg_shape_bytes(const SgShape *shape);
+
 /* Returns NULL for an unknown type. */
 SG_API const SgItemInfo *sg_item_info(SgItemType item);
 

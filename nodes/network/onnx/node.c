@@ -193,7 +193,7 @@ static SgStatus run_and_pad(SgCall *call, const SgModel *model, const SgJob *job
         if (!out)
             continue;
         SG_TRY(sg_call_find_rows(call, nth++, &out->shape, &items, &bytes, job->error));
-        memset(out->data[0], 0, out->shape.row->bytes);
+        memset(out->data[0], 0, sg_shape_bytes(&out->shape));
         if (bytes)
             memcpy(out->data[0], items, bytes);
     }

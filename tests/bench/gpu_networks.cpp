@@ -57,7 +57,7 @@ static const Benchmark detect("detect", [] {
     const SgTensorType type = { SG_ITEM_F32, 3, { 1, 84, 8400 } };
     SgShape shape;
     CHECK(sg_tensor_shape(&shape, &type, nullptr));
-    const size_t bytes = shape.row->bytes, copies = 64;
+    const size_t bytes = sg_shape_bytes(&shape), copies = 64;
     const DeviceBytes input(copies * bytes), table(1 << 16);
     const PinnedBytes host(bytes);
     const CudaStream stream;

@@ -54,7 +54,7 @@ static void set_bins(GstStructure *record, const uint32_t *counts)
 
 static void set_tensor(GstStructure *record, const SgView *tensor)
 {
-    GBytes *items = g_bytes_new(tensor->data[0], tensor->shape.row->bytes);
+    GBytes *items = g_bytes_new(tensor->data[0], sg_shape_bytes(&tensor->shape));
     gst_structure_set(record, "type", G_TYPE_STRING,
                       sg_tensor_text(sg_tensor_type(&tensor->shape)).text, "items", G_TYPE_BYTES,
                       items, NULL);

@@ -1,36 +1,34 @@
 /* Row types that are made while the program runs. Buffers point at them and may outlive any run, so
  * they are never freed; equal ones are stored once, which keeps their memory bounded. */
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "core/base/base.h"
+#include "core/base/shape.h"
 
 /* One allocation, in which the columns, the labels and their text follow. */
 typedef struct Entry {
     SgRowType row;
-    SgStrings labels;
     const struct Entry *next;
 } Entry;
 
-/* The list only grows, at its head, so readers need no lock. */
-static const Entry *_Atomic entries;
-static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+static const Entry *entries;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bool holds(const Entry *entry, const SgRowType *row, SgStrings labels)
+static bool same_column(const SgColumn *a, const SgColumn *b)
 {
-    if (entry->row.n_columns != row->n_columns || entry->row.bytes != row->bytes ||
-        entry->labels.count != labels.count)
-        return false;
-    for (uint32_t i = 0; i < row->n_columns; i++) {
-        const SgColumn *a = &entry->row.columns[i], *b = &row->columns[i];
-        if (a->type != b->type || a->offset != b->offset || strcmp(a->name, b->name) != 0)
-            return false;
-    }
-    for (int i = 0; i < labels.count; i++)
-        if (strcmp(entry->labels.items[i], labels.items[i]) != 0)
-            return false;
-    return true;
+    return a->type == b->type && a->offset == b->offset && !strcmp(a->name, b->name);
+}
+
+static bool same_type(const SgRowType *a, const SgRowType *b)
+{
+    bool same =
+        a->n_columns == b->n_columns && a->bytes == b->bytes && a->labels.count == b->labels.count;
+    for (uint32_t i = 0; same && i < a->n_columns; i++)
+        same = same_column(&a->columns[i], &b->columns[i]);
+    for (int i = 0; same && i < a->labels.count; i++)
+        same = !strcmp(a->labels.items[i], b->labels.items[i]);
+    return same;
 }
 
 static const char *append(char **end, const char *text)
@@ -40,8 +38,9 @@ static const char *append(char **end, const char *text)
     return copy;
 }
 
-static const Entry *add(const SgRowType *row, SgStrings labels)
+static const Entry *add(const SgRowType *row)
 {
+    const SgStrings labels = row->labels;
     size_t bytes = sizeof(Entry);
     for (uint32_t i = 0; i < row->n_columns; i++)
         bytes += sizeof(SgColumn) + strlen(row->columns[i].name) + 1;
@@ -59,55 +58,68 @@ static const Entry *add(const SgRowType *row, SgStrings labels)
     }
     for (int i = 0; i < labels.count; i++)
         names[i] = append(&text, labels.items[i]);
-    *entry = (Entry){ { columns, row->n_columns, row->bytes }, { names, labels.count }, entries };
+    *entry = (Entry){ { columns, row->n_columns, row->bytes, { names, labels.count } }, entries };
     entries = entry;
     return entry;
+}
+
+static SgStatus keep(const SgRowType **kept, const SgRowType *row, SgError *error)
+{
+    pthread_mutex_lock(&lock);
+    const Entry *entry = entries;
+    while (entry && !same_type(&entry->row, row))
+        entry = entry->next;
+    if (!entry)
+        entry = add(row);
+    pthread_mutex_unlock(&lock);
+    if (!entry)
+        return sg_out_of_memory(error);
+    *kept = &entry->row;
+    return SG_OK;
+}
+
+SgStatus sg_strings_keep(SgStrings *strings, SgError *error)
+{
+    const SgRowType *kept;
+    SG_TRY(keep(&kept, &(SgRowType){ .labels = *strings }, error));
+    *strings = kept->labels;
+    return SG_OK;
+}
+
+static const SgColumn *class_of(const SgRowType *row)
+{
+    for (uint32_t i = 0; i < row->n_columns; i++)
+        if (row->columns[i].type == SG_COLUMN_INT32 && !strcmp(row->columns[i].name, "class"))
+            return &row->columns[i];
+    return NULL;
+}
+
+SgStatus sg_row_type_check(const SgRowType *row, SgError *error)
+{
+    if (row->labels.count && !class_of(row))
+        return sg_error_set(error, SG_ERROR_USAGE, "labels need an int32 column called \"class\"");
+    return SG_OK;
 }
 
 SgStatus sg_row_type_make(const SgRowType **made, const SgRowType *row, SgStrings labels,
                           SgError *error)
 {
-    bool has_class = false;
-    for (uint32_t i = 0; i < row->n_columns; i++)
-        has_class |=
-            row->columns[i].type == SG_COLUMN_INT32 && !strcmp(row->columns[i].name, "class");
-    if (labels.count && !has_class)
-        return sg_error_set(error, SG_ERROR_USAGE, "labels need an int32 column called \"class\"");
-    pthread_mutex_lock(&adding);
-    const Entry *entry = entries;
-    while (entry && !holds(entry, row, labels))
-        entry = entry->next;
-    if (!entry)
-        entry = add(row, labels);
-    pthread_mutex_unlock(&adding);
-    if (!entry)
-        return sg_out_of_memory(error);
-    *made = &entry->row;
-    return SG_OK;
-}
-
-static const Entry *entry_of(const SgRowType *row)
-{
-    const Entry *entry = entries;
-    while (entry && &entry->row != row)
-        entry = entry->next;
-    return entry;
+    const SgRowType labelled = { row->columns, row->n_columns, row->bytes, labels };
+    SG_TRY(sg_row_type_check(&labelled, error));
+    return keep(made, &labelled, error);
 }
 
 SgStrings sg_row_type_labels(const SgRowType *row)
 {
-    const Entry *entry = entry_of(row);
-    return entry ? entry->labels : (SgStrings){ 0 };
+    return row ? row->labels : (SgStrings){ 0 };
 }
 
 const char *sg_row_label(const SgRowType *type, const void *row)
 {
     const SgStrings labels = sg_row_type_labels(type);
-    if (!labels.count)
+    const SgColumn *column = labels.count ? class_of(type) : NULL;
+    if (!column)
         return NULL;
-    const SgColumn *column = type->columns;
-    while (column->type != SG_COLUMN_INT32 || strcmp(column->name, "class") != 0)
-        column++;
     int32_t number;
     memcpy(&number, (const uint8_t *)row + column->offset, sizeof(number));
     return number >= 0 && number < labels.count ? labels.items[number] : "";

@@ -10,6 +10,15 @@ enum {
     FORMAT_SET_BITS = 64,
 };
 
+static size_t tensor_bytes(const SgTensorType *type)
+{
+    const SgItemInfo *item = sg_item_info(type->item);
+    size_t bytes = item ? (size_t)item->bytes : 0;
+    for (int i = 0; i < type->rank; i++)
+        bytes *= (size_t)type->dims[i];
+    return bytes;
+}
+
 /* The size of a value that is not an image. */
 static size_t value_bytes(const SgShape *shape)
 {
@@ -18,8 +27,9 @@ static size_t value_bytes(const SgShape *shape)
         return 256 * sizeof(uint32_t);
     case SG_FORMAT_SCALAR:
         return sizeof(int32_t);
-    case SG_FORMAT_RECORD:
     case SG_FORMAT_TENSOR:
+        return tensor_bytes(&shape->tensor);
+    case SG_FORMAT_RECORD:
         return shape->row->bytes;
     default:
         return sizeof(SgTableHeader) + (size_t)shape->height * shape->row->bytes;
@@ -59,12 +69,12 @@ SgStatus sg_shape_check(const SgShape *shape, SgError *error)
     const int width = shape->width, height = shape->height;
     if (!sg_format_name(shape->format))
         return sg_error_set(error, SG_ERROR_USAGE, "%d is not a format", (int)shape->format);
-    if (shape->format == SG_FORMAT_TENSOR && !sg_tensor_type(shape))
-        return sg_error_set(error, SG_ERROR_USAGE, "make a tensor's shape with sg_tensor_shape()");
+    if (shape->format == SG_FORMAT_TENSOR)
+        return sg_tensor_check(&shape->tensor, error);
     if (shape->format >= SG_FORMAT_RECORD && (!shape->row || !shape->row->bytes || height < 0))
         return sg_error_set(error, SG_ERROR_USAGE, "a record or a table needs a row type");
     if (!sg_format_is_image(shape->format))
-        return SG_OK;
+        return shape->format >= SG_FORMAT_RECORD ? sg_row_type_check(shape->row, error) : SG_OK;
     if (width < 1 || height < 1)
         return sg_error_set(error, SG_ERROR_USAGE, "an image of %dx%d is empty", width, height);
     if (width > SG_MAX_IMAGE_SIDE || height > SG_MAX_IMAGE_SIDE ||
@@ -81,11 +91,19 @@ SgStatus sg_shape_check(const SgShape *shape, SgError *error)
     return SG_OK;
 }
 
+/* Equal text has one address, and the dimensions beyond the rank are 0. */
+static bool same_tensor(const SgTensorType *a, const SgTensorType *b)
+{
+    return a->item == b->item && a->rank == b->rank && !memcmp(a->dims, b->dims, sizeof(a->dims)) &&
+           a->layout == b->layout && a->labels == b->labels;
+}
+
 bool sg_shape_alike(const SgShape *a, const SgShape *b)
 {
     const uint32_t descriptive = SG_SHAPE_BT709 | SG_SHAPE_BT2020 | SG_SHAPE_DPI | SG_SHAPE_OPAQUE;
     return a->format == b->format && a->width == b->width && a->height == b->height &&
-           !((a->flags ^ b->flags) & ~descriptive) && a->row == b->row;
+           !((a->flags ^ b->flags) & ~descriptive) && a->row == b->row &&
+           (a->format != SG_FORMAT_TENSOR || same_tensor(&a->tensor, &b->tensor));
 }
 
 bool sg_shape_equal(const SgShape *a, const SgShape *b)

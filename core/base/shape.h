@@ -19,6 +19,13 @@ bool sg_shape_equal(const SgShape *a, const SgShape *b);
 /* The same, but for the density, the YUV matrix and padding, which only describe the bytes. */
 bool sg_shape_alike(const SgShape *a, const SgShape *b);
 
+/* Replaces a list with a copy that lasts as long as the library. Equal lists get the same copy. */
+SgStatus sg_strings_keep(SgStrings *strings, SgError *error);
+
+/* The parts of sg_shape_check(). */
+SgStatus sg_row_type_check(const SgRowType *row, SgError *error);
+SgStatus sg_tensor_check(const SgTensorType *type, SgError *error);
+
 /* Lays a value out at `memory` with aligned rows, and returns the bytes that it takes. Both `view`
  * and `memory` may be NULL. */
 size_t sg_view_lay_out(SgView *view, const SgShape *shape, SgDevice device, uint8_t *memory);

@@ -29,8 +29,9 @@ SgStatus sg_npy_read_tensor(SgReader *reader)
     if (sg_tensor_shape(shape, &type, reader->error))
         return reader->error->status = SG_ERROR_FILE;
     if (!reader->into)
-        return sg_reader_ends_at(reader, (uint64_t)ftello(reader->file) + shape->row->bytes);
-    if (reader->into->shape.row != shape->row)
+        return sg_reader_ends_at(reader, (uint64_t)ftello(reader->file) + sg_shape_bytes(shape));
+    const SgTensorType *room = &reader->into->shape.tensor;
+    if (room->item != type.item || memcmp(room->dims, type.dims, sizeof(type.dims)) != 0)
         return sg_reader_fail(reader, "the file changed while it was being read");
     return sg_npy_read_items(reader->file, &header, (SgPlane){ .data = reader->into->data[0] },
                              header.items, reader->error);

@@ -96,7 +96,7 @@ static void write_tensor(FILE *file, const SgView *value)
     for (int i = 0, used = 0; i < tensor->rank; i++)
         used += snprintf(shape + used, sizeof(shape) - (size_t)used, "%d, ", (int)tensor->dims[i]);
     write_header(file, type, shape);
-    fwrite(value->data[0], 1, value->shape.row->bytes, file);
+    fwrite(value->data[0], 1, sg_shape_bytes(&value->shape), file);
 }
 
 SgStatus sg_npy_write(FILE *file, const SgView *value, SgError *error)

@@ -88,7 +88,7 @@ typedef struct SgRows {
 static inline SgRows sg_rows_of(const SgView *value)
 {
     static const SgColumn scalar_column = { "value", SG_COLUMN_INT32, 0 };
-    static const SgRowType scalar_row = { &scalar_column, 1, sizeof(int32_t) };
+    static const SgRowType scalar_row = { &scalar_column, 1, .bytes = sizeof(int32_t) };
     const SgRowType *type = value->shape.row ? value->shape.row : &scalar_row;
     if (value->shape.format != SG_FORMAT_TABLE)
         return (SgRows){ type, value->data[0], 1, false };

@@ -27,8 +27,8 @@ static const SgColumn columns[] = {
 };
 static const SgRowType rows[] = {
     [MEASURE_BOX] = { columns, SG_COUNT(columns) - sizeof(SgBlobShape) / sizeof(double),
-                      sizeof(SgBlob) },
-    [MEASURE_SHAPE] = { columns, SG_COUNT(columns), sizeof(SgShapedBlob) },
+                      .bytes = sizeof(SgBlob) },
+    [MEASURE_SHAPE] = { columns, SG_COUNT(columns), .bytes = sizeof(SgShapedBlob) },
 };
 
 static SgBlobs args_of(const Params *params, SgPlane mask, void *table)

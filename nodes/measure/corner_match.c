@@ -34,9 +34,11 @@ static const SgColumn pair_columns[] = {
     { "by", SG_COLUMN_FLOAT, offsetof(SgCornerPair, by) },
 };
 static const SgRowType offset_row = { match_columns, SG_COUNT(match_columns) - 2,
-                                      sizeof(SgMatchResult) };
-static const SgRowType turn_row = { match_columns, SG_COUNT(match_columns), sizeof(SgFitResult) };
-static const SgRowType pair_row = { pair_columns, SG_COUNT(pair_columns), sizeof(SgCornerPair) };
+                                      .bytes = sizeof(SgMatchResult) };
+static const SgRowType turn_row = { match_columns, SG_COUNT(match_columns),
+                                    .bytes = sizeof(SgFitResult) };
+static const SgRowType pair_row = { pair_columns, SG_COUNT(pair_columns),
+                                    .bytes = sizeof(SgCornerPair) };
 
 static SgStatus open_match(SgNode *node, SgError *error)
 {

@@ -10,7 +10,7 @@ static const SgColumn columns[] = {
     { "mean", SG_COLUMN_DOUBLE, offsetof(SgChannelStats, mean) },
     { "variance", SG_COLUMN_DOUBLE, offsetof(SgChannelStats, variance) },
 };
-static const SgRowType row = { columns, SG_COUNT(columns), sizeof(SgChannelStats) };
+static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgChannelStats) };
 
 static SgStatus configure(SgSetup *setup)
 {

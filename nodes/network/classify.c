@@ -19,7 +19,7 @@ static const SgColumn columns[] = {
     { "class", SG_COLUMN_INT32, offsetof(Guess, class_number) },
     { "score", SG_COLUMN_FLOAT, offsetof(Guess, score) },
 };
-static const SgRowType row = { columns, SG_COUNT(columns), sizeof(Guess) };
+static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(Guess) };
 
 static SgStatus open_classify(SgNode *node, SgError *error)
 {

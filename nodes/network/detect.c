@@ -30,7 +30,7 @@ static const SgColumn columns[] = {
     { "score", SG_COLUMN_FLOAT, offsetof(SgDetection, score) },
     { "class", SG_COLUMN_INT32, offsetof(SgDetection, class_number) },
 };
-static const SgRowType row = { columns, SG_COUNT(columns), sizeof(SgDetection) };
+static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgDetection) };
 
 static SgStatus open_detect(SgNode *node, SgError *error)
 {

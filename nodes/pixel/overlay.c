@@ -75,25 +75,29 @@ static void map_figures(SgFigures *figures, const SgSetup *setup, int input)
     }
 }
 
-static void configure_captions(SgSetup *setup)
+static SgStatus configure_captions(SgSetup *setup)
 {
     Params *params = setup->params;
     SgCaptions *text = &params->text;
     SgBoxColumns columns;
     if (!params->captions || sg_box_columns_find(&columns, setup->in[TABLE], NULL) ||
         (!columns.id.type && !columns.kind.type))
-        return;
+        return SG_OK;
     text->boxes = params->figures;
     text->id = columns.id, text->kind = columns.kind, text->score = columns.score;
     text->box_ink = ink_for(&setup->out[0], rgb_of(params->color));
-    const SgStrings labels = sg_row_type_labels(setup->in[TABLE]->row);
-    if (!labels.count)
-        return;
+    const SgRowType *row = setup->in[TABLE]->row;
+    if (!row->labels.count)
+        return SG_OK;
+    /* The labels of a static type are not one block. */
+    SG_TRY(sg_row_type_make(&row, row, row->labels, setup->error));
+    const SgStrings labels = row->labels;
     const char *last = labels.items[labels.count - 1];
     text->n_labels = labels.count;
     text->labels_origin = (uintptr_t)labels.items;
     setup->kept_data = labels.items;
     setup->kept_bytes = (uintptr_t)(last + strlen(last) + 1) - text->labels_origin;
+    return SG_OK;
 }
 
 static SgStatus configure_table(SgSetup *setup)
@@ -108,8 +112,7 @@ static SgStatus configure_table(SgSetup *setup)
     map_figures(figures, setup, TABLE);
     figures->colour = paint_for(&setup->out[0], rgb_of(params->color));
     figures->thickness = params->thickness;
-    configure_captions(setup);
-    return SG_OK;
+    return configure_captions(setup);
 }
 
 static SgStatus configure_zone(SgSetup *setup)

@@ -166,8 +166,8 @@ static SgStatus survey_lines(Survey *survey, SgTableLines *lines, bool skip_dama
         if (!status && !survey->model && json_object_array_length(lines->rows))
             SG_TRY(name_columns(survey, lines, error));
         if (!status)
-            status =
-                check_columns(lines, &(SgRowType){ survey->columns, survey->n_columns, 0 }, error);
+            status = check_columns(
+                lines, &(SgRowType){ survey->columns, survey->n_columns, .bytes = 0 }, error);
         if (status == SG_ERROR_FILE && skip_damage)
             continue;
         SG_TRY(status);
@@ -200,7 +200,7 @@ static SgRowType lay_out(Survey *survey)
         column->offset = (bytes + size - 1) / size * size;
         bytes = column->offset + size;
     }
-    return (SgRowType){ survey->columns, survey->n_columns, (bytes + 7) / 8 * 8 };
+    return (SgRowType){ survey->columns, survey->n_columns, .bytes = (bytes + 7) / 8 * 8 };
 }
 
 static SgStatus make_shape(SgTableFile *file, Survey *survey, SgError *error)

@@ -27,8 +27,8 @@ static SgStatus add_id(const SgRowType **made, const SgRowType *row, uint32_t *o
     *offset = (row->bytes + 3) / 4 * 4;
     columns[row->n_columns] = (SgColumn){ "id", SG_COLUMN_INT32, *offset };
     /* Rows stay aligned for doubles. */
-    const SgRowType longer = { columns, row->n_columns + 1, (*offset + 4 + 7) / 8 * 8 };
-    const SgStatus status = sg_row_type_make(made, &longer, sg_row_type_labels(row), error);
+    const SgRowType longer = { columns, row->n_columns + 1, .bytes = (*offset + 4 + 7) / 8 * 8 };
+    const SgStatus status = sg_row_type_make(made, &longer, row->labels, error);
     free(columns);
     return status;
 }

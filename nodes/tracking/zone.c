@@ -68,9 +68,10 @@ static const SgColumn edge_columns[] = {
     { "bx", SG_COLUMN_FLOAT, offsetof(Edge, bx) },
     { "by", SG_COLUMN_FLOAT, offsetof(Edge, by) },
 };
-static const SgRowType totals_row = { total_columns, SG_COUNT(total_columns), sizeof(Totals) },
-                       count_row = { total_columns, 1, sizeof(int32_t) },
-                       edge_row = { edge_columns, SG_COUNT(edge_columns), sizeof(Edge) };
+static const SgRowType totals_row = { total_columns, SG_COUNT(total_columns),
+                                      .bytes = sizeof(Totals) },
+                       count_row = { total_columns, 1, .bytes = sizeof(int32_t) },
+                       edge_row = { edge_columns, SG_COUNT(edge_columns), .bytes = sizeof(Edge) };
 
 static SgOutline outline_of(const Params *params)
 {

@@ -121,7 +121,7 @@ PyObject *describe_row(const SgRowType *row)
     for (const SgColumn *column = row->columns; columns && column < row->columns + row->n_columns;
          column++)
         append(&columns, Py_BuildValue("siI", column->name, (int)column->type, column->offset));
-    const SgStrings names = sg_row_type_labels(row);
+    const SgStrings names = row->labels;
     for (int i = 0; labels && i < names.count; i++)
         append(&labels, text_of(names.items[i]));
     return Py_BuildValue("NIN", columns, row->bytes, labels);

@@ -51,6 +51,7 @@ static SgStatus configure(SgSetup *setup)
     if (!gives->format) {
         out->format = format_in_python(in);
         out->row = in->row;
+        out->tensor = in->tensor;
         out->flags = in->flags & SG_SHAPE_UNIT_VECTORS;
     }
     const bool sized_as_input = !gives->format || SG_FORMAT_BIT(gives->format) & SG_ANY_IMAGE;
@@ -169,7 +170,7 @@ static bool read_row_type(const SgRowType **made, PyObject *fields, uint32_t byt
                                 &columns[i].offset);
         columns[i].type = (SgColumnType)type;
     }
-    const SgRowType row = { columns, (uint32_t)count, bytes };
+    const SgRowType row = { columns, (uint32_t)count, .bytes = bytes };
     SgError error;
     read = read && (!sg_row_type_make(made, &row, (SgStrings){ 0 }, &error) || raise_error(&error));
     free(columns);

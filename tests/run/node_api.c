@@ -389,7 +389,9 @@ static void labels_travel_with_a_table_and_outlive_the_run(void **state)
     assert_string_equal(sg_row_label(views[0].shape.row, &rows[0]), "bus");
     assert_string_equal(sg_row_label(views[0].shape.row, &rows[1]), "");
     assert_ptr_equal(views[0].shape.row, views[1].shape.row);
-    const SgRowType plain = *views[0].shape.row;
+    SgRowType plain = *views[0].shape.row;
+    assert_string_equal(sg_row_label(&plain, rows), "bus");
+    plain.labels = (SgStrings){ 0 };
     assert_null(sg_row_label(&plain, rows));
     for (int i = 0; i < 2; i++)
         sg_buffer_unref(&buffers[i]);

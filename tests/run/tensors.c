@@ -1,5 +1,7 @@
 /* Tensors through the C API. */
+#include "core/base/shape.h"
 #include "tests/support/graphs.h"
+#include "tests/support/usage.h"
 
 static void equal_types_give_equal_shapes(void **state)
 {
@@ -10,13 +12,16 @@ static void equal_types_give_equal_shapes(void **state)
     OK(sg_tensor_shape(&a, &type, &last_error));
     type.dims[2] = 0;
     OK(sg_tensor_shape(&b, &type, &last_error));
-    assert_ptr_equal(a.row, b.row);
+    assert_true(sg_shape_equal(&a, &b));
+    OK(sg_tensor_shape(&b, &(SgTensorType){ SG_ITEM_F16, 2, { 5, 3 }, .labels = labels },
+                       &last_error));
+    assert_false(sg_shape_equal(&a, &b));
     labels[0] = 'b';
     OK(sg_tensor_shape(&b, &type, &last_error));
-    assert_ptr_not_equal(a.row, b.row);
+    assert_false(sg_shape_equal(&a, &b));
     assert_string_equal(sg_tensor_type(&a)->labels, "cat\ndog");
     assert_string_equal(sg_tensor_text(sg_tensor_type(&a)).text, "f16 [3, 5]");
-    assert_int_equal(a.row->bytes, 30);
+    assert_int_equal(sg_shape_bytes(&a), 30);
 }
 
 static void bad_types_are_refused(void **state)
@@ -30,7 +35,6 @@ static void bad_types_are_refused(void **state)
     SgShape shape = { SG_FORMAT_TENSOR, .row = &(SgRowType){ .bytes = 4 } };
     for (size_t i = 0; i < COUNT(types); i++)
         assert_int_equal(sg_tensor_shape(&shape, &types[i], NULL), SG_ERROR_USAGE);
-    assert_null(sg_tensor_type(&shape));
     assert_int_equal(sg_shape_check(&shape, &last_error), SG_ERROR_USAGE);
     assert_error_has("sg_tensor_shape()");
 }
@@ -54,6 +58,36 @@ static void a_pulled_tensor_outlives_its_run(void **state)
     assert_string_equal(sg_tensor_text(sg_tensor_type(&view.shape)).text, "i16 [2, 3]");
     assert_memory_equal(view.data[0], items, sizeof(items));
     sg_buffer_unref(&buffer);
+}
+
+static void ever_changing_sizes_take_no_more_memory(void **state)
+{
+    enum {
+        WARM = 500,
+        MOST = 3500
+    };
+    static uint8_t items[MOST];
+    random_fill(items, sizeof(items));
+    SgRun *run = start_run(CHAIN("type: delay"), (SgRunParams){ .device = device_of(state) },
+                           BOUND("in", "out"));
+    Usage warm = { 0 };
+    for (int nth = 0; nth < MOST; nth++) {
+        const SgTensorType type = { SG_ITEM_U8, 2, { 1, MOST - nth }, .labels = "cat\ndog" };
+        SgLoan loan = { .view.data = { items } };
+        SgBuffer *buffer;
+        SgView view;
+        OK(sg_tensor_shape(&loan.view.shape, &type, &last_error));
+        OK(sg_run_push(run, "in", &loan, SG_FOREVER, &last_error));
+        OK(sg_run_pull(run, "out", &buffer, NULL, SG_FOREVER, &last_error));
+        OK(sg_buffer_view_host(buffer, &view, &last_error));
+        assert_int_equal(sg_tensor_type(&view.shape)->dims[1], MOST - nth);
+        assert_memory_equal(view.data[0], items, sg_shape_bytes(&view.shape));
+        sg_buffer_unref(&buffer);
+        if (nth == WARM)
+            warm = usage_on(device_of(state));
+    }
+    assert_flat(warm, usage_on(device_of(state)), 100 << 10);
+    sg_run_destroy(&run);
 }
 
 static SgStatus configure_ramp(SgSetup *setup)
@@ -104,6 +138,7 @@ int main(void)
         cmocka_unit_test(bad_types_are_refused),
         cmocka_unit_test(a_deep_image_that_is_made_from_a_table_keeps_its_levels),
         ON_EACH_DEVICE(a_pulled_tensor_outlives_its_run),
+        cmocka_unit_test_prestate(ever_changing_sizes_take_no_more_memory, (char[]){ "sim" }),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -113,6 +113,8 @@ typedef struct SgRowType {
     const SgColumn *columns;
     uint32_t n_columns;
     uint32_t bytes;
+    SgStrings
+        labels; /* if there are any, they name the values of an int32 column `class`, from 0 */
 } SgRowType;
 
 typedef struct SgTableHeader {
@@ -123,27 +125,6 @@ typedef struct SgTableHeader {
 } SgTableHeader;
 
 #define SG_TABLE_MAY_LACK_ROWS UINT32_C(0x80000000)
-
-enum {
-    SG_SHAPE_FULL_RANGE = 1 << 0,   /* YUV whose luma spans 0..255, not 16..235 */
-    SG_SHAPE_UNIT_VECTORS = 1 << 1, /* f32x3 from -1 to 1, which a picture shows as 0 to 255 */
-    /* The matrix that turns a YUV image into RGB. With neither, it is BT.601. */
-    SG_SHAPE_BT709 = 1 << 2,
-    SG_SHAPE_BT2020 = 1 << 3,
-    SG_SHAPE_DPI = 1 << 4,    /* the density counts pixels to the inch */
-    SG_SHAPE_OPAQUE = 1 << 5, /* the fourth channel is padding, as in BGRx, and not alpha */
-};
-
-typedef struct SgShape {
-    SgFormat format;
-    int width, height;
-    uint32_t flags;
-    const SgRowType *row; /* of a record or a table */
-    /* Pixels to a unit of length, across and down, or zeros if that is not known. A pixel's width
-     * over its height is y_density / x_density. An output that leaves these zero takes them from
-     * its node's first input, if that is an image of the same size. */
-    float x_density, y_density;
-} SgShape;
 
 /* What a tensor is made of. */
 typedef enum SgItemType {
@@ -182,6 +163,28 @@ typedef struct SgTensorType {
 typedef struct SgTensorText {
     char text[192];
 } SgTensorText;
+
+enum {
+    SG_SHAPE_FULL_RANGE = 1 << 0,   /* YUV whose luma spans 0..255, not 16..235 */
+    SG_SHAPE_UNIT_VECTORS = 1 << 1, /* f32x3 from -1 to 1, which a picture shows as 0 to 255 */
+    /* The matrix that turns a YUV image into RGB. With neither, it is BT.601. */
+    SG_SHAPE_BT709 = 1 << 2,
+    SG_SHAPE_BT2020 = 1 << 3,
+    SG_SHAPE_DPI = 1 << 4,    /* the density counts pixels to the inch */
+    SG_SHAPE_OPAQUE = 1 << 5, /* the fourth channel is padding, as in BGRx, and not alpha */
+};
+
+typedef struct SgShape {
+    SgFormat format;
+    int width, height;
+    uint32_t flags;
+    const SgRowType *row; /* of a record or a table */
+    /* Pixels to a unit of length, across and down, or zeros if that is not known. A pixel's width
+     * over its height is y_density / x_density. An output that leaves these zero takes them from
+     * its node's first input, if that is an image of the same size. */
+    float x_density, y_density;
+    SgTensorType tensor; /* for sg_tensor_shape() to set */
+} SgShape;
 
 /* A value in memory. Only `device` may follow the pointers. Strides are positive, and like the
  * pointers they are multiples of the format's sample_bytes. */
@@ -222,12 +225,11 @@ SG_API size_t sg_shape_bytes(const SgShape *shape);
 /* Returns NULL for an unknown type. */
 SG_API const SgItemInfo *sg_item_info(SgItemType item);
 
-/* The only way to make the shape of a tensor. Its `row` then has no columns, and `row->bytes` is
- * the size of the whole. Fails if the tensor would be empty, or take 2 GiB or more. */
+/* The only way to make the shape of a tensor. It copies the type's text, and the copy lasts as long
+ * as the library. Fails if the tensor would be empty, or take 2 GiB or more. */
 SG_API SgStatus sg_tensor_shape(SgShape *shape, const SgTensorType *type, SgError *error);
 
-/* The type lasts as long as the library, and its text is never NULL. Returns NULL if the shape is
- * not that of a tensor. */
+/* Points into the shape, and its text is never NULL. Returns NULL for any other format. */
 SG_API const SgTensorType *sg_tensor_type(const SgShape *shape);
 
 /* "f32 [1, 3, 416, 416]". A dimension below 0 shows as "?". */
@@ -238,13 +240,12 @@ SG_API SgStatus sg_shape_check(const SgShape *shape, SgError *error);
 
 /* Buffers may outlive a run, so a shape's row type is either static or comes from here. This gives
  * a copy of `row` that lasts as long as the library, and the same pointer for the same contents.
- * `labels` may be empty; otherwise they name the values of an int32 column `class`, from 0, and go
- * wherever the type goes. */
+ * It has `labels`, which may be empty, in place of the row's own. They are then one block, from
+ * `items` to the end of the last one's text, so they can be a node's `kept_data`. */
 SG_API SgStatus sg_row_type_make(const SgRowType **made, const SgRowType *row, SgStrings labels,
                                  SgError *error);
 
-/* The labels that a row type was made with. Any other type, and NULL, has none. They are one block,
- * from `items` to the end of the last one's text, so they can be a node's `kept_data`. */
+/* NULL has none. */
 SG_API SgStrings sg_row_type_labels(const SgRowType *row);
 
 /* The name of a row's `class`, such as "person", or "" if that class has none. Returns NULL if the

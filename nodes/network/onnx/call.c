@@ -10,7 +10,7 @@ SgStatus sg_arguments_add(SgArguments *arguments, const char *name, const SgShap
 {
     const SgTensorType *type = sg_tensor_type(shape);
     arguments->names[arguments->count] = name;
-    return ORT(CreateTensorWithDataAsOrtValue(memory, items, shape->row->bytes, type->dims,
+    return ORT(CreateTensorWithDataAsOrtValue(memory, items, sg_shape_bytes(shape), type->dims,
                                               (size_t)type->rank, sg_onnx_type_of(type->item),
                                               &arguments->values[arguments->count++]));
 }
@@ -107,12 +107,12 @@ static SgStatus find_or_make_probe(SgModel *model, const SgShape *const *in, SgP
 {
     size_t largest = 1;
     for (int i = 0; i < model->in.count; i++) {
-        probe->in[i] = sg_tensor_type(in[i]);
-        largest = in[i]->row->bytes > largest ? in[i]->row->bytes : largest;
+        const size_t bytes = sg_shape_bytes(in[i]);
+        memcpy(probe->in_dims[i], in[i]->tensor.dims, sizeof(probe->in_dims[i]));
+        largest = bytes > largest ? bytes : largest;
     }
-    for (int i = 0; i < SG_COUNT(model->probes); i++) {
-        if (!memcmp((const void *)model->probes[i].in, (const void *)probe->in,
-                    sizeof(probe->in))) {
+    for (int i = 0; i < model->n_probes; i++) {
+        if (!memcmp(model->probes[i].in_dims, probe->in_dims, sizeof(probe->in_dims))) {
             *probe = model->probes[i];
             return SG_OK;
         }
@@ -126,6 +126,7 @@ static SgStatus find_or_make_probe(SgModel *model, const SgShape *const *in, SgP
     if (!status) {
         model->probes[model->next_probe] = *probe;
         model->next_probe = (model->next_probe + 1) % SG_COUNT(model->probes);
+        model->n_probes += model->n_probes < SG_COUNT(model->probes);
     }
     return status;
 }

@@ -198,7 +198,7 @@ static SgStatus call_and_pad(SgStage *stage, const SgJob *job, SgError *error)
         if (!out)
             continue;
         SG_TRY(sg_call_find_rows(&stage->call, nth++, &out->shape, &items, &bytes, error));
-        SG_TRY(CUDA(cudaMemsetAsync, out->data[0], 0, out->shape.row->bytes, stream));
+        SG_TRY(CUDA(cudaMemsetAsync, out->data[0], 0, sg_shape_bytes(&out->shape), stream));
         if (bytes)
             SG_TRY(CUDA(cudaMemcpyAsync, out->data[0], items, bytes, cudaMemcpyDefault, stream));
     }

@@ -27,7 +27,7 @@ typedef struct SgModelSide {
 
 /* The types that a run of the model has shown its outputs to have for these inputs. */
 typedef struct SgProbe {
-    const SgTensorType *in[SG_MAX_PORTS];
+    int64_t in_dims[SG_MAX_PORTS][SG_MAX_RANK];
     SgTensorType out[SG_MAX_PORTS];
 } SgProbe;
 
@@ -47,6 +47,7 @@ typedef struct SgModel {
     pthread_mutex_t lock;
     void *stream; /* the cudaStream_t that the session is tied to, or NULL on the CPU */
     SgProbe probes[8];
+    int n_probes;
     int next_probe; /* the oldest, which makes way */
 } SgModel;
 

@@ -24,7 +24,7 @@ typedef struct SgStage {
 
 static inline size_t sg_stage_bytes(const SgStageBuffer *buffer)
 {
-    return buffer->shape.row->bytes;
+    return sg_shape_bytes(&buffer->shape);
 }
 
 SgStatus sg_infer_check_cuda(cudaError_t result, const char *call, SgError *error);

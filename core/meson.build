@@ -1,4 +1,5 @@
 core_sources = files(
+  'base/cells.c',
   'base/error.c',
   'base/format.c',
   'base/hint.c',

@@ -1,21 +1,21 @@
 /* Records as GstStructures, with the fields that they have in JSON. */
 #include "gst-plugin/runner.h"
 
+static void set_cell(GstStructure *structure, const SgColumn *column, SgCell cell)
+{
+    const SgCellKind kind = sg_column_info(column->type)->kind;
+    if (kind == SG_CELL_REAL)
+        gst_structure_set(structure, column->name, G_TYPE_DOUBLE, cell.number, NULL);
+    else
+        gst_structure_set(structure, column->name,
+                          kind == SG_CELL_TRUTH ? G_TYPE_BOOLEAN : G_TYPE_INT, (int)cell.number,
+                          NULL);
+}
+
 static void set_row(GstStructure *structure, const SgRowType *type, const uint8_t *row)
 {
-    for (const SgColumn *column = type->columns; column < type->columns + type->n_columns;
-         column++) {
-        const void *cell = row + column->offset;
-        if (column->type == SG_COLUMN_FLOAT || column->type == SG_COLUMN_DOUBLE)
-            gst_structure_set(structure, column->name, G_TYPE_DOUBLE,
-                              column->type == SG_COLUMN_FLOAT ? (double)*(const float *)cell
-                                                              : *(const double *)cell,
-                              NULL);
-        else
-            gst_structure_set(structure, column->name,
-                              column->type == SG_COLUMN_BOOL ? G_TYPE_BOOLEAN : G_TYPE_INT,
-                              *(const int32_t *)cell, NULL);
-    }
+    for (const SgColumn *column = type->columns; column < type->columns + type->n_columns; column++)
+        set_cell(structure, column, sg_cell_read(column, row));
     const char *label = sg_row_label(type, row);
     if (label && !gst_structure_has_field(structure, "label")) {
         g_autofree char *text = g_utf8_make_valid(label, -1);
@@ -23,21 +23,19 @@ static void set_row(GstStructure *structure, const SgRowType *type, const uint8_
     }
 }
 
-static void set_table(GstStructure *record, const SgView *table)
+static void set_table(GstStructure *record, SgRows table)
 {
-    const SgTableHeader *header = (const SgTableHeader *)table->data[0];
     GValue rows = G_VALUE_INIT;
     g_value_init(&rows, GST_TYPE_ARRAY);
-    for (size_t i = 0; i < MIN(header->count, (uint32_t)table->shape.height); i++) {
+    for (size_t i = 0; i < table.count; i++) {
         GstStructure *fields = gst_structure_new_empty("row");
         GValue row = G_VALUE_INIT;
-        set_row(fields, table->shape.row,
-                (const uint8_t *)(header + 1) + i * table->shape.row->bytes);
+        set_row(fields, table.type, table.data + i * table.type->bytes);
         g_value_take_boxed(g_value_init(&row, GST_TYPE_STRUCTURE), fields);
         gst_value_array_append_and_take_value(&rows, &row);
     }
     gst_structure_take_value(record, "rows", &rows);
-    gst_structure_set(record, "overflow", G_TYPE_BOOLEAN, header->found > header->count, NULL);
+    gst_structure_set(record, "overflow", G_TYPE_BOOLEAN, table.overflowed, NULL);
 }
 
 static void set_bins(GstStructure *record, const uint32_t *counts)
@@ -65,14 +63,12 @@ GstStructure *sg_record_structure(const char *sink, const SgView *value)
 {
     GstStructure *record = gst_structure_new("streamgraph", "sink", G_TYPE_STRING, sink, NULL);
     if (value->shape.format == SG_FORMAT_TABLE)
-        set_table(record, value);
+        set_table(record, sg_view_rows(value));
     else if (value->shape.format == SG_FORMAT_HISTOGRAM)
         set_bins(record, (const uint32_t *)value->data[0]);
     else if (value->shape.format == SG_FORMAT_TENSOR)
         set_tensor(record, value);
-    else if (value->shape.format == SG_FORMAT_RECORD)
-        set_row(record, value->shape.row, value->data[0]);
     else
-        gst_structure_set(record, "value", G_TYPE_INT, *(const int32_t *)value->data[0], NULL);
+        set_row(record, sg_view_rows(value).type, value->data[0]);
     return record;
 }

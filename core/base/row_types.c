@@ -86,17 +86,10 @@ SgStatus sg_strings_keep(SgStrings *strings, SgError *error)
     return SG_OK;
 }
 
-static const SgColumn *class_of(const SgRowType *row)
-{
-    for (uint32_t i = 0; i < row->n_columns; i++)
-        if (row->columns[i].type == SG_COLUMN_INT32 && !strcmp(row->columns[i].name, "class"))
-            return &row->columns[i];
-    return NULL;
-}
-
 SgStatus sg_row_type_check(const SgRowType *row, SgError *error)
 {
-    if (row->labels.count && !class_of(row))
+    const SgColumn *classes = row->labels.count ? sg_column_find(row, "class") : NULL;
+    if (row->labels.count && (!classes || classes->type != SG_COLUMN_INT32))
         return sg_error_set(error, SG_ERROR_USAGE, "labels need an int32 column called \"class\"");
     return SG_OK;
 }
@@ -117,10 +110,8 @@ SgStrings sg_row_type_labels(const SgRowType *row)
 const char *sg_row_label(const SgRowType *type, const void *row)
 {
     const SgStrings labels = sg_row_type_labels(type);
-    const SgColumn *column = labels.count ? class_of(type) : NULL;
-    if (!column)
+    if (!labels.count)
         return NULL;
-    int32_t number;
-    memcpy(&number, (const uint8_t *)row + column->offset, sizeof(number));
-    return number >= 0 && number < labels.count ? labels.items[number] : "";
+    const double number = sg_cell_read(sg_column_find(type, "class"), row).number;
+    return number >= 0 && number < labels.count ? labels.items[(int)number] : "";
 }

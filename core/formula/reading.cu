@@ -3,7 +3,7 @@
 static __global__ void read_all(SgReadingBatch batch)
 {
     const SgReadingSource source = batch.sources[threadIdx.x];
-    if (source.cells)
+    if (source.rows)
         batch.results[threadIdx.x] = float(sg_reading_value(&source));
 }
 

@@ -6,27 +6,18 @@
 
 #include <streamgraph/formula.h>
 
-#ifdef __CUDACC__
-#define SG_ANYWHERE static __host__ __device__ inline
-#else
-#define SG_ANYWHERE static inline
-#endif
-
 /* All that it takes to read one, with no pointer to a row type, which only the host can follow. */
 typedef struct SgReadingSource {
     const SgTableHeader *table; /* NULL if there is just one row */
-    const uint8_t *cells;       /* the first of the column */
+    const uint8_t *rows;
+    SgColumn column;
     uint32_t row_bytes, row, capacity;
-    SgColumnType type;
     SgReading reading;
 } SgReadingSource;
 
 SG_ANYWHERE double sg_reading_cell(const SgReadingSource *source, uint32_t row)
 {
-    const void *cell = source->cells + (size_t)row * source->row_bytes;
-    return source->type == SG_COLUMN_DOUBLE  ? *(const double *)cell
-           : source->type == SG_COLUMN_FLOAT ? (double)*(const float *)cell
-                                             : (double)*(const int32_t *)cell;
+    return sg_cell_read(&source->column, source->rows + (size_t)row * source->row_bytes).number;
 }
 
 SG_ANYWHERE double sg_reading_value(const SgReadingSource *source)

@@ -21,7 +21,7 @@ typedef char SgFontLine[SG_FONT_GLYPHS_ACROSS * SG_GLYPH_WIDTH + 1];
 
 typedef struct SgTotal {
     char name[24];
-    SgCell cell;
+    SgColumn column;
 } SgTotal;
 
 /* The pointers are to the device's memory. */
@@ -29,8 +29,8 @@ typedef struct SgCaptions {
     SgCanvas canvas;
     int dot; /* the side of one, in pixels */
 
-    SgFigures boxes; /* with no table if they get no captions */
-    SgCell id, kind, score;
+    SgFigures boxes;          /* with no table if they get no captions */
+    SgColumn id, kind, score; /* one that the table lacks has no name */
     uint32_t box_ink;
     /* A copy of the block that was at `labels_origin`: a pointer for each class, and their text. */
     const uint8_t *labels;
@@ -127,21 +127,21 @@ SG_INLINE void sg_caption_draw(const SgCaptions *args, const SgFontLine *font, c
 /* "person 12" with an id, "person 87%" without, and "class 3 87%" without a label either. */
 SG_INLINE void sg_caption_of_box(SgText *text, const SgCaptions *args, const uint8_t *row)
 {
-    const double kind = sg_cell_read(args->kind, row);
+    const double kind = args->kind.name ? sg_cell_read(&args->kind, row).number : 0;
     if (kind >= 0 && kind < args->n_labels) {
         const uintptr_t label = ((const uintptr_t *)args->labels)[(int)kind];
         sg_text_add_utf8(text, (const char *)args->labels + (label - args->labels_origin));
     }
-    if (args->id.type) {
-        sg_text_add_number(text, sg_cell_read(args->id, row));
+    if (args->id.name) {
+        sg_text_add_number(text, sg_cell_read(&args->id, row).number);
         return;
     }
     if (!text->length) {
         sg_text_add_utf8(text, "class");
         sg_text_add_number(text, kind);
     }
-    if (args->score.type) {
-        sg_text_add_number(text, __builtin_rint(100 * sg_cell_read(args->score, row)));
+    if (args->score.name) {
+        sg_text_add_number(text, __builtin_rint(100 * sg_cell_read(&args->score, row).number));
         sg_text_add(text, '%');
     }
 }
@@ -172,7 +172,7 @@ SG_INLINE void sg_caption_of_total(SgText *text, const SgCaptions *args, int ind
 {
     text->length = 0;
     sg_text_add_utf8(text, args->totals[index].name);
-    sg_text_add_number(text, sg_cell_read(args->totals[index].cell, args->record));
+    sg_text_add_number(text, sg_cell_read(&args->totals[index].column, args->record).number);
 }
 
 SG_INLINE void sg_captions_draw_totals(const SgCaptions *args, const SgFontLine *font,

@@ -2,7 +2,8 @@
 #ifndef SG_KERNELS_OVERLAY_H
 #define SG_KERNELS_OVERLAY_H
 
-#include "kernels/cells.h"
+#include <streamgraph/data.h>
+
 #include "kernels/overlay/canvas.h"
 
 typedef enum SgFigure {
@@ -16,7 +17,7 @@ typedef struct SgFigures {
     SgFigure figure;
     const SgTableCounts *table; /* in the device's memory, or NULL */
     uint32_t capacity, row_bytes;
-    SgCell cells[4];
+    SgColumn columns[4];
     double scales[4], shifts[4]; /* from each column to the image's pixels */
     uint32_t colour;
     int thickness;
@@ -42,7 +43,8 @@ SG_INLINE const uint8_t *sg_figures_row(const SgFigures *figures, uint32_t row)
 SG_INLINE int sg_figures_number(const SgFigures *figures, uint32_t row, int column)
 {
     const int far = 1 << 22; /* past any image, and safe to add up */
-    const double value = sg_cell_read(figures->cells[column], sg_figures_row(figures, row));
+    const double value =
+        sg_cell_read(&figures->columns[column], sg_figures_row(figures, row)).number;
     const double mapped = value * figures->scales[column] + figures->shifts[column];
     /* A box stays visible on a smaller image. */
     if (figures->figure == SG_FIGURE_BOX && column >= 2 && value >= 1 && mapped < 1)

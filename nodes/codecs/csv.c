@@ -30,16 +30,16 @@ static void write_text(FILE *file, const char *text)
     write_marked_text(file, text, 0);
 }
 
-static void write_cell(FILE *file, SgColumnType type, const void *cell)
+static void write_cell(FILE *file, const SgColumn *column, const uint8_t *row)
 {
-    if (type == SG_COLUMN_FLOAT)
-        fprintf(file, ",%.9g", (double)*(const float *)cell);
-    else if (type == SG_COLUMN_DOUBLE)
-        fprintf(file, ",%.17g", *(const double *)cell);
-    else if (type == SG_COLUMN_BOOL)
-        fputs(*(const int32_t *)cell ? ",true" : ",false", file);
+    const SgColumnInfo *info = sg_column_info(column->type);
+    const SgCell cell = sg_cell_read(column, row);
+    if (info->kind == SG_CELL_TRUTH)
+        fputs(cell.number != 0 ? ",true" : ",false", file);
+    else if (info->kind == SG_CELL_WHOLE)
+        fprintf(file, ",%" PRId64, (int64_t)cell.number);
     else
-        fprintf(file, ",%" PRId32, *(const int32_t *)cell);
+        fprintf(file, ",%.*g", info->digits, cell.number);
 }
 
 /* A column that has the name of one of the record's own gets enough underscores to be unique. */
@@ -60,7 +60,7 @@ static int count_underscores(const SgRowType *row, const char *name, SgRecordFie
 static void write_header(SgRecorder *recorder, FILE *file, const SgRecord *record)
 {
     const SgView *value = record->value;
-    const SgRowType *row = sg_rows_of(value).type;
+    const SgRowType *row = sg_view_rows(value).type;
     const SgRecordFields fields = recorder->fields = sg_record_fields(record, value->shape.row);
     recorder->row = value->shape.row;
     fputs(fields.name ? "frame,sink,name" : "frame,sink", file);
@@ -88,7 +88,7 @@ static void write_times(FILE *file, const SgRecord *record, SgRecordFields field
 static void write_lines(FILE *file, const SgRecord *record, SgRecordFields fields)
 {
     const SgFormat format = record->value->shape.format;
-    const SgRows rows = sg_rows_of(record->value);
+    const SgRows rows = sg_view_rows(record->value);
     const size_t lines = rows.count ? rows.count : record->mark_empty;
     for (size_t row = 0; row < lines; row++) {
         fprintf(file, "%" PRId64, record->frame);
@@ -104,7 +104,7 @@ static void write_lines(FILE *file, const SgRecord *record, SgRecordFields field
         else
             for (const SgColumn *column = rows.type->columns;
                  column < rows.type->columns + rows.type->n_columns; column++)
-                write_cell(file, column->type, rows.data + row * rows.type->bytes + column->offset);
+                write_cell(file, column, rows.data + row * rows.type->bytes);
         if (format == SG_FORMAT_TABLE)
             fputs(rows.overflowed ? ",true" : ",false", file);
         if (fields.label)

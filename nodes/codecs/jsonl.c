@@ -90,20 +90,15 @@ static bool set_text(json_object *object, const char *key, const char *bytes)
     return json_object_set_string(member(object, key, json_type_string), text);
 }
 
-static bool set_cell(json_object *object, const SgColumn *column, const void *cell)
+static bool set_cell(json_object *object, const SgColumn *column, SgCell cell)
 {
-    switch (column->type) {
-    case SG_COLUMN_FLOAT:
-        return set_real(object, column->name, (double)*(const float *)cell, true);
-    case SG_COLUMN_DOUBLE:
-        return set_real(object, column->name, *(const double *)cell, false);
-    case SG_COLUMN_BOOL:
+    const SgColumnInfo *info = sg_column_info(column->type);
+    if (info->kind == SG_CELL_REAL)
+        return set_real(object, column->name, cell.number, info->bytes == sizeof(float));
+    if (info->kind == SG_CELL_TRUTH)
         return json_object_set_boolean(member(object, column->name, json_type_boolean),
-                                       *(const int32_t *)cell != 0);
-    default:
-        return json_object_set_int(member(object, column->name, json_type_int),
-                                   *(const int32_t *)cell);
-    }
+                                       cell.number != 0);
+    return json_object_set_int(member(object, column->name, json_type_int), (int)cell.number);
 }
 
 static bool set_row(json_object *object, SgRows rows, size_t row, bool labelled)
@@ -112,7 +107,7 @@ static bool set_row(json_object *object, SgRows rows, size_t row, bool labelled)
     bool sound = true;
     for (const SgColumn *column = rows.type->columns;
          column < rows.type->columns + rows.type->n_columns; column++)
-        sound &= set_cell(object, column, cells + column->offset);
+        sound &= set_cell(object, column, sg_cell_read(column, cells));
     return sound && (!labelled || set_text(object, "label", sg_row_label(rows.type, cells)));
 }
 
@@ -162,8 +157,8 @@ static bool fill(SgRecorder *recorder, const SgRecord *record)
         return set_bins(member(json, "bins", json_type_array),
                         (const uint32_t *)record->value->data[0]);
     if (record->value->shape.format == SG_FORMAT_TABLE)
-        return set_table(recorder, sg_rows_of(record->value));
-    return set_row(json, sg_rows_of(record->value), 0, recorder->fields.label);
+        return set_table(recorder, sg_view_rows(record->value));
+    return set_row(json, sg_view_rows(record->value), 0, recorder->fields.label);
 }
 
 /* A table's columns are inside its rows, but a single row's lie among the record's fields. */

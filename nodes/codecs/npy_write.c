@@ -2,7 +2,6 @@
 
 #include "nodes/codecs/codecs.h"
 #include "nodes/codecs/picture.h"
-#include "nodes/codecs/records.h"
 #include "nodes/support/utf8.h"
 
 /* NumPy wants the data to start at a multiple of 64 bytes. */
@@ -50,19 +49,24 @@ static bool add_name(char *to, size_t size, size_t *used, const char *name)
     return *name;
 }
 
+/* NumPy's letter for a column's type, and the bytes of an item. */
+typedef struct Field {
+    char letter;
+    uint32_t size;
+} Field;
+
+static Field field_of(const SgColumn *column)
+{
+    const SgColumnInfo *info = sg_column_info(column->type);
+    return info->kind == SG_CELL_TRUTH
+               ? (Field){ 'b', 1 }
+               : (Field){ info->kind == SG_CELL_REAL ? 'f' : 'i', info->bytes };
+}
+
 /* A structured array, with a field for each column. */
 static SgStatus write_rows(FILE *file, const SgView *value, SgError *error)
 {
-    static const struct {
-        const char *type;
-        size_t bytes;
-    } fields[] = {
-        [SG_COLUMN_INT32] = { "<i4", 4 },
-        [SG_COLUMN_FLOAT] = { "<f4", 4 },
-        [SG_COLUMN_DOUBLE] = { "<f8", 8 },
-        [SG_COLUMN_BOOL] = { "|b1", 1 },
-    };
-    const SgRows rows = sg_rows_of(value);
+    const SgRows rows = sg_view_rows(value);
     const SgColumn *first = rows.type->columns, *end = first + rows.type->n_columns;
     char type[2048] = "[('", shape[16] = "";
     size_t used = strlen(type);
@@ -70,9 +74,11 @@ static SgStatus write_rows(FILE *file, const SgView *value, SgError *error)
         if (!add_name(type, sizeof(type), &used, column->name))
             return sg_error_set(error, SG_ERROR_FILE,
                                 "in .npy, each column needs a name in UTF-8; use .csv");
+        const Field field = field_of(column);
         if (used < sizeof(type))
-            used += (size_t)snprintf(type + used, sizeof(type) - used, "', '%s')%s",
-                                     fields[column->type].type, column + 1 < end ? ", ('" : "]");
+            used += (size_t)snprintf(type + used, sizeof(type) - used, "', '%c%c%u')%s",
+                                     field.letter == 'b' ? '|' : '<', field.letter, field.size,
+                                     column + 1 < end ? ", ('" : "]");
     }
     if (used >= sizeof(type))
         return sg_error_set(error, SG_ERROR_FILE, "too many columns for .npy; use .csv");
@@ -81,8 +87,8 @@ static SgStatus write_rows(FILE *file, const SgView *value, SgError *error)
     write_header(file, type, shape);
     for (size_t row = 0; row < rows.count; row++)
         for (const SgColumn *column = first; column < end; column++)
-            fwrite(rows.data + row * rows.type->bytes + column->offset, fields[column->type].bytes,
-                   1, file);
+            fwrite(rows.data + row * rows.type->bytes + column->offset, field_of(column).size, 1,
+                   file);
     return SG_OK;
 }
 

@@ -51,14 +51,6 @@ typedef struct SgRecordFormat {
 extern const SgRecordFormat sg_jsonl_format, sg_csv_format;
 void sg_recorder_release(SgRecorder *recorder);
 
-static inline bool sg_has_column(const SgRowType *row, const char *name)
-{
-    for (uint32_t i = 0; row && i < row->n_columns; i++)
-        if (!strcmp(row->columns[i].name, name))
-            return true;
-    return false;
-}
-
 /* Whether a record's own field, in JSON or CSV, has this name. */
 static inline bool sg_is_record_field(const char *name)
 {
@@ -70,33 +62,11 @@ static inline SgRecordFields sg_record_fields(const SgRecord *record, const SgRo
 {
     return (SgRecordFields){
         .name = *record->name,
-        .time = record->has_time && !sg_has_column(columns, "time"),
-        .utc = record->has_time && record->utc > 0 && !sg_has_column(columns, "utc"),
+        .time = record->has_time && !sg_column_find(columns, "time"),
+        .utc = record->has_time && record->utc > 0 && !sg_column_find(columns, "utc"),
         .label = sg_row_type_labels(record->value->shape.row).count &&
-                 !sg_has_column(record->value->shape.row, "label"),
+                 !sg_column_find(record->value->shape.row, "label"),
     };
-}
-
-typedef struct SgRows {
-    const SgRowType *type;
-    const uint8_t *data;
-    uint32_t count;
-    bool overflowed;
-} SgRows;
-
-/* The rows of a table, or the one row of a record or a scalar. */
-static inline SgRows sg_rows_of(const SgView *value)
-{
-    static const SgColumn scalar_column = { "value", SG_COLUMN_INT32, 0 };
-    static const SgRowType scalar_row = { &scalar_column, 1, .bytes = sizeof(int32_t) };
-    const SgRowType *type = value->shape.row ? value->shape.row : &scalar_row;
-    if (value->shape.format != SG_FORMAT_TABLE)
-        return (SgRows){ type, value->data[0], 1, false };
-    const SgTableHeader *header = (const SgTableHeader *)value->data[0];
-    const uint32_t capacity = (uint32_t)value->shape.height;
-    return (SgRows){ type, (const uint8_t *)(header + 1),
-                     header->count < capacity ? header->count : capacity,
-                     header->found > header->count };
 }
 
 #endif

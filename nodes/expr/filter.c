@@ -43,15 +43,15 @@ static SgStatus prepare(SgPreparation *preparation)
 
 static SgStatus run(const SgJob *job)
 {
-    const size_t row_bytes = job->in[0]->shape.row->bytes;
-    const SgTableHeader *given = (const SgTableHeader *)job->in[0]->data[0];
+    const SgRows given = sg_view_rows(job->in[0]);
     double values[SG_MAX_EXPRESSION_ITEMS];
     uint32_t count = 0;
-    for (uint32_t row = 0; row < given->count; row++)
+    for (uint32_t row = 0; row < given.count; row++)
         if (sg_is_true(sg_tree_evaluate(job->prepared, job, (int)row, 0, values)))
-            memcpy(sg_table_row(job->out[0], count++), sg_table_row(job->in[0], row), row_bytes);
+            memcpy(sg_table_row(job->out[0], count++), sg_table_row(job->in[0], row),
+                   given.type->bytes);
     /* Rows that did not fit into the input might have passed, so the result still says so. */
-    sg_table_finish(job->out[0], count, given->found > given->count);
+    sg_table_finish(job->out[0], count, given.overflowed);
     return SG_OK;
 }
 

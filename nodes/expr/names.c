@@ -25,10 +25,10 @@ static void list_columns(List *list, const SgShape *shape)
 
 static int find_column(const SgShape *shape, SgWord word)
 {
-    for (uint32_t i = 0; i < shape->row->n_columns; i++)
-        if (sg_word_is(word, shape->row->columns[i].name))
-            return (int)i;
-    return -1;
+    char name[SG_MAX_EXPRESSION_BYTES + 1];
+    snprintf(name, sizeof(name), "%.*s", word.length, word.text);
+    const SgColumn *column = sg_column_find(shape->row, name);
+    return column ? (int)(column - shape->row->columns) : -1;
 }
 
 static int find_input(const SgScope *scope, SgWord word)

@@ -24,7 +24,7 @@ static SgStatus open_shift(SgNode *node, SgError *error)
 
 static bool find_float(const SgShape *match, const char *name, uint32_t *offset)
 {
-    const SgColumn *column = sg_column_named(match, name);
+    const SgColumn *column = sg_column_find(match->row, name);
     *offset = column ? column->offset : 0;
     return column && column->type == SG_COLUMN_FLOAT;
 }

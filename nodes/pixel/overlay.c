@@ -53,9 +53,11 @@ static bool find_figures(SgFigures *figures, const SgShape *table, SgFigure figu
     figures->capacity = (uint32_t)table->height;
     figures->row_bytes = table->row->bytes;
     for (int i = 0; i < 4; i++) {
-        figures->cells[i] = sg_cell_named(table, (figure == SG_FIGURE_BOX ? box : ends)[i]);
-        if (!figures->cells[i].type)
+        const SgColumn *column =
+            sg_column_find(table->row, (figure == SG_FIGURE_BOX ? box : ends)[i]);
+        if (!column)
             return false;
+        figures->columns[i] = *column;
     }
     return true;
 }
@@ -75,16 +77,23 @@ static void map_figures(SgFigures *figures, const SgSetup *setup, int input)
     }
 }
 
+static SgColumn copy_of(const SgColumn *column)
+{
+    return column ? *column : (SgColumn){ 0 };
+}
+
 static SgStatus configure_captions(SgSetup *setup)
 {
     Params *params = setup->params;
     SgCaptions *text = &params->text;
     SgBoxColumns columns;
     if (!params->captions || sg_box_columns_find(&columns, setup->in[TABLE], NULL) ||
-        (!columns.id.type && !columns.kind.type))
+        (!columns.id && !columns.kind))
         return SG_OK;
     text->boxes = params->figures;
-    text->id = columns.id, text->kind = columns.kind, text->score = columns.score;
+    text->id = copy_of(columns.id);
+    text->kind = copy_of(columns.kind);
+    text->score = copy_of(columns.score);
     text->box_ink = ink_for(&setup->out[0], rgb_of(params->color));
     const SgRowType *row = setup->in[TABLE]->row;
     if (!row->labels.count)
@@ -136,7 +145,7 @@ static SgStatus configure_zone(SgSetup *setup)
                             SG_MOST_TOTALS);
     for (int i = 0; i < text->n_totals; i++) {
         snprintf(text->totals[i].name, sizeof(text->totals[i].name), "%s", record->columns[i].name);
-        text->totals[i].cell = sg_cell_of(&record->columns[i]);
+        text->totals[i].column = record->columns[i];
     }
     return SG_OK;
 }

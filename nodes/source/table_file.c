@@ -4,7 +4,6 @@
 #include <math.h>
 #include <strings.h>
 
-#include "nodes/codecs/records.h"
 #include "nodes/support/boxes.h"
 
 enum {
@@ -54,7 +53,7 @@ static int count_cells(const json_object *row, const SgRowType *type)
 {
     const bool is_null = json_object_object_get_ex(row, "label", NULL) && !member(row, "label");
     return json_object_object_length(row) -
-           (label_of(row) || (is_null && !sg_has_column(type, "label")));
+           (label_of(row) || (is_null && !sg_column_find(type, "label")));
 }
 
 /* Many programs write every number with a point, as in 3.0. */
@@ -196,7 +195,7 @@ static SgRowType lay_out(Survey *survey)
                        : fitting & FITS_INT32 ? SG_COLUMN_INT32
                        : fitting & FITS_FLOAT ? SG_COLUMN_FLOAT
                                               : SG_COLUMN_DOUBLE;
-        const uint32_t size = column->type == SG_COLUMN_DOUBLE ? 8 : 4;
+        const uint32_t size = sg_column_info(column->type)->bytes;
         column->offset = (bytes + size - 1) / size * size;
         bytes = column->offset + size;
     }
@@ -281,16 +280,9 @@ SgStatus sg_table_file_next(SgTableFile *file, SgArrival *arrival, SgError *erro
     return SG_OK;
 }
 
-static void store_cell(uint8_t *row, const SgColumn *column, const json_object *value)
+static SgCell cell_of(const json_object *value)
 {
-    void *cell = row + column->offset;
-    const double number = value ? json_object_get_double(value) : (double)NAN;
-    if (column->type == SG_COLUMN_DOUBLE)
-        *(double *)cell = number;
-    else if (column->type == SG_COLUMN_FLOAT)
-        *(float *)cell = (float)number;
-    else
-        *(int32_t *)cell = json_object_get_int(value);
+    return (SgCell){ .number = value ? json_object_get_double(value) : (double)NAN };
 }
 
 void sg_table_file_read(const SgTableFile *file, const SgView *into)
@@ -301,7 +293,7 @@ void sg_table_file_read(const SgTableFile *file, const SgView *into)
         const json_object *cells = json_object_array_get_idx(file->lines.rows, i);
         uint8_t *row = memset(sg_table_row(into, i), 0, type->bytes);
         for (const SgColumn *each = type->columns; each < type->columns + type->n_columns; each++)
-            store_cell(row, each, member(cells, each->name));
+            sg_cell_write(each, row, cell_of(member(cells, each->name)));
     }
     sg_table_finish(into, count, json_object_get_boolean(member(file->lines.record, "overflow")));
 }

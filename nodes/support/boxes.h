@@ -2,20 +2,17 @@
 #ifndef SG_SUPPORT_BOXES_H
 #define SG_SUPPORT_BOXES_H
 
-#include "kernels/cells.h"
 #include "nodes/support/nodes.h"
 
 typedef struct SgBox {
     double x, y, width, height;
 } SgBox;
 
-/* `kind` is the column `class`. It and `id` count only if they are whole numbers. */
+/* `kind` is the column `class`. It and `id` count only if they are whole numbers. A column that the
+ * table lacks is NULL. */
 typedef struct SgBoxColumns {
-    SgCell box[4], score, kind, id;
+    const SgColumn *box[4], *score, *kind, *id;
 } SgBoxColumns;
-
-SgCell sg_cell_of(const SgColumn *column);
-SgCell sg_cell_named(const SgShape *table, const char *name);
 
 /* Fails unless the table has x, y, width and height. `error` may be NULL. */
 SgStatus sg_box_columns_find(SgBoxColumns *columns, const SgShape *table, SgError *error);

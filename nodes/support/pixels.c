@@ -103,11 +103,3 @@ int sg_pixel_bytes(const SgShape *shape)
 {
     return sg_channels_at(shape, 0) * sg_format_info(shape->format)->sample_bytes;
 }
-
-const SgColumn *sg_column_named(const SgShape *shape, const char *name)
-{
-    for (uint32_t i = 0; i < shape->row->n_columns; i++)
-        if (!strcmp(shape->row->columns[i].name, name))
-            return &shape->row->columns[i];
-    return NULL;
-}

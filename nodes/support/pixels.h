@@ -28,7 +28,4 @@ int sg_pixel_bytes(const SgShape *shape);
 /* As sg_plane_at(), but for a value of any kind, and with a width that counts bytes. */
 SgPlane sg_bytes_at(const SgView *view, int index);
 
-/* The column of a record or a table, or NULL. */
-const SgColumn *sg_column_named(const SgShape *shape, const char *name);
-
 #endif

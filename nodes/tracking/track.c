@@ -1,7 +1,5 @@
 #include <math.h>
 
-#include "nodes/codecs/records.h"
-#include "nodes/support/pixels.h"
 #include "nodes/tracking/assignment.h"
 #include "nodes/tracking/motion.h"
 #include "nodes/tracking/tracker.h"
@@ -9,7 +7,7 @@
 typedef struct Params {
     SgTrackerSettings settings;
     SgBoxColumns columns;
-    uint32_t id_offset;
+    const SgColumn *id; /* of the output */
 } Params;
 
 /* The tracks are in `kept`, which starts over after a seek. This does not, so no id comes twice. */
@@ -17,17 +15,16 @@ typedef struct State {
     int32_t last_id;
 } State;
 
-static SgStatus add_id(const SgRowType **made, const SgRowType *row, uint32_t *offset,
-                       SgError *error)
+static SgStatus add_id(const SgRowType **made, const SgRowType *row, SgError *error)
 {
     SgColumn *columns = malloc((row->n_columns + 1) * sizeof(*columns));
     if (!columns)
         return sg_no_memory(error);
     memcpy(columns, row->columns, row->n_columns * sizeof(*columns));
-    *offset = (row->bytes + 3) / 4 * 4;
-    columns[row->n_columns] = (SgColumn){ "id", SG_COLUMN_INT32, *offset };
+    const uint32_t offset = (row->bytes + 3) / 4 * 4;
+    columns[row->n_columns] = (SgColumn){ "id", SG_COLUMN_INT32, .offset = offset };
     /* Rows stay aligned for doubles. */
-    const SgRowType longer = { columns, row->n_columns + 1, .bytes = (*offset + 4 + 7) / 8 * 8 };
+    const SgRowType longer = { columns, row->n_columns + 1, .bytes = (offset + 4 + 7) / 8 * 8 };
     const SgStatus status = sg_row_type_make(made, &longer, row->labels, error);
     free(columns);
     return status;
@@ -42,11 +39,10 @@ static SgStatus configure(SgSetup *setup)
     setup->kept_bytes = sg_tracker_bytes(table->height);
     setup->scratch_bytes =
         (size_t)table->height * sizeof(SgSighting) + sg_tracker_scratch_bytes(table->height);
-    const SgColumn *id = sg_column_named(table, "id");
-    if (!id)
-        return add_id(&setup->out[0].row, table->row, &params->id_offset, setup->error);
-    params->id_offset = id->offset;
-    return id->type == SG_COLUMN_INT32
+    if (!sg_column_find(table->row, "id"))
+        SG_TRY(add_id(&setup->out[0].row, table->row, setup->error));
+    params->id = sg_column_find(setup->out[0].row, "id");
+    return params->id->type == SG_COLUMN_INT32
                ? SG_OK
                : sg_error_set(setup->error, SG_ERROR_GRAPH,
                               "the table has a column \"id\" that is not of whole numbers, so it "
@@ -63,8 +59,8 @@ static double seconds_of(const SgJob *job)
 static SgSighting sighting_of(const SgBoxColumns *columns, const uint8_t *row)
 {
     SgSighting sighting = {
-        .score = columns->score.type ? sg_cell_read(columns->score, row) : 1,
-        .kind = (int32_t)sg_cell_read(columns->kind, row),
+        .score = columns->score ? sg_cell_read(columns->score, row).number : 1,
+        .kind = columns->kind ? (int32_t)sg_cell_read(columns->kind, row).number : 0,
     };
     sighting.taken = !sg_box_read(&sighting.box, columns, row) || sighting.box.width <= 0 ||
                      sighting.box.height <= 0 || isnan(sighting.score);
@@ -75,7 +71,7 @@ static SgStatus run(const SgJob *job)
 {
     const Params *params = job->params;
     const SgView *in = job->in[0], *out = job->out[0];
-    const SgRows rows = sg_rows_of(in);
+    const SgRows rows = sg_view_rows(in);
     SgSighting *sightings = job->scratch;
     for (uint32_t i = 0; i < rows.count; i++)
         sightings[i] = sighting_of(&params->columns, sg_table_row(in, i));
@@ -98,7 +94,7 @@ static SgStatus run(const SgJob *job)
             continue;
         uint8_t *row = memset(sg_table_row(out, count++), 0, out->shape.row->bytes);
         memcpy(row, sg_table_row(in, i), rows.type->bytes);
-        memcpy(row + params->id_offset, &sightings[i].id, sizeof(int32_t));
+        sg_cell_write(params->id, row, (SgCell){ .number = sightings[i].id });
     }
     sg_table_finish(out, count, rows.overflowed);
     return SG_OK;

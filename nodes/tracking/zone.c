@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "nodes/codecs/records.h"
 #include "nodes/support/boxes.h"
 #include "nodes/tracking/outline.h"
 
@@ -126,18 +125,18 @@ static SgStatus configure(SgSetup *setup)
     const SgShape *table = setup->in[0];
     SG_TRY(check_outline(params, setup->error));
     SG_TRY(sg_box_columns_find(&params->columns, table, setup->error));
-    if (params->line.count && setup->wanted[TOTALS] && !params->columns.id.type)
+    if (params->line.count && setup->wanted[TOTALS] && !params->columns.id)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "to count what crosses a line, the table needs a column \"id\"; put a "
                             "track node before this one");
     if (params->line.count)
         params->tick = tick_of(params->line.items, setup->in_place[0]);
     setup->out[INSIDE] = *table;
-    setup->out[TOTALS].row = params->columns.id.type ? &totals_row : &count_row;
+    setup->out[TOTALS].row = params->columns.id ? &totals_row : &count_row;
     setup->out[OUTLINE].row = &edge_row;
     setup->out[OUTLINE].height = sg_outline_edges(outline_of(params)) + !!params->line.count;
     params->n_visitors =
-        params->columns.id.type ? (uint32_t)sg_max(8 * table->height, LEAST_VISITORS) : 0;
+        params->columns.id ? (uint32_t)sg_max(8 * table->height, LEAST_VISITORS) : 0;
     setup->kept_bytes = sizeof(Memory) + params->n_visitors * sizeof(Visitor);
     return SG_OK;
 }
@@ -208,7 +207,7 @@ static SgStatus run(const SgJob *job)
 {
     const Params *params = job->params;
     const SgBoxColumns *columns = &params->columns;
-    const SgRows rows = sg_rows_of(job->in[0]);
+    const SgRows rows = sg_view_rows(job->in[0]);
     Memory *memory = job->kept;
     memory->frames++;
     uint32_t count = 0;
@@ -218,8 +217,8 @@ static SgStatus run(const SgJob *job)
         if (!sg_box_read(&box, columns, row))
             continue;
         const bool inside = sg_outline_holds(outline_of(params), anchor_of(box, params->anchor));
-        if (columns->id.type)
-            follow(params, memory, (int32_t)sg_cell_read(columns->id, row), box, inside);
+        if (columns->id)
+            follow(params, memory, (int32_t)sg_cell_read(columns->id, row).number, box, inside);
         if (inside && job->out[INSIDE])
             memcpy(sg_table_row(job->out[INSIDE], count), row, rows.type->bytes);
         count += inside;

@@ -102,6 +102,19 @@ typedef enum SgColumnType {
     SG_COLUMN_BOOL, /* an int32_t that is 0 or 1 */
 } SgColumnType;
 
+typedef enum SgCellKind {
+    SG_CELL_WHOLE,
+    SG_CELL_REAL,
+    SG_CELL_TRUTH,
+} SgCellKind;
+
+/* What a reader has to know of a column's type. Only the library makes these. */
+typedef struct SgColumnInfo {
+    SgCellKind kind;
+    uint32_t bytes; /* a column's offset is a multiple of this */
+    int digits;     /* the significant ones that tell any two of its numbers apart */
+} SgColumnInfo;
+
 typedef struct SgColumn {
     const char *name;
     SgColumnType type;
@@ -125,6 +138,18 @@ typedef struct SgTableHeader {
 } SgTableHeader;
 
 #define SG_TABLE_MAY_LACK_ROWS UINT32_C(0x80000000)
+
+typedef struct SgRows {
+    const SgRowType *type;
+    const uint8_t *data; /* the first row */
+    uint32_t count;
+    bool overflowed;
+} SgRows;
+
+/* What one row holds in one column. */
+typedef struct SgCell {
+    double number;
+} SgCell;
 
 /* What a tensor is made of. */
 typedef enum SgItemType {
@@ -252,6 +277,39 @@ SG_API SgStrings sg_row_type_labels(const SgRowType *row);
  * type has no labels at all. The row is in host memory, and the text lasts as long as the library.
  */
 SG_API const char *sg_row_label(const SgRowType *type, const void *row);
+
+/* The rows of a table in host memory, or the one row of a record. A scalar is a row with the column
+ * `value`. */
+SG_API SgRows sg_view_rows(const SgView *view);
+
+/* Returns NULL for an unknown type. */
+SG_API const SgColumnInfo *sg_column_info(SgColumnType type);
+
+/* Returns NULL if there is no such column, or no `type`. */
+SG_API const SgColumn *sg_column_find(const SgRowType *type, const char *name);
+
+/* A whole-number column takes the nearest that it holds, and 0 for NaN. */
+SG_API void sg_cell_write(const SgColumn *column, void *row, SgCell cell);
+
+#ifdef __CUDACC__
+#define SG_ANYWHERE static __host__ __device__ inline
+#else
+#define SG_ANYWHERE static inline
+#endif
+
+/* A CUDA kernel may call this too, with a copy of the column among its arguments. */
+SG_ANYWHERE SgCell sg_cell_read(const SgColumn *column, const void *row)
+{
+    const void *at = (const uint8_t *)row + column->offset;
+    SgCell cell = { 0 };
+    if (column->type == SG_COLUMN_DOUBLE)
+        cell.number = *(const double *)at;
+    else if (column->type == SG_COLUMN_FLOAT)
+        cell.number = (double)*(const float *)at;
+    else
+        cell.number = *(const int32_t *)at;
+    return cell;
+}
 
 /* Draws a host image into another of its size, as a sink would for a file. `to` is gray8, rgb, rgba
  * or the same format, which for YUV may have another matrix or range. */

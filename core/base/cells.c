@@ -31,9 +31,7 @@ SgRows sg_view_rows(const SgView *view)
     if (view->shape.format != SG_FORMAT_TABLE)
         return (SgRows){ type, view->data[0], 1, false };
     const SgTableHeader *header = (const SgTableHeader *)view->data[0];
-    const uint32_t capacity = (uint32_t)view->shape.height;
-    return (SgRows){ type, (const uint8_t *)(header + 1),
-                     header->count < capacity ? header->count : capacity,
+    return (SgRows){ type, (const uint8_t *)(header + 1), header->count,
                      header->found > header->count };
 }
 

@@ -66,15 +66,6 @@ static void stamp_job(SgJob *job, int64_t frame, const SgStamp *stamp)
     job->utc = stamp->utc;
 }
 
-/* A program or a plugin fills in the count, and the nodes go by it. */
-static SgStatus check_tables(const SgJob *job, int n_inputs)
-{
-    for (int i = 0; i < n_inputs; i++)
-        if (job->in[i])
-            SG_TRY(sg_table_check(job->in[i], job->error));
-    return SG_OK;
-}
-
 static SgStatus run_node(SgSlot *slot, const SgStep *step)
 {
     const SgPlanNode *nodes = slot->plan->plan.nodes;
@@ -93,7 +84,6 @@ static SgStatus run_node(SgSlot *slot, const SgStep *step)
         kept->seen = true;
     }
     if (step->device == SG_HOST) {
-        SG_TRY(check_tables(job, nodes[step->node].spec.ports.n_inputs));
         SgFrameContext *context = slot->context;
         return sg_is_sink(nodes[step->node].spec.type)
                    ? context->run_sink(context->sinks, slot, step)
@@ -122,7 +112,10 @@ SgStatus sg_step_run(SgSlot *slot, const SgStep *step)
     const SgPlan *plan = &slot->plan->plan;
     sg_error_blank(&slot->error);
     sg_step_push_range(plan, step);
-    SgStatus status = step->kind == SG_STEP_NODE ? run_node(slot, step) : run_copy(slot, step);
+    SgStatus status = step->kind == SG_STEP_NODE ? run_node(slot, step)
+                      : step->kind == SG_STEP_CHECK
+                          ? sg_table_check(&slot->views[step->from], &slot->error)
+                          : run_copy(slot, step);
     sg_step_pop_range();
     if (status == SG_SKIP && sg_is_source(plan->nodes[step->node].spec.type)) {
         slot->skipped = !slot->context->is_pushed_to;

@@ -1,4 +1,4 @@
-/* Turns the ordered nodes into steps, with the copies and waits that lie between them. */
+/* Turns the ordered nodes into steps, with the copies, waits and checks that lie between them. */
 #include <stdlib.h>
 
 #include "core/plan/plan.h"
@@ -17,6 +17,7 @@ typedef struct Whereabouts {
     int buffer[SG_MAX_DEVICES];
     int pinned; /* a host buffer that devices can reach */
     bool is_pulled;
+    int next_unchecked;
 } Whereabouts;
 
 typedef struct Builder {
@@ -24,6 +25,7 @@ typedef struct Builder {
     Whereabouts *values;
     int *written_at; /* for each buffer, the step */
     int last_wait[SG_MAX_DEVICES], last_work[SG_MAX_DEVICES];
+    int unchecked[SG_MAX_DEVICES]; /* the first of the tables that each device has brought in */
 } Builder;
 
 static int add_step(Builder *builder, SgStep step)
@@ -52,6 +54,24 @@ static int add_buffer(Builder *builder, int value, int device)
     return plan->n_buffers++;
 }
 
+/* For when the host can see all that `device` has done. Kernels cannot fail a frame, so those that
+ * run before this keep within a table's room by themselves. */
+static void check_tables(Builder *builder, int device)
+{
+    for (int *value = &builder->unchecked[device]; *value != SG_NONE;
+         *value = builder->values[*value].next_unchecked)
+        add_step(builder, (SgStep){ .kind = SG_STEP_CHECK,
+                                    .device = SG_HOST,
+                                    .reason = "its count comes from outside",
+                                    .from = builder->values[*value].buffer[SG_HOST] });
+}
+
+static void add_wait(Builder *builder, int device, const char *reason)
+{
+    add_step(builder, (SgStep){ .kind = SG_STEP_WAIT, .device = device, .reason = reason });
+    check_tables(builder, device);
+}
+
 /* Adds a wait if the buffer is still being written when `reader` gets to it. Only a writer on
  * another device needs one, since a queue keeps its own order and the host finishes each step. */
 static void await_buffer(Builder *builder, int buffer, int reader)
@@ -59,11 +79,9 @@ static void await_buffer(Builder *builder, int buffer, int reader)
     const int written_at = builder->written_at[buffer],
               writer = builder->plan->steps[written_at].device;
     if (writer != SG_HOST && writer != reader && builder->last_wait[writer] < written_at)
-        add_step(builder,
-                 (SgStep){ .kind = SG_STEP_WAIT,
-                           .device = writer,
-                           .reason = reader == SG_HOST ? "the host reads its result next"
-                                                       : "another device reads its result next" });
+        add_wait(builder, writer,
+                 reader == SG_HOST ? "the host reads its result next"
+                                   : "another device reads its result next");
 }
 
 /* Copies into a new buffer. A copy to or from the host is queued on the other device, and one
@@ -188,6 +206,18 @@ static bool may_overflow(const SgPlan *plan, const SgValue *value)
            plan->nodes[value->node].spec.ports.outputs[value->port].flags & SG_PORT_MAY_OVERFLOW;
 }
 
+/* Whether the tables that a step makes need a check. A push checks one in host memory itself. */
+static bool brings_in(const SgPlan *plan, const SgStep *step)
+{
+    const SgNodeSpec *spec = &plan->nodes[step->node].spec;
+    if (sg_is_source(spec->type))
+        return !spec->bound || step->device != SG_HOST;
+    const SgNodeType *const *built_in = sg_types_builtin();
+    while (*built_in && *built_in != spec->type)
+        built_in++;
+    return !*built_in;
+}
+
 static void make_output(Builder *builder, int index, int device, int step)
 {
     SgPlan *plan = builder->plan;
@@ -196,7 +226,9 @@ static void make_output(Builder *builder, int index, int device, int step)
     Whereabouts *value = &builder->values[index];
     /* Only the host can say that a table is full. A program that takes it sees that itself. */
     const bool watched = may_overflow(plan, made) && !value->is_pulled;
-    const bool for_host = device != SG_HOST && (value->in_memory[SG_HOST] || watched);
+    const bool checked =
+        made->shape.format == SG_FORMAT_TABLE && brings_in(plan, &plan->steps[step]);
+    const bool for_host = device != SG_HOST && (value->in_memory[SG_HOST] || watched || checked);
     const bool mapped = for_host && !input->lent &&
                         works_in_host_memory(builder, device, 1 + value->in_memory[device]);
     const bool direct = for_host && !input->lent && !mapped && is_stored_directly(builder, index);
@@ -210,6 +242,10 @@ static void make_output(Builder *builder, int index, int device, int step)
     if (input->lent) {
         plan->buffers[buffer].role = SG_BUFFER_INPUT;
         plan->buffers[buffer].node = made->node;
+    }
+    if (checked) {
+        value->next_unchecked = builder->unchecked[device];
+        builder->unchecked[device] = index;
     }
     /* Downloads start at once, so that one wait covers them all. */
     if (direct)
@@ -288,6 +324,7 @@ static void add_node_step(Builder *builder, int index)
                            .run = spec->bound || spec->input.lent || node->is_view ? NULL : run });
     for (int member = index; member != SG_NONE; member = plan->nodes[member].next_fused)
         make_outputs(builder, member, step);
+    check_tables(builder, SG_HOST);
 }
 
 static void assign_turns(const Builder *builder)
@@ -338,9 +375,10 @@ static size_t survey_readers(Builder *builder)
 static SgStatus build(Builder *builder, SgError *error)
 {
     SgPlan *plan = builder->plan;
-    /* At worst a wire takes a download, a staging, an upload and a hand-over, each after a wait. */
+    /* At worst a wire takes a download, a staging, an upload and a hand-over, each after a wait.
+     * A table that nothing reads may still take a download. */
     const size_t most = (size_t)plan->n_nodes + (size_t)plan->n_values + SG_MAX_DEVICES;
-    const size_t transfers = 4 * survey_readers(builder);
+    const size_t transfers = 4 * survey_readers(builder) + (size_t)plan->n_values;
     plan->steps = malloc((most + 3 * transfers) * sizeof(*plan->steps));
     plan->buffers = malloc((most + transfers) * sizeof(*plan->buffers));
     builder->written_at = malloc((most + transfers) * sizeof(*builder->written_at));
@@ -348,15 +386,14 @@ static SgStatus build(Builder *builder, SgError *error)
         return sg_out_of_memory(error);
 
     for (int device = 0; device < SG_MAX_DEVICES; device++)
-        builder->last_wait[device] = builder->last_work[device] = SG_NONE;
+        builder->last_wait[device] = builder->last_work[device] = builder->unchecked[device] =
+            SG_NONE;
     for (int i = 0; i < plan->n_nodes; i++)
         if (!plan->nodes[i].absorbed)
             add_node_step(builder, i);
     for (int device = SG_HOST + 1; device < plan->n_devices; device++)
         if (builder->last_work[device] > builder->last_wait[device])
-            add_step(
-                builder,
-                (SgStep){ .kind = SG_STEP_WAIT, .device = device, .reason = "the frame ends" });
+            add_wait(builder, device, "the frame ends");
     assign_turns(builder);
     for (int i = 0; i < plan->n_values; i++) {
         const int buffer = builder->values[i].buffer[SG_HOST];

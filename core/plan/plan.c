@@ -133,7 +133,8 @@ int sg_step_accesses(const SgPlan *plan, const SgStep *step, SgAccess accesses[S
     if (step->kind != SG_STEP_NODE) {
         if (step->kind != SG_STEP_WAIT && step->route == SG_ROUTE_TRANSFER) {
             accesses[count++] = (SgAccess){ plan->buffers[step->from].whole, step->device, false };
-            accesses[count++] = (SgAccess){ step->to, step->device, true };
+            if (step->kind != SG_STEP_CHECK)
+                accesses[count++] = (SgAccess){ step->to, step->device, true };
         }
         return count;
     }

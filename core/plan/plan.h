@@ -127,6 +127,7 @@ typedef enum SgStepKind {
     SG_STEP_COPY,  /* between two memory spaces */
     SG_STEP_STAGE, /* a copy within one */
     SG_STEP_WAIT,  /* for all that the frame has queued on a device */
+    SG_STEP_CHECK, /* of the count of the table in `from`, which has come from outside */
 } SgStepKind;
 
 typedef enum SgRoute {

@@ -9,7 +9,7 @@ void sg_label_append(SgLabel *label, const char *separator, const char *text)
 
 const char *sg_step_kind_name(SgStepKind kind)
 {
-    static const char *const names[] = { "node", "copy", "stage", "wait" };
+    static const char *const names[] = { "node", "copy", "stage", "wait", "check" };
     return names[kind];
 }
 

@@ -79,7 +79,7 @@ static void write_step(const Drawing *drawing, int index)
                 if (plan->nodes[node].in[i] != SG_NONE)
                     write_edge(drawing, step, plan->nodes[node].in[i], step->device, 'n',
                                drawing->first_node + node);
-    } else if (step->kind != SG_STEP_WAIT) {
+    } else if (step->kind == SG_STEP_COPY || step->kind == SG_STEP_STAGE) {
         fprintf(drawing->to,
                 "  c%d [shape=hexagon style=filled color=\"#c62828\" fillcolor=\"#fde4e1\" "
                 "fontsize=9 label=\"%s %s\\n%s to %s\"]\n",

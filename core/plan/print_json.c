@@ -14,12 +14,13 @@ static void add_step(SgJson *json, json_object *entry, const SgPlan *plan, const
         for (int node = step->node; !group && node != SG_NONE; node = plan->nodes[node].next_fused)
             sg_json_add_text(json, nodes, NULL, plan->nodes[node].spec.name);
     }
-    if (step->kind == SG_STEP_NODE || step->kind == SG_STEP_WAIT) {
+    if (step->kind != SG_STEP_NODE && step->kind != SG_STEP_WAIT)
+        sg_json_add_text(json, entry, "value",
+                         sg_value_label(plan, plan->buffers[step->from].value).text);
+    if (step->kind != SG_STEP_COPY && step->kind != SG_STEP_STAGE) {
         sg_json_add_text(json, entry, "device",
                          sg_device_label(plan->devices[step->device].id).text);
     } else {
-        sg_json_add_text(json, entry, "value",
-                         sg_value_label(plan, plan->buffers[step->from].value).text);
         sg_json_add_text(json, entry, "from",
                          sg_memory_label(plan->devices[step->from_device].id).text);
         sg_json_add_text(json, entry, "to",

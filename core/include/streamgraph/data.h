@@ -131,7 +131,7 @@ typedef struct SgRowType {
 } SgRowType;
 
 typedef struct SgTableHeader {
-    uint32_t count; /* rows that follow */
+    uint32_t count; /* rows that follow; a run refuses a count above the shape's height */
     /* More than `count` if the table overflowed: the true number of rows, or where that is not
      * known, as after a filter, `count` plus SG_TABLE_MAY_LACK_ROWS. */
     uint32_t found;

@@ -21,7 +21,7 @@ foreach name : ['kernels/background', 'kernels/binarize', 'kernels/filters', 'ke
                 'kernels/project', 'kernels/resample', 'kernels/tables',
                 'run/allocations', 'run/api', 'run/cameras', 'run/conditions', 'run/corners', 'run/cuda_caller', 'run/launches', 'run/live',
                 'run/node_api', 'run/threads', 'run/every_node', 'run/formats', 'run/formulas',
-                'run/graph_changes', 'run/random_graphs', 'run/recovery', 'run/soak', 'run/tensors']
+                'run/graph_changes', 'run/random_graphs', 'run/recovery', 'run/soak', 'run/tables', 'run/tensors']
   program = executable(name.underscorify(), name + '.c', c_args: test_args, include_directories: includes,
                        link_with: [support, internals], dependencies: test_deps,
                        link_args: name == 'run/allocations' ? wrap_allocators : [])

@@ -1,5 +1,9 @@
+/* A line of JSON for each record. It is printed as it is read, since json-c would allocate whenever
+ * some text is longer than in the record before. */
 #include <errno.h>
+#include <inttypes.h>
 #include <json.h>
+#include <locale.h>
 #include <math.h>
 
 #include "nodes/codecs/records.h"
@@ -8,157 +12,104 @@
 
 void sg_recorder_release(SgRecorder *recorder)
 {
-    json_object_put(recorder->json);
-    json_object_put(recorder->spare_rows);
     *recorder = (SgRecorder){ 0 };
 }
 
-static json_object *make(json_type type)
-{
-    switch (type) {
-    case json_type_boolean:
-        return json_object_new_boolean(0);
-    case json_type_double:
-        return json_object_new_double(0);
-    case json_type_object:
-        return json_object_new_object();
-    case json_type_array:
-        return json_object_new_array();
-    case json_type_string:
-        return json_object_new_string("");
-    default:
-        return json_object_new_int64(0);
-    }
-}
-
-static int put(json_object *parent, const char *key, json_object *child)
-{
-    return json_object_object_add_ex(parent, key, child, JSON_C_OBJECT_KEY_IS_CONSTANT);
-}
-
-/* Returns the member that an earlier record left, or else a new one. It is NULL when memory runs
- * out, which json-c's setters then report. */
-static json_object *member(json_object *parent, const char *key, json_type type)
-{
-    json_object *child = json_object_object_get(parent, key);
-    if (child || !parent)
-        return child;
-    child = make(type);
-    if (child && !put(parent, key, child))
-        return child;
-    json_object_put(child);
-    return NULL;
-}
-
-static bool append(json_object *array, json_object *item)
-{
-    if (array && item && !json_object_array_add(array, item))
-        return true;
-    json_object_put(item);
-    return false;
-}
-
-static json_object *element(json_object *array, size_t index, json_type type)
-{
-    if (!array || (index == json_object_array_length(array) && !append(array, make(type))))
-        return NULL;
-    return json_object_array_get_idx(array, index);
-}
-
-static bool set_real(json_object *parent, const char *key, double value, bool single)
-{
-    static char float_digits[] = "%.9g";
-    if (!isfinite(value))
-        return parent && !put(parent, key, NULL);
-    json_object *number = member(parent, key, json_type_double);
-    if (number && single)
-        json_object_set_serializer(number, json_object_double_to_json_string, float_digits, NULL);
-    return json_object_set_double(number, value);
-}
-
 /* JSON is UTF-8 and a file name or a label need not be. A stray byte becomes "?". */
-static bool set_text(json_object *object, const char *key, const char *bytes)
+static void write_string(FILE *file, const char *before, const char *text)
 {
-    char text[512];
-    snprintf(text, sizeof(text), "%s", bytes);
-    for (size_t i = 0; text[i];) {
-        const size_t length = sg_utf8_length((const uint8_t *)text + i);
-        if (!length)
-            text[i] = '?';
-        i += length;
+    static const char escaped[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    fputs(before, file);
+    fputc('"', file);
+    while (*text) {
+        const size_t length = sg_utf8_length((const uint8_t *)text);
+        const char *escape = strchr(escaped, *text);
+        if (escape)
+            fprintf(file, "\\%c", letters[escape - escaped]);
+        else if ((uint8_t)*text < ' ')
+            fprintf(file, "\\u%04x", (unsigned)*text);
+        else
+            fwrite(length ? text : "?", 1, length ? length : 1, file);
+        text += length ? length : 1;
     }
-    return json_object_set_string(member(object, key, json_type_string), text);
+    fputc('"', file);
 }
 
-static bool set_cell(json_object *object, const SgColumn *column, SgCell cell)
+/* It has a point or an exponent, so that a reader can tell it from a whole number. */
+static void write_real(FILE *file, double number, int digits)
+{
+    char text[32];
+    snprintf(text, sizeof(text), "%.*g", digits, number);
+    fputs(isfinite(number) ? text : "null", file);
+    if (isfinite(number) && !strpbrk(text, ".e"))
+        fputs(".0", file);
+}
+
+static void write_cell(FILE *file, const SgColumn *column, const uint8_t *row)
 {
     const SgColumnInfo *info = sg_column_info(column->type);
-    if (info->kind == SG_CELL_REAL)
-        return set_real(object, column->name, cell.number, info->bytes == sizeof(float));
+    const SgCell cell = sg_cell_read(column, row);
     if (info->kind == SG_CELL_TRUTH)
-        return json_object_set_boolean(member(object, column->name, json_type_boolean),
-                                       cell.number != 0);
-    return json_object_set_int(member(object, column->name, json_type_int), (int)cell.number);
+        fputs(cell.number != 0 ? "true" : "false", file);
+    else if (info->kind == SG_CELL_WHOLE)
+        fprintf(file, "%" PRId64, (int64_t)cell.number);
+    else
+        write_real(file, cell.number, info->digits);
 }
 
-static bool set_row(json_object *object, SgRows rows, size_t row, bool labelled)
+/* `before` goes in front of the first member. */
+static void write_row(FILE *file, const char *before, const SgRowType *type, const uint8_t *row,
+                      bool labelled)
 {
-    const uint8_t *cells = rows.data + row * rows.type->bytes;
-    bool sound = true;
-    for (const SgColumn *column = rows.type->columns;
-         column < rows.type->columns + rows.type->n_columns; column++)
-        sound &= set_cell(object, column, sg_cell_read(column, cells));
-    return sound && (!labelled || set_text(object, "label", sg_row_label(rows.type, cells)));
-}
-
-static bool set_table(SgRecorder *recorder, SgRows rows)
-{
-    json_object *list = member(recorder->json, "rows", json_type_array);
-    bool sound = list;
-    if (sound && json_object_array_length(list))
-        json_object_array_del_idx(list, 0, json_object_array_length(list));
-    for (size_t row = 0; row < rows.count && sound; row++) {
-        json_object *object = element(recorder->spare_rows, row, json_type_object);
-        sound = object && set_row(object, rows, row, recorder->fields.label) &&
-                append(list, json_object_get(object));
+    for (uint32_t i = 0; i < type->n_columns; i++) {
+        write_string(file, i ? "," : before, type->columns[i].name);
+        fputc(':', file);
+        write_cell(file, &type->columns[i], row);
     }
-    return sound && json_object_set_boolean(member(recorder->json, "overflow", json_type_boolean),
-                                            rows.overflowed);
+    if (labelled)
+        write_string(file, ",\"label\":", sg_row_label(type, row));
 }
 
-static bool set_bins(json_object *list, const uint32_t *bins)
+static void write_table(FILE *file, SgRows rows, bool labelled)
 {
-    bool sound = true;
-    for (size_t bin = 0; bin < 256 && sound; bin++)
-        sound = json_object_set_int64(element(list, bin, json_type_int), bins[bin]);
-    return sound;
+    fputs(",\"rows\":[", file);
+    for (size_t i = 0; i < rows.count; i++) {
+        fputs(i ? ",{" : "{", file);
+        write_row(file, "", rows.type, rows.data + i * rows.type->bytes, labelled);
+        fputc('}', file);
+    }
+    fprintf(file, "],\"overflow\":%s", rows.overflowed ? "true" : "false");
 }
 
-static bool set_times(json_object *object, SgRecordFields fields, const SgRecord *record)
+static void write_bins(FILE *file, const uint32_t *bins)
 {
-    static char microseconds[] = "%.6f";
-    json_object *time = fields.time ? member(object, "time", json_type_double) : NULL;
-    if (time)
-        json_object_set_serializer(time, json_object_double_to_json_string, microseconds, NULL);
-    return (!fields.time || json_object_set_double(time, record->time)) &&
-           (!fields.utc || json_object_set_string(member(object, "utc", json_type_string),
-                                                  sg_utc_text(record->utc, SG_UTC_EXTENDED).text));
+    for (int bin = 0; bin < 256; bin++)
+        fprintf(file, "%s%" PRIu32, bin ? "," : ",\"bins\":[", bins[bin]);
+    fputc(']', file);
 }
 
-static bool fill(SgRecorder *recorder, const SgRecord *record)
+static void write_line(FILE *file, const SgRecord *record)
 {
-    json_object *json = recorder->json;
-    if (!json_object_set_int64(member(json, "frame", json_type_int), record->frame) ||
-        !json_object_set_string(member(json, "sink", json_type_string), record->sink) ||
-        (recorder->fields.name && !set_text(json, "name", record->name)) ||
-        !set_times(json, recorder->fields, record))
-        return false;
-    if (record->value->shape.format == SG_FORMAT_HISTOGRAM)
-        return set_bins(member(json, "bins", json_type_array),
-                        (const uint32_t *)record->value->data[0]);
-    if (record->value->shape.format == SG_FORMAT_TABLE)
-        return set_table(recorder, sg_view_rows(record->value));
-    return set_row(json, sg_view_rows(record->value), 0, recorder->fields.label);
+    const SgView *value = record->value;
+    const SgRows rows = sg_view_rows(value);
+    const bool is_table = value->shape.format == SG_FORMAT_TABLE;
+    /* A table's columns are inside its rows, so their names are free out here. */
+    const SgRecordFields fields = sg_record_fields(record, is_table ? NULL : value->shape.row);
+    fprintf(file, "{\"frame\":%" PRId64, record->frame);
+    write_string(file, ",\"sink\":", record->sink);
+    if (fields.name)
+        write_string(file, ",\"name\":", record->name);
+    if (fields.time)
+        fprintf(file, isfinite(record->time) ? ",\"time\":%.6f" : ",\"time\":null", record->time);
+    if (fields.utc)
+        write_string(file, ",\"utc\":", sg_utc_text(record->utc, SG_UTC_EXTENDED).text);
+    if (value->shape.format == SG_FORMAT_HISTOGRAM)
+        write_bins(file, (const uint32_t *)rows.data);
+    else if (is_table)
+        write_table(file, rows, fields.label);
+    else
+        write_row(file, ",", rows.type, rows.data, fields.label);
+    fputs("}\n", file);
 }
 
 /* A table's columns are inside its rows, but a single row's lie among the record's fields. */
@@ -175,28 +126,18 @@ static SgStatus check_names(const SgShape *shape, SgError *error)
 static SgStatus write_record(SgRecorder *recorder, FILE *file, const SgRecord *record,
                              SgError *error)
 {
+    (void)recorder;
     if (record->held_back)
         return SG_OK;
-    const SgShape *shape = &record->value->shape;
-    /* A table's columns are inside its rows, so their names are free out here. */
-    const SgRecordFields fields =
-        sg_record_fields(record, shape->format == SG_FORMAT_TABLE ? NULL : shape->row);
-    if (!recorder->json || recorder->row != shape->row ||
-        memcmp(&recorder->fields, &fields, sizeof(fields)) != 0) {
-        SG_TRY(check_names(shape, error));
-        sg_recorder_release(recorder);
-        *recorder =
-            (SgRecorder){ json_object_new_object(), json_object_new_array(), shape->row, fields };
-    }
-    /* json-c leaves out what it has no memory for, and only errno tells. */
-    errno = 0;
-    const char *text =
-        fill(recorder, record)
-            ? json_object_to_json_string_ext(recorder->json, JSON_C_TO_STRING_NOSLASHESCAPE)
-            : NULL;
-    if (!text || errno == ENOMEM)
+    SG_TRY(check_names(&record->value->shape, error));
+    /* The program's locale may have a decimal comma. */
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
         return sg_no_memory(error);
-    fprintf(file, "%s\n", text);
+    const locale_t before = uselocale(plain);
+    write_line(file, record);
+    uselocale(before);
+    freelocale(plain);
     return SG_OK;
 }
 

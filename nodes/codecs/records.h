@@ -24,7 +24,6 @@ typedef struct SgRecordFields {
 
 /* What a sink's writer keeps between records. It starts as zeros. */
 typedef struct SgRecorder {
-    struct json_object *json, *spare_rows; /* refilled for each record, so that none allocates */
     const SgRowType *row;
     SgRecordFields fields;
 } SgRecorder;

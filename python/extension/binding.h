@@ -46,5 +46,7 @@ PyObject *describe_formats(void);
 PyObject *describe_types(const SgNodeType *const *types);
 PyObject *describe_node(const SgNodeInfo *node);
 PyObject *describe_row(const SgRowType *row);
+/* `fields` is a tuple of what describe_row() gives for each column. */
+bool read_row_type(const SgRowType **made, PyObject *fields, uint32_t bytes);
 
 #endif

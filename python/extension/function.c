@@ -159,24 +159,6 @@ static bool read_params(Function *function, PyObject *params)
     return true;
 }
 
-static bool read_row_type(const SgRowType **made, PyObject *fields, uint32_t bytes)
-{
-    const Py_ssize_t count = PyTuple_Size(fields);
-    SgColumn *columns = calloc((size_t)count, sizeof(*columns));
-    bool read = columns || PyErr_NoMemory();
-    for (Py_ssize_t i = 0; columns && read && i < count; i++) {
-        int type = 0;
-        read = PyArg_ParseTuple(PyTuple_GetItem(fields, i), "siI", &columns[i].name, &type,
-                                &columns[i].offset);
-        columns[i].type = (SgColumnType)type;
-    }
-    const SgRowType row = { columns, (uint32_t)count, .bytes = bytes };
-    SgError error;
-    read = read && (!sg_row_type_make(made, &row, (SgStrings){ 0 }, &error) || raise_error(&error));
-    free(columns);
-    return read;
-}
-
 bool function_init(Function *function, const Graph *graph, PyObject *description)
 {
     SgNodeType *type = &function->type;

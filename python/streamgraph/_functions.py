@@ -12,10 +12,9 @@ import numpy.typing as npt
 
 from . import _core, _values
 from ._core import Error
-from ._values import COLUMN_TYPES, FORMAT_NAMED, FORMATS
+from ._values import FORMAT_NAMED, FORMATS, lay_out_columns, pack_rows
 
 PARAM_KINDS = {bool: "bool", int: "int", float: "float", str: "string"}
-COLUMN_BYTES = (4, 4, 8, 4)
 
 
 class Function:
@@ -64,23 +63,6 @@ def plain_formats() -> list[str]:
             if format.model and format.number not in _values.REORDERED] + ["scalar", "histogram"]
 
 
-def lay_out_columns(dtype: np.dtype[Any]) -> tuple[tuple[_core.ColumnTuple, ...], int]:
-    if not dtype.names:
-        raise Error('columns need names, as in columns=[("area", int), ("score", float)]')
-    columns, end = [], 0
-    for name in dtype.names:
-        field = dtype[name]
-        stored = {"i": "<i4", "u": "<i4", "b": "|b1",
-                  "f": "<f8" if field.itemsize > 4 else "<f4"}.get(field.kind)
-        if not stored:
-            raise Error(f'column "{name}" is {field}; use int, float or bool')
-        type = COLUMN_TYPES.index(stored)
-        offset = end + -end % COLUMN_BYTES[type]
-        columns.append((name, type, offset))
-        end = offset + COLUMN_BYTES[type]
-    return tuple(columns), end + -end % max(COLUMN_BYTES)
-
-
 def pack_array(array: Any, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
     if array.shape != shape or not (array.dtype == dtype or array.dtype.kind == dtype.kind == "f"):
         raise Error(f"the function returned {array.dtype} of shape {array.shape}, and the node "
@@ -95,17 +77,6 @@ def pack_image(result: Any, format: _values.Format, width: int, height: int) -> 
         pixels = pixels * np.uint8(255)
     shape = (height, width, len(format.channels))[:2 + (len(format.channels) > 1)]
     return pack_array(pixels, format.dtype, shape)
-
-
-def pack_rows(rows: Any, dtype: np.dtype[Any]) -> Any:
-    """The padding is zeros, which the flags rely on."""
-    names = dtype.names or ()
-    packed = np.zeros(len(rows), dtype)
-    by_name = isinstance(rows, np.ndarray) and rows.dtype.names
-    for index, name in enumerate(names):
-        packed[name] = rows[name] if by_name else [
-            row[name if isinstance(row, (dict, np.void)) else index] for row in rows]
-    return packed
 
 
 class Caller:

@@ -30,6 +30,7 @@ MATRICES = {"bt601": 0, "bt709": _core.BT709, "bt2020": _core.BT2020}
 
 # By SgColumnType. A flag takes four bytes, of which the first is 0 or 1.
 COLUMN_TYPES = ("<i4", "<f4", "<f8", "|b1")
+COLUMN_BYTES = (4, 4, 8, 4)
 TABLE_HEADER_BYTES = 8
 
 DL_CPU, DL_CUDA = 1, 2
@@ -225,6 +226,34 @@ def to_rows(value: _core.Value, format: Format, key: int, data: Any) -> Any:
         return data.view(dtype)[0]
     count = int(data[:TABLE_HEADER_BYTES].view("<u4")[0])
     return data[TABLE_HEADER_BYTES:TABLE_HEADER_BYTES + count * dtype.itemsize].view(dtype)
+
+
+def lay_out_columns(dtype: np.dtype[Any]) -> tuple[tuple[_core.ColumnTuple, ...], int]:
+    if not dtype.names:
+        raise Error('columns need names, as in columns=[("area", int), ("score", float)]')
+    columns, end = [], 0
+    for name in dtype.names:
+        field = dtype[name]
+        stored = {"i": "<i4", "u": "<i4", "b": "|b1",
+                  "f": "<f8" if field.itemsize > 4 else "<f4"}.get(field.kind)
+        if not stored:
+            raise Error(f'column "{name}" is {field}; use int, float or bool')
+        type = COLUMN_TYPES.index(stored)
+        offset = end + -end % COLUMN_BYTES[type]
+        columns.append((name, type, offset))
+        end = offset + COLUMN_BYTES[type]
+    return tuple(columns), end + -end % max(COLUMN_BYTES)
+
+
+def pack_rows(rows: Any, dtype: np.dtype[Any]) -> Any:
+    """The padding is zeros, which the flags rely on."""
+    names = dtype.names or ()
+    packed = np.zeros(len(rows), dtype)
+    by_name = isinstance(rows, np.ndarray) and rows.dtype.names
+    for index, name in enumerate(names):
+        packed[name] = rows[name] if by_name else [
+            row[name if isinstance(row, (dict, np.void)) else index] for row in rows]
+    return packed
 
 
 def tensor_type(value: _core.Value) -> tuple[np.dtype[Any], tuple[int, ...]]:

@@ -1,10 +1,14 @@
 /* Records as GstStructures, with the fields that they have in JSON. */
 #include "gst-plugin/runner.h"
+#include "nodes/support/utf8.h"
 
 static void set_cell(GstStructure *structure, const SgColumn *column, SgCell cell)
 {
     const SgCellKind kind = sg_column_info(column->type)->kind;
-    if (kind == SG_CELL_REAL)
+    char text[SG_MAX_TEXT_BYTES + 1];
+    if (cell.text)
+        gst_structure_set(structure, column->name, G_TYPE_STRING, sg_utf8_mend(text, cell), NULL);
+    else if (kind == SG_CELL_REAL)
         gst_structure_set(structure, column->name, G_TYPE_DOUBLE, cell.number, NULL);
     else
         gst_structure_set(structure, column->name,

@@ -4,15 +4,19 @@
 #include "core/base/base.h"
 
 static const SgColumnInfo types[] = {
-    [SG_COLUMN_INT32] = { SG_CELL_WHOLE, 4, 10 },
-    [SG_COLUMN_FLOAT] = { SG_CELL_REAL, 4, 9 },
-    [SG_COLUMN_DOUBLE] = { SG_CELL_REAL, 8, 17 },
-    [SG_COLUMN_BOOL] = { SG_CELL_TRUTH, 4, 1 },
+    [SG_COLUMN_INT32] = { SG_CELL_WHOLE, 4, 10 }, [SG_COLUMN_FLOAT] = { SG_CELL_REAL, 4, 9 },
+    [SG_COLUMN_DOUBLE] = { SG_CELL_REAL, 8, 17 }, [SG_COLUMN_BOOL] = { SG_CELL_TRUTH, 4, 1 },
+    [SG_COLUMN_TEXT] = { SG_CELL_TEXT, 1, 0 },
 };
 
 const SgColumnInfo *sg_column_info(SgColumnType type)
 {
     return (unsigned)type < SG_COUNT(types) ? &types[type] : NULL;
+}
+
+uint32_t sg_column_bytes(const SgColumn *column)
+{
+    return column->type == SG_COLUMN_TEXT ? column->text_bytes : types[column->type].bytes;
 }
 
 const SgColumn *sg_column_find(const SgRowType *type, const char *name)
@@ -35,9 +39,23 @@ SgRows sg_view_rows(const SgView *view)
                      header->found > header->count };
 }
 
-void sg_cell_write(const SgColumn *column, void *row, SgCell cell)
+static bool write_text(char *to, size_t room, SgCell cell)
+{
+    size_t length = cell.length < room ? cell.length : room;
+    /* A character goes on for as long as its bytes start with the bits 10. */
+    while (length && length < cell.length && (cell.text[length] & 0xc0) == 0x80)
+        length--;
+    if (length)
+        memmove(to, cell.text, length);
+    memset(to + length, 0, room - length);
+    return length == cell.length;
+}
+
+bool sg_cell_write(const SgColumn *column, void *row, SgCell cell)
 {
     void *at = (uint8_t *)row + column->offset;
+    if (column->type == SG_COLUMN_TEXT)
+        return write_text(at, column->text_bytes, cell);
     const double or_zero = isnan(cell.number) ? 0 : cell.number;
     if (column->type == SG_COLUMN_DOUBLE)
         *(double *)at = cell.number;
@@ -47,4 +65,5 @@ void sg_cell_write(const SgColumn *column, void *row, SgCell cell)
         *(int32_t *)at = or_zero != 0;
     else
         *(int32_t *)at = (int32_t)rint(fmin(fmax(or_zero, INT32_MIN), INT32_MAX));
+    return true;
 }

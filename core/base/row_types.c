@@ -17,7 +17,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool same_column(const SgColumn *a, const SgColumn *b)
 {
-    return a->type == b->type && a->offset == b->offset && !strcmp(a->name, b->name);
+    return a->type == b->type && a->offset == b->offset &&
+           sg_column_bytes(a) == sg_column_bytes(b) && !strcmp(a->name, b->name);
 }
 
 static bool same_type(const SgRowType *a, const SgRowType *b)
@@ -86,8 +87,25 @@ SgStatus sg_strings_keep(SgStrings *strings, SgError *error)
     return SG_OK;
 }
 
+static SgStatus check_column(const SgColumn *column, uint32_t row_bytes, SgError *error)
+{
+    if (!column->name || !sg_column_info(column->type))
+        return sg_error_set(error, SG_ERROR_USAGE, "each column needs a name and a type");
+    const uint32_t bytes = sg_column_bytes(column);
+    if (bytes < 1 || bytes > SG_MAX_TEXT_BYTES)
+        return sg_error_set(error, SG_ERROR_USAGE,
+                            "column \"%s\" has room for %u bytes of text, and may have 1 to %d",
+                            column->name, bytes, SG_MAX_TEXT_BYTES);
+    if ((uint64_t)column->offset + bytes > row_bytes)
+        return sg_error_set(error, SG_ERROR_USAGE, "column \"%s\" ends beyond its row's %u bytes",
+                            column->name, row_bytes);
+    return SG_OK;
+}
+
 SgStatus sg_row_type_check(const SgRowType *row, SgError *error)
 {
+    for (uint32_t i = 0; i < row->n_columns; i++)
+        SG_TRY(check_column(&row->columns[i], row->bytes, error));
     const SgColumn *classes = row->labels.count ? sg_column_find(row, "class") : NULL;
     if (row->labels.count && (!classes || classes->type != SG_COLUMN_INT32))
         return sg_error_set(error, SG_ERROR_USAGE, "labels need an int32 column called \"class\"");

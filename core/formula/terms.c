@@ -299,6 +299,9 @@ SgTerm sg_formula_read(SgFormula *formula, int input, SgReading reading, int col
                                 : 0;
     if (column < 0 || column >= columns || column > INT16_MAX || row < 0 || reading > SG_READ_MAX)
         return sg_formula_refuse(formula, "it reads a column that is not there");
+    if (reading != SG_READ_COUNT && shape->format != SG_FORMAT_SCALAR &&
+        shape->row->columns[column].type == SG_COLUMN_TEXT)
+        return sg_formula_refuse(formula, "it reads text as a number");
     return sg_formula_add(formula, (SgTermInfo){ .operation = SG_OP_READING,
                                                  .type = SG_TERM_FLOAT,
                                                  .input = (uint8_t)input,

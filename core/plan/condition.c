@@ -12,12 +12,13 @@ int sg_condition_input(const SgNodeSpec *spec)
 
 SgStatus sg_condition_check(const SgPort *port, const SgShape *shape, SgError *error)
 {
-    if (shape->format == SG_FORMAT_SCALAR ||
-        (shape->format == SG_FORMAT_RECORD && sg_column_find(shape->row, "value")))
+    const SgColumn *value =
+        shape->format == SG_FORMAT_RECORD ? sg_column_find(shape->row, "value") : NULL;
+    if (shape->format == SG_FORMAT_SCALAR || (value && value->type != SG_COLUMN_TEXT))
         return SG_OK;
     return sg_error_set(error, SG_ERROR_GRAPH,
-                        "\"%s\" needs a scalar, or a record with a field called \"value\"; an expr "
-                        "node makes one from other fields",
+                        "\"%s\" needs a scalar, or a record with a field called \"value\" that is "
+                        "not text; an expr node makes one from other fields",
                         port->name);
 }
 

@@ -29,8 +29,8 @@ typedef struct SgCaptions {
     SgCanvas canvas;
     int dot; /* the side of one, in pixels */
 
-    SgFigures boxes;          /* with no table if they get no captions */
-    SgColumn id, kind, score; /* one that the table lacks has no name */
+    SgFigures boxes;                 /* with no table if they get no captions */
+    SgColumn id, kind, score, label; /* one that the table lacks has no name */
     uint32_t box_ink;
     /* A copy of the block that was at `labels_origin`: a pointer for each class, and their text. */
     const uint8_t *labels;
@@ -55,12 +55,15 @@ SG_INLINE void sg_text_add(SgText *text, int letter)
         text->letters[text->length++] = (char)letter;
 }
 
-/* Latin-1's letters lose their accents, and what else the font lacks becomes its last glyph. */
-SG_INLINE void sg_text_add_utf8(SgText *text, const char *utf8)
+/* Latin-1's letters lose their accents, and what else the font lacks becomes its last glyph. It
+ * ends at a NUL, or after `bytes`. */
+SG_INLINE void sg_text_add_utf8(SgText *text, const char *utf8, size_t bytes)
 {
     const char *plain = "AAAAAAACEEEEIIIIDNOOOOOxOUUUUYPsaaaaaaaceeeeiiiidnooooo/ouuuuypy";
-    for (const uint8_t *at = (const uint8_t *)utf8; *at && text->length < SG_LABEL_LENGTH; at++) {
-        if (*at == 0xc3 && (at[1] & 0xc0) == 0x80)
+    const int most = sg_min(text->length + SG_LABEL_LENGTH, SG_CAPTION_LENGTH);
+    for (const uint8_t *at = (const uint8_t *)utf8; bytes && *at && text->length < most;
+         at++, bytes--) {
+        if (*at == 0xc3 && bytes > 1 && (at[1] & 0xc0) == 0x80)
             sg_text_add(text, plain[at[1] & 0x3f]);
         else if ((*at & 0xc0) != 0x80)
             sg_text_add(text, *at >= ' ' && *at <= '~' ? *at : '~' + 1);
@@ -130,14 +133,19 @@ SG_INLINE void sg_caption_of_box(SgText *text, const SgCaptions *args, const uin
     const double kind = args->kind.name ? sg_cell_read(&args->kind, row).number : 0;
     if (kind >= 0 && kind < args->n_labels) {
         const uintptr_t label = ((const uintptr_t *)args->labels)[(int)kind];
-        sg_text_add_utf8(text, (const char *)args->labels + (label - args->labels_origin));
+        sg_text_add_utf8(text, (const char *)args->labels + (label - args->labels_origin),
+                         SIZE_MAX);
+    }
+    if (args->label.name) {
+        const SgCell label = sg_cell_read(&args->label, row);
+        sg_text_add_utf8(text, label.text, label.length);
     }
     if (args->id.name) {
         sg_text_add_number(text, sg_cell_read(&args->id, row).number);
         return;
     }
-    if (!text->length) {
-        sg_text_add_utf8(text, "class");
+    if (!text->length && args->kind.name) {
+        sg_text_add_utf8(text, "class", SIZE_MAX);
         sg_text_add_number(text, kind);
     }
     if (args->score.name) {
@@ -164,15 +172,23 @@ SG_INLINE void sg_captions_draw_boxes(const SgCaptions *args, const SgFontLine *
         SgText text;
         text.length = 0;
         sg_caption_of_box(&text, args, sg_figures_row(boxes, row));
-        sg_caption_draw(args, font, &text, x - more, top, boxes->colour, args->box_ink, painter);
+        if (text.length)
+            sg_caption_draw(args, font, &text, x - more, top, boxes->colour, args->box_ink,
+                            painter);
     }
 }
 
 SG_INLINE void sg_caption_of_total(SgText *text, const SgCaptions *args, int index)
 {
     text->length = 0;
-    sg_text_add_utf8(text, args->totals[index].name);
-    sg_text_add_number(text, sg_cell_read(&args->totals[index].column, args->record).number);
+    const SgCell cell = sg_cell_read(&args->totals[index].column, args->record);
+    sg_text_add_utf8(text, args->totals[index].name, SIZE_MAX);
+    if (cell.text) {
+        sg_text_add(text, ' ');
+        sg_text_add_utf8(text, cell.text, cell.length);
+    } else {
+        sg_text_add_number(text, cell.number);
+    }
 }
 
 SG_INLINE void sg_captions_draw_totals(const SgCaptions *args, const SgFontLine *font,

@@ -6,6 +6,7 @@
 
 #include "nodes/codecs/records.h"
 #include "nodes/support/time_text.h"
+#include "nodes/support/utf8.h"
 
 static void write_marked_text(FILE *file, const char *text, int underscores)
 {
@@ -34,7 +35,10 @@ static void write_cell(FILE *file, const SgColumn *column, const uint8_t *row)
 {
     const SgColumnInfo *info = sg_column_info(column->type);
     const SgCell cell = sg_cell_read(column, row);
-    if (info->kind == SG_CELL_TRUTH)
+    char text[SG_MAX_TEXT_BYTES + 1];
+    if (cell.text)
+        write_text(file, sg_utf8_mend(text, cell));
+    else if (info->kind == SG_CELL_TRUTH)
         fputs(cell.number != 0 ? ",true" : ",false", file);
     else if (info->kind == SG_CELL_WHOLE)
         fprintf(file, ",%" PRId64, (int64_t)cell.number);
@@ -138,8 +142,11 @@ static SgStatus write_record(SgRecorder *recorder, FILE *file, const SgRecord *r
 static size_t count_commas(SgLine line)
 {
     size_t count = 0;
-    for (size_t i = 0; i < line.length; i++)
-        count += line.text[i] == ',';
+    bool quoted = false;
+    for (size_t i = 0; i < line.length; i++) {
+        quoted ^= line.text[i] == '"';
+        count += line.text[i] == ',' && !quoted;
+    }
     return count;
 }
 

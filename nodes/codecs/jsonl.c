@@ -49,7 +49,10 @@ static void write_cell(FILE *file, const SgColumn *column, const uint8_t *row)
 {
     const SgColumnInfo *info = sg_column_info(column->type);
     const SgCell cell = sg_cell_read(column, row);
-    if (info->kind == SG_CELL_TRUTH)
+    char text[SG_MAX_TEXT_BYTES + 1];
+    if (cell.text)
+        write_string(file, "", sg_utf8_mend(text, cell));
+    else if (info->kind == SG_CELL_TRUTH)
         fputs(cell.number != 0 ? "true" : "false", file);
     else if (info->kind == SG_CELL_WHOLE)
         fprintf(file, "%" PRId64, (int64_t)cell.number);

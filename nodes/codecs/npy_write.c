@@ -31,17 +31,24 @@ static SgStatus write_image(FILE *file, const SgView *value, SgError *error)
     return SG_OK;
 }
 
+/* Reads a character that is well formed, and moves past it. */
+static uint32_t take_code_point(const uint8_t **text)
+{
+    const size_t length = sg_utf8_length(*text);
+    uint32_t point = *(*text)++ & (length > 1 ? 0x7fU >> length : 0x7fU);
+    for (size_t i = 1; i < length; i++)
+        point = point << 6 | (*(*text)++ & 0x3fU);
+    return point;
+}
+
 /* Adds a name as the inside of a Python string, in ASCII. Returns false if it is empty or is not
  * UTF-8. */
 static bool add_name(char *to, size_t size, size_t *used, const char *name)
 {
     for (const uint8_t *c = (const uint8_t *)name; *c && *used < size;) {
-        const size_t length = sg_utf8_length(c);
-        if (!length)
+        if (!sg_utf8_length(c))
             return false;
-        unsigned point = *c++ & (length > 1 ? 0x7fU >> length : 0x7fU);
-        for (size_t i = 1; i < length; i++)
-            point = point << 6 | (*c++ & 0x3fU);
+        const uint32_t point = take_code_point(&c);
         const bool plain = point >= ' ' && point <= '~' && point != '\'' && point != '\\';
         *used += (size_t)(plain ? snprintf(to + *used, size - *used, "%c", (char)point)
                                 : snprintf(to + *used, size - *used, "\\U%08x", point));
@@ -49,18 +56,27 @@ static bool add_name(char *to, size_t size, size_t *used, const char *name)
     return *name;
 }
 
-/* NumPy's letter for a column's type, and the bytes of an item. */
-typedef struct Field {
-    char letter;
-    uint32_t size;
-} Field;
+static const char field_letters[] = {
+    [SG_CELL_WHOLE] = 'i', [SG_CELL_REAL] = 'f', [SG_CELL_TRUTH] = 'b', [SG_CELL_TEXT] = 'U'
+};
 
-static Field field_of(const SgColumn *column)
+/* In bytes, or for text in characters, of which each byte may be one. */
+static uint32_t field_size(const SgColumn *column)
 {
-    const SgColumnInfo *info = sg_column_info(column->type);
-    return info->kind == SG_CELL_TRUTH
-               ? (Field){ 'b', 1 }
-               : (Field){ info->kind == SG_CELL_REAL ? 'f' : 'i', info->bytes };
+    return column->type == SG_COLUMN_BOOL ? 1 : sg_column_bytes(column);
+}
+
+static void write_field(FILE *file, const SgColumn *column, const uint8_t *row)
+{
+    const SgCell cell = sg_cell_read(column, row);
+    if (!cell.text) {
+        fwrite(row + column->offset, field_size(column), 1, file);
+        return;
+    }
+    char text[SG_MAX_TEXT_BYTES + 1];
+    const uint8_t *next = (const uint8_t *)sg_utf8_mend(text, cell);
+    for (uint32_t i = 0; i < field_size(column); i++)
+        fwrite(&(uint32_t){ *next ? take_code_point(&next) : 0 }, sizeof(uint32_t), 1, file);
 }
 
 /* A structured array, with a field for each column. */
@@ -74,10 +90,10 @@ static SgStatus write_rows(FILE *file, const SgView *value, SgError *error)
         if (!add_name(type, sizeof(type), &used, column->name))
             return sg_error_set(error, SG_ERROR_FILE,
                                 "in .npy, each column needs a name in UTF-8; use .csv");
-        const Field field = field_of(column);
+        const char letter = field_letters[sg_column_info(column->type)->kind];
         if (used < sizeof(type))
             used += (size_t)snprintf(type + used, sizeof(type) - used, "', '%c%c%u')%s",
-                                     field.letter == 'b' ? '|' : '<', field.letter, field.size,
+                                     letter == 'b' ? '|' : '<', letter, field_size(column),
                                      column + 1 < end ? ", ('" : "]");
     }
     if (used >= sizeof(type))
@@ -87,8 +103,7 @@ static SgStatus write_rows(FILE *file, const SgView *value, SgError *error)
     write_header(file, type, shape);
     for (size_t row = 0; row < rows.count; row++)
         for (const SgColumn *column = first; column < end; column++)
-            fwrite(rows.data + row * rows.type->bytes + column->offset, field_of(column).size, 1,
-                   file);
+            write_field(file, column, rows.data + row * rows.type->bytes);
     return SG_OK;
 }
 

@@ -19,7 +19,7 @@ static const char *const format_names[SG_COUNT(formats) + 1] = { "auto", "gray8"
                                                                  "argb", "abgr",  "f32x3",  "lab",
                                                                  "hsv" };
 
-static const SgColumn column = { "value", SG_COLUMN_DOUBLE, 0 };
+static const SgColumn column = { "value", SG_COLUMN_DOUBLE, .offset = 0 };
 static const SgRowType record = { &column, 1, .bytes = sizeof(double) };
 
 static int channels_of(SgFormat format)

@@ -12,18 +12,18 @@ typedef struct Params {
 } Params;
 
 static const SgColumn columns[] = {
-    { "x", SG_COLUMN_INT32, offsetof(SgBlob, x) },
-    { "y", SG_COLUMN_INT32, offsetof(SgBlob, y) },
-    { "width", SG_COLUMN_INT32, offsetof(SgBlob, width) },
-    { "height", SG_COLUMN_INT32, offsetof(SgBlob, height) },
-    { "area", SG_COLUMN_INT32, offsetof(SgBlob, area) },
-    { "cx", SG_COLUMN_DOUBLE, offsetof(SgBlob, cx) },
-    { "cy", SG_COLUMN_DOUBLE, offsetof(SgBlob, cy) },
-    { "perimeter", SG_COLUMN_DOUBLE, offsetof(SgShapedBlob, shape.perimeter) },
-    { "circularity", SG_COLUMN_DOUBLE, offsetof(SgShapedBlob, shape.circularity) },
-    { "angle", SG_COLUMN_DOUBLE, offsetof(SgShapedBlob, shape.angle) },
-    { "major", SG_COLUMN_DOUBLE, offsetof(SgShapedBlob, shape.major) },
-    { "minor", SG_COLUMN_DOUBLE, offsetof(SgShapedBlob, shape.minor) },
+    { "x", SG_COLUMN_INT32, .offset = offsetof(SgBlob, x) },
+    { "y", SG_COLUMN_INT32, .offset = offsetof(SgBlob, y) },
+    { "width", SG_COLUMN_INT32, .offset = offsetof(SgBlob, width) },
+    { "height", SG_COLUMN_INT32, .offset = offsetof(SgBlob, height) },
+    { "area", SG_COLUMN_INT32, .offset = offsetof(SgBlob, area) },
+    { "cx", SG_COLUMN_DOUBLE, .offset = offsetof(SgBlob, cx) },
+    { "cy", SG_COLUMN_DOUBLE, .offset = offsetof(SgBlob, cy) },
+    { "perimeter", SG_COLUMN_DOUBLE, .offset = offsetof(SgShapedBlob, shape.perimeter) },
+    { "circularity", SG_COLUMN_DOUBLE, .offset = offsetof(SgShapedBlob, shape.circularity) },
+    { "angle", SG_COLUMN_DOUBLE, .offset = offsetof(SgShapedBlob, shape.angle) },
+    { "major", SG_COLUMN_DOUBLE, .offset = offsetof(SgShapedBlob, shape.major) },
+    { "minor", SG_COLUMN_DOUBLE, .offset = offsetof(SgShapedBlob, shape.minor) },
 };
 static const SgRowType rows[] = {
     [MEASURE_BOX] = { columns, SG_COUNT(columns) - sizeof(SgBlobShape) / sizeof(double),

@@ -19,19 +19,19 @@ enum {
 };
 
 static const SgColumn match_columns[] = {
-    { "found", SG_COLUMN_BOOL, offsetof(SgMatchResult, found) },
-    { "dx", SG_COLUMN_FLOAT, offsetof(SgMatchResult, dx) },
-    { "dy", SG_COLUMN_FLOAT, offsetof(SgMatchResult, dy) },
-    { "votes", SG_COLUMN_INT32, offsetof(SgMatchResult, votes) },
-    { "score", SG_COLUMN_FLOAT, offsetof(SgMatchResult, score) },
-    { "angle", SG_COLUMN_FLOAT, offsetof(SgFitResult, angle) },
-    { "scale", SG_COLUMN_FLOAT, offsetof(SgFitResult, scale) },
+    { "found", SG_COLUMN_BOOL, .offset = offsetof(SgMatchResult, found) },
+    { "dx", SG_COLUMN_FLOAT, .offset = offsetof(SgMatchResult, dx) },
+    { "dy", SG_COLUMN_FLOAT, .offset = offsetof(SgMatchResult, dy) },
+    { "votes", SG_COLUMN_INT32, .offset = offsetof(SgMatchResult, votes) },
+    { "score", SG_COLUMN_FLOAT, .offset = offsetof(SgMatchResult, score) },
+    { "angle", SG_COLUMN_FLOAT, .offset = offsetof(SgFitResult, angle) },
+    { "scale", SG_COLUMN_FLOAT, .offset = offsetof(SgFitResult, scale) },
 };
 static const SgColumn pair_columns[] = {
-    { "ax", SG_COLUMN_FLOAT, offsetof(SgCornerPair, ax) },
-    { "ay", SG_COLUMN_FLOAT, offsetof(SgCornerPair, ay) },
-    { "bx", SG_COLUMN_FLOAT, offsetof(SgCornerPair, bx) },
-    { "by", SG_COLUMN_FLOAT, offsetof(SgCornerPair, by) },
+    { "ax", SG_COLUMN_FLOAT, .offset = offsetof(SgCornerPair, ax) },
+    { "ay", SG_COLUMN_FLOAT, .offset = offsetof(SgCornerPair, ay) },
+    { "bx", SG_COLUMN_FLOAT, .offset = offsetof(SgCornerPair, bx) },
+    { "by", SG_COLUMN_FLOAT, .offset = offsetof(SgCornerPair, by) },
 };
 static const SgRowType offset_row = { match_columns, SG_COUNT(match_columns) - 2,
                                       .bytes = sizeof(SgMatchResult) };

@@ -4,11 +4,11 @@
 #include "nodes/support/pixels.h"
 
 static const SgColumn columns[] = {
-    { "channel", SG_COLUMN_INT32, offsetof(SgChannelStats, channel) },
-    { "min", SG_COLUMN_INT32, offsetof(SgChannelStats, min) },
-    { "max", SG_COLUMN_INT32, offsetof(SgChannelStats, max) },
-    { "mean", SG_COLUMN_DOUBLE, offsetof(SgChannelStats, mean) },
-    { "variance", SG_COLUMN_DOUBLE, offsetof(SgChannelStats, variance) },
+    { "channel", SG_COLUMN_INT32, .offset = offsetof(SgChannelStats, channel) },
+    { "min", SG_COLUMN_INT32, .offset = offsetof(SgChannelStats, min) },
+    { "max", SG_COLUMN_INT32, .offset = offsetof(SgChannelStats, max) },
+    { "mean", SG_COLUMN_DOUBLE, .offset = offsetof(SgChannelStats, mean) },
+    { "variance", SG_COLUMN_DOUBLE, .offset = offsetof(SgChannelStats, variance) },
 };
 static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgChannelStats) };
 

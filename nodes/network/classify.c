@@ -16,8 +16,8 @@ typedef struct Guess {
 } Guess;
 
 static const SgColumn columns[] = {
-    { "class", SG_COLUMN_INT32, offsetof(Guess, class_number) },
-    { "score", SG_COLUMN_FLOAT, offsetof(Guess, score) },
+    { "class", SG_COLUMN_INT32, .offset = offsetof(Guess, class_number) },
+    { "score", SG_COLUMN_FLOAT, .offset = offsetof(Guess, score) },
 };
 static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(Guess) };
 

@@ -23,12 +23,12 @@ enum {
 };
 
 static const SgColumn columns[] = {
-    { "x", SG_COLUMN_FLOAT, offsetof(SgDetection, x) },
-    { "y", SG_COLUMN_FLOAT, offsetof(SgDetection, y) },
-    { "width", SG_COLUMN_FLOAT, offsetof(SgDetection, width) },
-    { "height", SG_COLUMN_FLOAT, offsetof(SgDetection, height) },
-    { "score", SG_COLUMN_FLOAT, offsetof(SgDetection, score) },
-    { "class", SG_COLUMN_INT32, offsetof(SgDetection, class_number) },
+    { "x", SG_COLUMN_FLOAT, .offset = offsetof(SgDetection, x) },
+    { "y", SG_COLUMN_FLOAT, .offset = offsetof(SgDetection, y) },
+    { "width", SG_COLUMN_FLOAT, .offset = offsetof(SgDetection, width) },
+    { "height", SG_COLUMN_FLOAT, .offset = offsetof(SgDetection, height) },
+    { "score", SG_COLUMN_FLOAT, .offset = offsetof(SgDetection, score) },
+    { "class", SG_COLUMN_INT32, .offset = offsetof(SgDetection, class_number) },
 };
 static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgDetection) };
 

@@ -53,8 +53,7 @@ static bool find_figures(SgFigures *figures, const SgShape *table, SgFigure figu
     figures->capacity = (uint32_t)table->height;
     figures->row_bytes = table->row->bytes;
     for (int i = 0; i < 4; i++) {
-        const SgColumn *column =
-            sg_column_find(table->row, (figure == SG_FIGURE_BOX ? box : ends)[i]);
+        const SgColumn *column = sg_numbers_named(table, (figure == SG_FIGURE_BOX ? box : ends)[i]);
         if (!column)
             return false;
         figures->columns[i] = *column;
@@ -86,17 +85,20 @@ static SgStatus configure_captions(SgSetup *setup)
 {
     Params *params = setup->params;
     SgCaptions *text = &params->text;
+    const SgRowType *row = setup->in[TABLE]->row;
+    const SgColumn *label = sg_column_find(row, "label");
+    label = label && label->type == SG_COLUMN_TEXT ? label : NULL;
     SgBoxColumns columns;
     if (!params->captions || sg_box_columns_find(&columns, setup->in[TABLE], NULL) ||
-        (!columns.id && !columns.kind))
+        (!columns.id && !columns.kind && !label))
         return SG_OK;
     text->boxes = params->figures;
     text->id = copy_of(columns.id);
     text->kind = copy_of(columns.kind);
     text->score = copy_of(columns.score);
+    text->label = copy_of(label);
     text->box_ink = ink_for(&setup->out[0], rgb_of(params->color));
-    const SgRowType *row = setup->in[TABLE]->row;
-    if (!row->labels.count)
+    if (label || !row->labels.count)
         return SG_OK;
     /* The labels of a static type are not one block. */
     SG_TRY(sg_row_type_make(&row, row, row->labels, setup->error));

@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+const SgColumn *sg_numbers_named(const SgShape *table, const char *name)
+{
+    const SgColumn *column = sg_column_find(table->row, name);
+    return column && column->type != SG_COLUMN_TEXT ? column : NULL;
+}
+
 static const SgColumn *if_whole(const SgColumn *column)
 {
     return column && sg_column_info(column->type)->kind != SG_CELL_REAL ? column : NULL;
@@ -10,16 +16,17 @@ static const SgColumn *if_whole(const SgColumn *column)
 SgStatus sg_box_columns_find(SgBoxColumns *columns, const SgShape *table, SgError *error)
 {
     static const char *const names[] = { "x", "y", "width", "height" };
-    *columns = (SgBoxColumns){ .score = sg_column_find(table->row, "score"),
-                               .kind = if_whole(sg_column_find(table->row, "class")),
-                               .id = if_whole(sg_column_find(table->row, "id")) };
+    *columns = (SgBoxColumns){ .score = sg_numbers_named(table, "score"),
+                               .kind = if_whole(sg_numbers_named(table, "class")),
+                               .id = if_whole(sg_numbers_named(table, "id")) };
     for (int i = 0; i < SG_COUNT(names); i++) {
-        columns->box[i] = sg_column_find(table->row, names[i]);
+        columns->box[i] = sg_numbers_named(table, names[i]);
         if (!columns->box[i])
-            return sg_error_set(error, SG_ERROR_GRAPH,
-                                "the table has no column \"%s\"; it needs x, y, width and height, "
-                                "as detect and blobs give them",
-                                names[i]);
+            return sg_error_set(
+                error, SG_ERROR_GRAPH,
+                "the table has no column \"%s\"%s; it needs x, y, width and height, "
+                "as detect and blobs give them",
+                names[i], sg_column_find(table->row, names[i]) ? " of numbers" : "");
     }
     return SG_OK;
 }

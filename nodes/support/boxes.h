@@ -14,6 +14,9 @@ typedef struct SgBoxColumns {
     const SgColumn *box[4], *score, *kind, *id;
 } SgBoxColumns;
 
+/* Returns NULL if there is no such column, or if it holds text. */
+const SgColumn *sg_numbers_named(const SgShape *table, const char *name);
+
 /* Fails unless the table has x, y, width and height. `error` may be NULL. */
 SgStatus sg_box_columns_find(SgBoxColumns *columns, const SgShape *table, SgError *error);
 

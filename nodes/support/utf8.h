@@ -1,8 +1,9 @@
 #ifndef SG_SUPPORT_UTF8_H
 #define SG_SUPPORT_UTF8_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include <string.h>
+
+#include <streamgraph/data.h>
 
 /* The length of the well-formed UTF-8 character at `text`, or 0. */
 static inline size_t sg_utf8_length(const uint8_t *text)
@@ -20,6 +21,20 @@ static inline size_t sg_utf8_length(const uint8_t *text)
         if (text[i] < (i == 1 ? least : 0x80) || text[i] > (i == 1 ? most : 0xbf))
             return 0;
     return length;
+}
+
+/* Copies a cell's text, with a NUL after it and "?" for each stray byte. Returns `to`. */
+static inline const char *sg_utf8_mend(char to[static SG_MAX_TEXT_BYTES + 1], SgCell cell)
+{
+    memcpy(to, cell.text, cell.length);
+    to[cell.length] = '\0';
+    for (char *at = to; *at;) {
+        const size_t length = sg_utf8_length((const uint8_t *)at);
+        if (!length)
+            *at = '?';
+        at += length;
+    }
+    return to;
 }
 
 #endif

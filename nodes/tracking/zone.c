@@ -57,15 +57,15 @@ typedef struct Memory {
 } Memory;
 
 static const SgColumn total_columns[] = {
-    { "count", SG_COLUMN_INT32, offsetof(Totals, count) },
-    { "entered", SG_COLUMN_INT32, offsetof(Totals, entered) },
-    { "left", SG_COLUMN_INT32, offsetof(Totals, left) },
+    { "count", SG_COLUMN_INT32, .offset = offsetof(Totals, count) },
+    { "entered", SG_COLUMN_INT32, .offset = offsetof(Totals, entered) },
+    { "left", SG_COLUMN_INT32, .offset = offsetof(Totals, left) },
 };
 static const SgColumn edge_columns[] = {
-    { "ax", SG_COLUMN_FLOAT, offsetof(Edge, ax) },
-    { "ay", SG_COLUMN_FLOAT, offsetof(Edge, ay) },
-    { "bx", SG_COLUMN_FLOAT, offsetof(Edge, bx) },
-    { "by", SG_COLUMN_FLOAT, offsetof(Edge, by) },
+    { "ax", SG_COLUMN_FLOAT, .offset = offsetof(Edge, ax) },
+    { "ay", SG_COLUMN_FLOAT, .offset = offsetof(Edge, ay) },
+    { "bx", SG_COLUMN_FLOAT, .offset = offsetof(Edge, bx) },
+    { "by", SG_COLUMN_FLOAT, .offset = offsetof(Edge, by) },
 };
 static const SgRowType totals_row = { total_columns, SG_COUNT(total_columns),
                                       .bytes = sizeof(Totals) },

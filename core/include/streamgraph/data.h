@@ -100,25 +100,30 @@ typedef enum SgColumnType {
     SG_COLUMN_FLOAT,
     SG_COLUMN_DOUBLE,
     SG_COLUMN_BOOL, /* an int32_t that is 0 or 1 */
+    SG_COLUMN_TEXT, /* `text_bytes` of UTF-8, which end at the first NUL if there is one */
 } SgColumnType;
+
+#define SG_MAX_TEXT_BYTES 8192
 
 typedef enum SgCellKind {
     SG_CELL_WHOLE,
     SG_CELL_REAL,
     SG_CELL_TRUTH,
+    SG_CELL_TEXT,
 } SgCellKind;
 
 /* What a reader has to know of a column's type. Only the library makes these. */
 typedef struct SgColumnInfo {
     SgCellKind kind;
-    uint32_t bytes; /* a column's offset is a multiple of this */
+    uint32_t bytes; /* of a number, or 1 for text. A column's offset is a multiple of this */
     int digits;     /* the significant ones that tell any two of its numbers apart */
 } SgColumnInfo;
 
 typedef struct SgColumn {
     const char *name;
     SgColumnType type;
-    uint32_t offset; /* within the row */
+    uint32_t offset;     /* within the row */
+    uint32_t text_bytes; /* of a text column, from 1 to SG_MAX_TEXT_BYTES */
 } SgColumn;
 
 /* The layout of a record, or of a table's rows. */
@@ -148,7 +153,11 @@ typedef struct SgRows {
 
 /* What one row holds in one column. */
 typedef struct SgCell {
-    double number;
+    double number; /* NaN for text */
+    /* NULL for a number. It lies in the row, so it may lack a NUL, and it is only as valid as the
+     * row's maker left it. */
+    const char *text;
+    size_t length; /* in bytes */
 } SgCell;
 
 /* What a tensor is made of. */
@@ -285,11 +294,14 @@ SG_API SgRows sg_view_rows(const SgView *view);
 /* Returns NULL for an unknown type. */
 SG_API const SgColumnInfo *sg_column_info(SgColumnType type);
 
+SG_API uint32_t sg_column_bytes(const SgColumn *column);
+
 /* Returns NULL if there is no such column, or no `type`. */
 SG_API const SgColumn *sg_column_find(const SgRowType *type, const char *name);
 
-/* A whole-number column takes the nearest that it holds, and 0 for NaN. */
-SG_API void sg_cell_write(const SgColumn *column, void *row, SgCell cell);
+/* A whole-number column takes the nearest that it holds, and 0 for NaN. Text that is too long is
+ * cut between two characters, and this then returns false. */
+SG_API bool sg_cell_write(const SgColumn *column, void *row, SgCell cell);
 
 #ifdef __CUDACC__
 #define SG_ANYWHERE static __host__ __device__ inline
@@ -301,13 +313,17 @@ SG_API void sg_cell_write(const SgColumn *column, void *row, SgCell cell);
 SG_ANYWHERE SgCell sg_cell_read(const SgColumn *column, const void *row)
 {
     const void *at = (const uint8_t *)row + column->offset;
-    SgCell cell = { 0 };
-    if (column->type == SG_COLUMN_DOUBLE)
+    SgCell cell = { __builtin_nan(""), NULL, 0 };
+    if (column->type == SG_COLUMN_TEXT)
+        cell.text = (const char *)at;
+    else if (column->type == SG_COLUMN_DOUBLE)
         cell.number = *(const double *)at;
     else if (column->type == SG_COLUMN_FLOAT)
         cell.number = (double)*(const float *)at;
     else
         cell.number = *(const int32_t *)at;
+    while (cell.text && cell.length < column->text_bytes && cell.text[cell.length])
+        cell.length++;
     return cell;
 }
 

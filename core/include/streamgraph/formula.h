@@ -87,7 +87,7 @@ SG_API SgTerm sg_formula_sample(SgFormula *formula, int input, int channel, int 
 
 /* A number that is read from a value other than an image. */
 typedef enum SgReading {
-    SG_READ_CELL,  /* in one row, or NaN if there is no such row. A scalar is one cell */
+    SG_READ_CELL,  /* in one row, or NaN for no such row or for text. A scalar is one cell */
     SG_READ_COUNT, /* of rows */
     SG_READ_SUM,   /* of a column, added in order as doubles */
     SG_READ_MEAN,  /* these three give NaN if there are no rows */

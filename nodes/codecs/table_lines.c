@@ -70,13 +70,20 @@ static SgStatus check_row(const SgTableLines *lines, size_t index, SgError *erro
                                    index + 1);
     json_object_iter cell;
     json_object_object_foreachC (row, cell) {
-        const bool is_label =
-            !strcmp(cell.key, "label") && json_object_is_type(cell.val, json_type_string);
-        if (cell.val && !is_label && !is_number(cell.val) &&
-            !json_object_is_type(cell.val, json_type_boolean))
-            return sg_table_lines_fail(
-                lines, error, "\"%s\" of row %zu is not a number; only \"label\" may be text",
-                cell.key, index + 1);
+        const size_t length = (size_t)json_object_get_string_len(cell.val);
+        const char *flaw = json_object_is_type(cell.val, json_type_array) ||
+                                   json_object_is_type(cell.val, json_type_object)
+                               ? "is not a number, a boolean or text"
+                           : length && strlen(json_object_get_string(cell.val)) < length
+                               ? "has \\u0000 in its text"
+                               : NULL;
+        if (flaw)
+            return sg_table_lines_fail(lines, error, "\"%s\" of row %zu %s", cell.key, index + 1,
+                                       flaw);
+        if (length > SG_MAX_TEXT_BYTES)
+            return sg_table_lines_fail(lines, error,
+                                       "\"%s\" of row %zu is longer than the limit of %d bytes",
+                                       cell.key, index + 1, SG_MAX_TEXT_BYTES);
     }
     return SG_OK;
 }

@@ -13,8 +13,8 @@ typedef struct SgTableLines {
     size_t room;
     struct json_tokener *parser;
     int64_t number; /* of the line at hand, from 1 */
-    /* That line. Each of its rows is an object of numbers, booleans and nulls, and perhaps a label.
-     */
+    /* That line. Each of its rows is an object of numbers, booleans, nulls, and text that a column
+     * can hold. */
     struct json_object *record, *rows;
 } SgTableLines;
 

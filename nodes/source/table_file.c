@@ -18,14 +18,17 @@ enum {
     FITS_FLOAT = 1 << 2,
 };
 
-/* What the lines so far have shown. */
+/* What the lines so far have shown. Unless it holds numbers, `label` counts as a text column until
+ * the end shows whether it only names each row's class. */
 typedef struct Survey {
     json_object *model; /* the first row, which names the columns */
     json_object *last;  /* the latest record */
-    SgColumn columns[MOST_COLUMNS];
-    unsigned misfits[MOST_COLUMNS];
+    SgColumn columns[MOST_COLUMNS + 1];
+    bool is_settled[MOST_COLUMNS + 1]; /* as text or as numbers */
+    unsigned misfits[MOST_COLUMNS + 1];
     uint32_t n_columns;
     json_object *labels; /* by class, with NULL in the gaps */
+    bool has_free_label; /* one that its row's class does not decide */
     size_t most_rows;
 } Survey;
 
@@ -42,18 +45,14 @@ static json_object *member(const json_object *object, const char *key)
     return value;
 }
 
-static json_object *label_of(const json_object *row)
+static bool is_text(const json_object *value)
 {
-    json_object *label = member(row, "label");
-    return json_object_is_type(label, json_type_string) ? label : NULL;
+    return json_object_is_type(value, json_type_string);
 }
 
-/* A label is no column, and neither is a null in its place. */
-static int count_cells(const json_object *row, const SgRowType *type)
+static bool is_label(const SgColumn *column)
 {
-    const bool is_null = json_object_object_get_ex(row, "label", NULL) && !member(row, "label");
-    return json_object_object_length(row) -
-           (label_of(row) || (is_null && !sg_column_find(type, "label")));
+    return column->type == SG_COLUMN_TEXT && !strcmp(column->name, "label");
 }
 
 /* Many programs write every number with a point, as in 3.0. */
@@ -68,6 +67,8 @@ static bool is_whole(const json_object *value, double most)
 /* A sink writes a float with nine digits, and null for one that is not finite. */
 static unsigned fits(const json_object *value, const char *column)
 {
+    if (is_text(value))
+        return 0;
     const double number = json_object_get_double(value);
     if (json_object_is_type(value, json_type_boolean))
         return FITS_BOOL | FITS_INT32 | FITS_FLOAT;
@@ -81,53 +82,92 @@ static unsigned fits(const json_object *value, const char *column)
     return strtod(text, NULL) == number ? FITS_FLOAT : 0;
 }
 
+static SgStatus check_row(const SgTableLines *lines, size_t index, const SgRowType *type,
+                          SgError *error)
+{
+    const json_object *row = json_object_array_get_idx(lines->rows, index);
+    json_object *value = NULL;
+    int known = !sg_column_find(type, "label") && json_object_object_get_ex(row, "label", &value) &&
+                (!value || is_text(value));
+    for (const SgColumn *each = type->columns; each < type->columns + type->n_columns; each++) {
+        const bool is_there = json_object_object_get_ex(row, each->name, &value);
+        if (!is_there && !is_label(each))
+            return sg_table_lines_fail(lines, error,
+                                       "row %zu has no \"%s\", which the file's first row has",
+                                       index + 1, each->name);
+        if (value && is_text(value) != (each->type == SG_COLUMN_TEXT))
+            return sg_table_lines_fail(
+                lines, error, "\"%s\" of row %zu is not %s, as it is elsewhere in the file",
+                each->name, index + 1, is_text(value) ? "a number" : "text");
+        if ((uint32_t)json_object_get_string_len(value) > each->text_bytes)
+            return sg_table_lines_fail(lines, error, "the file has changed since the run began");
+        known += is_there;
+    }
+    if (known != json_object_object_length(row))
+        return sg_table_lines_fail(lines, error,
+                                   "row %zu has more columns than the file's first row", index + 1);
+    return SG_OK;
+}
+
 static SgStatus check_columns(const SgTableLines *lines, const SgRowType *type, SgError *error)
 {
-    for (size_t i = 0; i < json_object_array_length(lines->rows); i++) {
-        const json_object *row = json_object_array_get_idx(lines->rows, i);
-        for (const SgColumn *each = type->columns; each < type->columns + type->n_columns; each++)
-            if (!json_object_object_get_ex(row, each->name, NULL))
-                return sg_table_lines_fail(lines, error,
-                                           "row %zu has no \"%s\", which the file's first row has",
-                                           i + 1, each->name);
-        if ((uint32_t)count_cells(row, type) != type->n_columns)
-            return sg_table_lines_fail(lines, error,
-                                       "row %zu has more columns than the file's first row", i + 1);
-    }
+    for (size_t i = 0; i < json_object_array_length(lines->rows); i++)
+        SG_TRY(check_row(lines, i, type, error));
     return SG_OK;
 }
 
 static SgStatus name_columns(Survey *survey, const SgTableLines *lines, SgError *error)
 {
-    json_object *row = json_object_array_get_idx(lines->rows, 0);
-    const int count = count_cells(row, NULL);
-    if (count < 1 || count > MOST_COLUMNS)
+    json_object *row = json_object_array_get_idx(lines->rows, 0), *label = NULL;
+    const bool has_label = json_object_object_get_ex(row, "label", &label);
+    const int count = json_object_object_length(row);
+    if (count < 1 || count - has_label > MOST_COLUMNS)
         return sg_table_lines_fail(lines, error, "a row has %d columns, and may have 1 to %d",
                                    count, MOST_COLUMNS);
     survey->model = json_object_get(row);
     json_object_iter cell;
     json_object_object_foreachC (row, cell)
-        if (!json_object_is_type(cell.val, json_type_string) &&
-            (cell.val || strcmp(cell.key, "label") != 0))
-            survey->columns[survey->n_columns++].name = cell.key;
+        survey->columns[survey->n_columns++].name = cell.key;
+    if (!has_label)
+        survey->columns[survey->n_columns++].name = "label";
+    for (uint32_t i = 0; i < survey->n_columns && !label; i++) {
+        survey->is_settled[i] = !strcmp(survey->columns[i].name, "label");
+        survey->columns[i].type = survey->is_settled[i] ? SG_COLUMN_TEXT : SG_COLUMN_INT32;
+    }
     return SG_OK;
 }
 
-static SgStatus note_label(Survey *survey, const SgTableLines *lines, const json_object *row,
-                           SgError *error)
+/* A column's first value that is not null says whether it holds text. */
+static void find_text(Survey *survey, const SgTableLines *lines)
 {
-    json_object *label = label_of(row), *kind = member(row, "class");
-    if (!json_object_get_string_len(label))
+    for (size_t row = 0; row < json_object_array_length(lines->rows); row++) {
+        for (uint32_t i = 0; i < survey->n_columns; i++) {
+            SgColumn *column = &survey->columns[i];
+            const json_object *value =
+                member(json_object_array_get_idx(lines->rows, row), column->name);
+            if (!survey->is_settled[i] && is_text(value))
+                column->type = SG_COLUMN_TEXT;
+            survey->is_settled[i] |= value != NULL;
+            column->text_bytes = (uint32_t)sg_max(sg_max(json_object_get_string_len(value), 1),
+                                                  (int)column->text_bytes);
+        }
+    }
+}
+
+static SgStatus note_label(Survey *survey, const json_object *row, SgError *error)
+{
+    json_object *label = member(row, "label"), *kind = member(row, "class");
+    if (!is_text(label))
         return SG_OK;
     const int64_t number = json_object_get_int64(kind);
-    if (!is_whole(kind, MOST_LABELS - 1) || number < 0)
-        return sg_table_lines_fail(
-            lines, error, "a row with a label needs a \"class\" from 0 to %d", MOST_LABELS - 1);
+    if (!is_whole(kind, MOST_LABELS - 1) || number < 0) {
+        /* A sink writes "" for a class that has no label. */
+        survey->has_free_label |=
+            !is_whole(kind, -(double)INT32_MIN) || json_object_get_string_len(label);
+        return SG_OK;
+    }
     json_object *known = json_object_array_get_idx(survey->labels, (size_t)number);
-    if (known && !json_object_equal(known, label))
-        return sg_table_lines_fail(lines, error, "class %d is called both \"%s\" and \"%s\"",
-                                   (int)number, json_object_get_string(known),
-                                   json_object_get_string(label));
+    survey->has_free_label |= known && !json_object_equal(known, label);
     if (known || !json_object_array_put_idx(survey->labels, (size_t)number, json_object_get(label)))
         return SG_OK;
     json_object_put(label);
@@ -150,7 +190,7 @@ static SgStatus survey_rows(Survey *survey, const SgTableLines *lines, SgError *
         for (uint32_t column = 0; column < survey->n_columns; column++)
             survey->misfits[column] |=
                 ~fits(member(row, survey->columns[column].name), survey->columns[column].name);
-        SG_TRY(note_label(survey, lines, row, error));
+        SG_TRY(note_label(survey, row, error));
     }
     survey->most_rows = count > survey->most_rows ? count : survey->most_rows;
     return SG_OK;
@@ -164,9 +204,12 @@ static SgStatus survey_lines(Survey *survey, SgTableLines *lines, bool skip_dama
                                        "several sinks wrote to this file; keep the lines of one");
         if (!status && !survey->model && json_object_array_length(lines->rows))
             SG_TRY(name_columns(survey, lines, error));
-        if (!status)
+        if (!status) {
+            find_text(survey, lines);
             status = check_columns(
-                lines, &(SgRowType){ survey->columns, survey->n_columns, .bytes = 0 }, error);
+                lines, &(SgRowType){ .columns = survey->columns, .n_columns = survey->n_columns },
+                error);
+        }
         if (status == SG_ERROR_FILE && skip_damage)
             continue;
         SG_TRY(status);
@@ -179,7 +222,7 @@ static SgStatus survey_lines(Survey *survey, SgTableLines *lines, bool skip_dama
                                        lines->path);
 }
 
-static SgRowType lay_out(Survey *survey)
+static void choose_types(Survey *survey)
 {
     /* A file in which nothing was found does not tell its columns, so it gets those of tracks. */
     static const char *const usual[] = { "x", "y", "width", "height", "score", "class", "id" };
@@ -187,24 +230,42 @@ static SgRowType lay_out(Survey *survey)
         survey->misfits[i] = i < 5 ? FITS_BOOL | FITS_INT32 : FITS_BOOL;
         survey->columns[survey->n_columns++].name = usual[i];
     }
-    uint32_t bytes = 0;
     for (uint32_t i = 0; i < survey->n_columns; i++) {
-        SgColumn *column = &survey->columns[i];
         const unsigned fitting = ~survey->misfits[i];
-        column->type = fitting & FITS_BOOL    ? SG_COLUMN_BOOL
-                       : fitting & FITS_INT32 ? SG_COLUMN_INT32
-                       : fitting & FITS_FLOAT ? SG_COLUMN_FLOAT
-                                              : SG_COLUMN_DOUBLE;
-        const uint32_t size = sg_column_info(column->type)->bytes;
-        column->offset = (bytes + size - 1) / size * size;
-        bytes = column->offset + size;
+        if (survey->columns[i].type != SG_COLUMN_TEXT)
+            survey->columns[i].type = fitting & FITS_BOOL    ? SG_COLUMN_BOOL
+                                      : fitting & FITS_INT32 ? SG_COLUMN_INT32
+                                      : fitting & FITS_FLOAT ? SG_COLUMN_FLOAT
+                                                             : SG_COLUMN_DOUBLE;
     }
-    return (SgRowType){ survey->columns, survey->n_columns, .bytes = (bytes + 7) / 8 * 8 };
+}
+
+static SgRowType lay_out(Survey *survey, bool keeps_label)
+{
+    uint32_t bytes = 0, count = 0;
+    for (uint32_t i = 0; i < survey->n_columns; i++) {
+        SgColumn column = survey->columns[i];
+        if (is_label(&column) && !keeps_label)
+            continue;
+        const uint32_t unit = sg_column_info(column.type)->bytes;
+        column.offset = (bytes + unit - 1) / unit * unit;
+        bytes = column.offset + sg_column_bytes(&column);
+        survey->columns[count++] = column;
+    }
+    return (SgRowType){ survey->columns, count, .bytes = (bytes + 7) / 8 * 8 };
 }
 
 static SgStatus make_shape(SgTableFile *file, Survey *survey, SgError *error)
 {
-    const size_t n_labels = json_object_array_length(survey->labels);
+    choose_types(survey);
+    size_t n_labels = json_object_array_length(survey->labels);
+    const SgColumn *classes = sg_column_find(
+        &(SgRowType){ .columns = survey->columns, .n_columns = survey->n_columns }, "class");
+    const bool keeps_label = survey->has_free_label || survey->n_columns == 1 ||
+                             (n_labels && classes->type != SG_COLUMN_INT32);
+    while (n_labels && (keeps_label || !json_object_get_string_len(json_object_array_get_idx(
+                                           survey->labels, n_labels - 1))))
+        n_labels--;
     const char **labels = malloc((n_labels + 1) * sizeof(*labels));
     if (!labels)
         return sg_no_memory(error);
@@ -212,18 +273,13 @@ static SgStatus make_shape(SgTableFile *file, Survey *survey, SgError *error)
         json_object *label = json_object_array_get_idx(survey->labels, i);
         labels[i] = label ? json_object_get_string(label) : "";
     }
-    const SgRowType row = lay_out(survey);
+    const SgRowType row = lay_out(survey, keeps_label);
     file->shape =
         (SgShape){ .format = SG_FORMAT_TABLE, .height = sg_max((int)survey->most_rows, 1) };
     const SgStatus status =
         sg_row_type_make(&file->shape.row, &row, (SgStrings){ labels, (int)n_labels }, error);
     free(labels);
-    return status == SG_ERROR_USAGE
-               ? sg_error_set(
-                     error, SG_ERROR_FILE,
-                     "%s: the rows have labels, so every \"class\" has to be a whole number",
-                     file->lines.path)
-               : status;
+    return status;
 }
 
 SgStatus sg_table_file_open(SgTableFile *file, const char *path, bool skip_damage, SgError *error)
@@ -280,8 +336,12 @@ SgStatus sg_table_file_next(SgTableFile *file, SgArrival *arrival, SgError *erro
     return SG_OK;
 }
 
-static SgCell cell_of(const json_object *value)
+/* A null is NaN, or empty text. */
+static SgCell cell_of(json_object *value)
 {
+    if (is_text(value))
+        return (SgCell){ .text = json_object_get_string(value),
+                         .length = (size_t)json_object_get_string_len(value) };
     return (SgCell){ .number = value ? json_object_get_double(value) : (double)NAN };
 }
 

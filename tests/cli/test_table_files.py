@@ -2,6 +2,7 @@
 import csv
 import json
 import os
+import random
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,11 @@ def test_start_frames_and_loop_count_lines():
     ('[1]', "not a table"),
     ('{"rows": [7]}', "row 1 is not an object"),
     ('{"rows": [{"x": "7", "class": 1}]}', '"x" of row 1 is not a number'),
+    ('{"rows": [{"x": [7], "class": 1}]}', '"x" of row 1 is not a number, a boolean or text'),
+    ('{"rows": [{"x": 7, "class": 1, "label": 3}]}', '"label" of row 1 is not text'),
+    ('{"rows": [{"x": 7, "class": 1, "label": "a\\u0000b"}]}', "has \\u0000 in its text"),
+    pytest.param('{"rows": [{"x": 7, "class": 1, "label": "%s"}]}' % ("é" * 4097),
+                 "longer than the limit of 8192 bytes", id="long"),
     ('{"rows": [{"x": 7}]}', 'row 1 has no "class"'),
     ('{"rows": [{"x": 7, "y": 1, "class": 1}]}', "more columns"),
     ('{"rows": [], "time": "noon"}', '"time" is not')])
@@ -78,8 +84,6 @@ def test_a_damaged_line_is_named_or_skipped(line, message):
 @pytest.mark.parametrize("content, message", [
     ("\n", "no tables"),
     (LINES[0].encode("utf-16"), "in UTF-8"),
-    (LINES[0] + "\n" + LINES[0].replace("lo", "x"), "in.jsonl:2: class 2 is called both"),
-    ('{"rows": [{"x": 1, "label": "car"}]}', 'needs a "class"'),
     ('{"frame":0,"sink":"a","rows":[]}\n{"frame":0,"sink":"b","rows":[]}', "several sinks")])
 def test_a_file_that_makes_no_sense_is_refused(content, message):
     assert message in replay(content, status=1).stderr
@@ -134,3 +138,45 @@ def test_the_columns_of_a_csv_have_distinct_names():
     header, cells = (line.split(",") for line in Path("a.csv").read_text().splitlines())
     assert len(set(header)) == len(header) and header[:2] == ["frame", "sink"]
     assert cells[:5] == ["0", "out", "7", "8", "9"]
+
+
+def test_awkward_text_comes_back_from_each_kind_of_file():
+    rng = random.Random(1)
+    letters = "a7 ,;\"'\\/=+-@\t\r\n\x01\x7fé車🚌\u2028"
+    texts = ["é" * 4096] + ["".join(rng.choices(letters, k=length % 9)) for length in range(400)]
+    rows = [{"label": text, "n": n, "note": text[::-1], "x": 0.1} for n, text in enumerate(texts)]
+    replay(json.dumps({"rows": rows}), sink="out.jsonl")
+    written = Path("out.jsonl").read_bytes()
+    assert json.loads(written)["rows"] == rows
+    replay(written, sink="out.npy")
+    assert np.load("out.npy").tolist() == [tuple(row.values()) for row in rows]
+    replay(written, sink="out.csv")
+    with open("out.csv", newline="", encoding="utf-8") as file:
+        assert [row["label"] for row in csv.DictReader(file)] == [
+            "'" * text.startswith(tuple("=+-@\t\r")) + text for text in texts]
+
+
+def test_a_stray_byte_becomes_a_question_mark():
+    content = b'{"rows": [{"kind": "a\xff\xe8\xbb"}, {"kind": null}]}'
+    assert records(replay(content))[0]["rows"] == [{"kind": "a???"}, {"kind": ""}]
+    replay(content, sink="out.csv")
+    assert ",a???," in Path("out.csv").read_text()
+    replay(content, sink="out.npy")
+    assert np.load("out.npy")["kind"].tolist() == ["a???", ""]
+
+
+@pytest.mark.parametrize("pairs, is_column", [
+    ([(0, "car"), (2, "bus"), (1, ""), (-1, ""), (70000, ""), (0, "car")], False),
+    ([(0, "car"), (0, "bus")], True), ([(0, ""), (0, "car")], True), ([(-1, "car")], True),
+    ([(0, "car"), (0.5, "bus")], True)])
+def test_a_label_is_a_column_unless_its_class_decides_it(pairs, is_column):
+    rows = [{"class": number, "label": label} for number, label in pairs]
+    assert records(replay(json.dumps({"rows": rows})))[0]["rows"] == rows
+    replay(json.dumps({"rows": rows}), sink="out.npy")
+    assert ("label" in np.load("out.npy").dtype.names) == is_column
+
+
+def test_text_may_start_late():
+    done = replay('{"rows": [{"kind": null}]}\n{"rows": [{"kind": "bus", "label": "7"}]}')
+    assert [record["rows"] for record in records(done)] == [[{"kind": "", "label": ""}],
+                                                            [{"kind": "bus", "label": "7"}]]

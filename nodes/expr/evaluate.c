@@ -88,12 +88,42 @@ static double apply(const SgItem *item, const SgJob *job, const double *values)
     }
 }
 
+/* A row that is not there has no text. */
+static SgCell text_of(const SgItem *item, const SgJob *job, int row_at_hand)
+{
+    if (item->kind == SG_ITEM_QUOTATION)
+        return item->quotation;
+    const SgRows rows = sg_view_rows(job->in[item->input]);
+    const size_t index = (size_t)(item->kind == SG_ITEM_COLUMN ? row_at_hand : item->row);
+    if (index >= rows.count)
+        return (SgCell){ 0 };
+    const uint8_t *row = rows.data + index * rows.type->bytes;
+    if (item->channel != SG_LABEL_OF_CLASS)
+        return sg_cell_read(&rows.type->columns[item->channel], row);
+    const char *label = sg_row_label(rows.type, row);
+    return (SgCell){ .text = label, .length = strlen(label) };
+}
+
+/* Text that is missing equals nothing, as with NaN. */
+static bool compare_text(const SgTree *tree, const SgItem *item, const SgJob *job, int row)
+{
+    const SgCell a = text_of(&tree->items[item->of[0]], job, row),
+                 b = text_of(&tree->items[item->of[1]], job, row);
+    const bool equal =
+        a.text && b.text && a.length == b.length && !memcmp(a.text, b.text, a.length);
+    return equal == (item->operation == SG_OP_EQUAL);
+}
+
 double sg_tree_evaluate(const SgTree *tree, const SgJob *job, int row, double previous,
                         double *values)
 {
     for (int i = 0; i < tree->count; i++) {
         const SgItem *item = &tree->items[i];
-        if (item->kind == SG_ITEM_OPERATION)
+        if (item->is_text)
+            values[i] = (double)NAN;
+        else if (item->n_operands && tree->items[item->of[0]].is_text)
+            values[i] = compare_text(tree, item, job, row);
+        else if (item->kind == SG_ITEM_OPERATION)
             values[i] = apply(item, job, values);
         else if (item->kind == SG_ITEM_COLUMN)
             values[i] = sg_view_read(job->in[0], SG_READ_CELL, item->channel, row);

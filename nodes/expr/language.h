@@ -10,6 +10,7 @@ enum {
     SG_MAX_EXPRESSION_ITEMS = 1024,
     SG_MAX_EXPRESSION_DEPTH = 64,
     SG_EACH_CHANNEL = -1,
+    SG_LABEL_OF_CLASS = -2, /* in place of a column */
 };
 
 /* What the names in an expression can stand for. */
@@ -25,6 +26,7 @@ typedef struct SgScope {
 
 typedef enum SgItemKind {
     SG_ITEM_NUMBER,
+    SG_ITEM_QUOTATION,
     SG_ITEM_OPERATION,
     SG_ITEM_SAMPLE,   /* `input` may be SG_FORMULA_PREVIOUS */
     SG_ITEM_READING,  /* `channel` is the column */
@@ -34,13 +36,14 @@ typedef enum SgItemKind {
 
 typedef struct SgItem {
     SgItemKind kind;
-    bool is_truth;
+    bool is_truth, is_text;
     SgOperation operation;
     int n_operands, of[3]; /* earlier items */
     double number;
     int input, channel, dx, dy, row;
     SgReading reading;
-    const char *at; /* in the text */
+    const char *at;   /* in the text */
+    SgCell quotation; /* its text lies in the tree's own memory */
 } SgItem;
 
 /* Each item comes after its operands, so the last is the result. */

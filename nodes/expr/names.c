@@ -21,14 +21,21 @@ static void list_columns(List *list, const SgShape *shape)
 {
     for (uint32_t i = 0; i < shape->row->n_columns; i++)
         list_add(list, shape->row->columns[i].name);
+    if (shape->row->labels.count && !sg_column_find(shape->row, "label"))
+        list_add(list, "label");
 }
 
-static int find_column(const SgShape *shape, SgWord word)
+/* Points the item at the column, or returns false. */
+static bool find_column(SgItem *item, const SgShape *shape, SgWord word)
 {
     char name[SG_MAX_EXPRESSION_BYTES + 1];
     snprintf(name, sizeof(name), "%.*s", word.length, word.text);
     const SgColumn *column = sg_column_find(shape->row, name);
-    return column ? (int)(column - shape->row->columns) : -1;
+    if (!column && !(shape->row->labels.count && sg_word_is(word, "label")))
+        return false;
+    item->channel = column ? (int)(column - shape->row->columns) : SG_LABEL_OF_CLASS;
+    item->is_text = !column || column->type == SG_COLUMN_TEXT;
+    return true;
 }
 
 static int find_input(const SgScope *scope, SgWord word)
@@ -89,8 +96,7 @@ static SgStatus parse_column(SgParser *parser, SgItem *item, SgWord name)
     const SgShape *shape = parser->scope->shapes[item->input];
     const bool named = sg_parser_take(parser, ".");
     const SgWord word = named ? sg_parser_take_word(parser) : (SgWord){ "value", 5 };
-    item->channel = find_column(shape, word);
-    if (item->channel >= 0)
+    if (find_column(item, shape, word))
         return SG_OK;
     List valid = { "" };
     list_columns(&valid, shape);
@@ -167,7 +173,7 @@ static SgStatus refuse_name(SgParser *parser, SgWord name)
                           SPELLING(name), valid.text);
 }
 
-/* A column hides an input of its name, and both hide a built-in name. */
+/* A column hides an input of its name, and both hide a class's label and a built-in name. */
 SgStatus sg_parse_name(SgParser *parser, SgWord word)
 {
     static const char *const built_in[] = { [SG_OP_X] = "x",
@@ -177,7 +183,8 @@ SgStatus sg_parse_name(SgParser *parser, SgWord word)
                                             [SG_OP_FIRST] = "first" };
     const SgScope *scope = parser->scope;
     SgItem item = { .kind = SG_ITEM_COLUMN, .at = word.text };
-    if (scope->has_rows && (item.channel = find_column(scope->shapes[0], word)) >= 0)
+    if (scope->has_rows && find_column(&item, scope->shapes[0], word) &&
+        (item.channel != SG_LABEL_OF_CLASS || find_input(scope, word) < 0))
         return sg_parser_add(parser, item);
     if (find_input(scope, word) >= 0)
         return parse_input(parser, word, find_input(scope, word));
@@ -255,6 +262,9 @@ SgStatus sg_parse_call_on_input(SgParser *parser, SgWord function)
     }
     if (item.reading != SG_READ_COUNT)
         SG_TRY(parse_column(parser, &item, name));
+    if (item.is_text)
+        return sg_parser_fail(parser, name.text, "%s needs a column of numbers, and this is text",
+                              names[item.reading]);
     SG_TRY(sg_parser_expect(parser, ")"));
     return sg_parser_add(parser, item);
 }

@@ -107,8 +107,24 @@ static SgStatus parse_call(SgParser *parser, SgWord name)
         sg_min(name.length, 100), name.text);
 }
 
+/* There are no escapes, so text that holds one kind of quote goes between the other kind. */
+static SgStatus parse_quotation(SgParser *parser)
+{
+    const char *at = parser->next, *end = strchr(at + 1, *at);
+    if (!end)
+        return sg_parser_fail(parser, at, "this text has no closing %c", *at);
+    const SgCell quotation = { .text = parser->quotations, .length = (size_t)(end - at - 1) };
+    parser->quotations = mempcpy(parser->quotations, at + 1, quotation.length);
+    sg_parser_skip(parser, quotation.length + 2);
+    return sg_parser_add(
+        parser,
+        (SgItem){ .kind = SG_ITEM_QUOTATION, .is_text = true, .at = at, .quotation = quotation });
+}
+
 static SgStatus parse_value(SgParser *parser)
 {
+    if (*parser->next == '\'' || *parser->next == '"')
+        return parse_quotation(parser);
     SgItem number = { .kind = SG_ITEM_NUMBER, .at = parser->next };
     if (sg_parser_take_number(parser, &number.number))
         return isfinite(number.number)
@@ -140,8 +156,10 @@ static SgStatus descend(SgParser *parser, SgStatus (*parse)(SgParser *parser))
 static SgStatus parse_signed(SgParser *parser)
 {
     const char *at = parser->next;
-    if (sg_parser_take(parser, "+"))
-        return descend(parser, parse_signed);
+    if (sg_parser_take(parser, "+")) {
+        SG_TRY(descend(parser, parse_signed));
+        return sg_parser_refuse_text(parser, &parser->tree->items[last_item(parser)]);
+    }
     const bool is_not = sg_parser_take(parser, "not");
     if (!is_not && !sg_parser_take(parser, "-"))
         return parse_value(parser);
@@ -217,7 +235,8 @@ SgStatus sg_tree_parse(SgTree **tree, const char *text, const SgScope *scope, co
                         .capacity = sg_min((int)length, SG_MAX_EXPRESSION_ITEMS),
                         .error_at = error_at,
                         .error = error };
-    *tree = parser.tree = calloc(1, sizeof(SgTree) + (size_t)parser.capacity * sizeof(SgItem));
+    *tree = parser.tree =
+        calloc(1, sizeof(SgTree) + (size_t)parser.capacity * sizeof(SgItem) + length);
     if (!*tree)
         return sg_no_memory(error);
     if (length > SG_MAX_EXPRESSION_BYTES)
@@ -225,9 +244,11 @@ SgStatus sg_tree_parse(SgTree **tree, const char *text, const SgScope *scope, co
                               "the expression is longer than the limit of %d bytes; split it among "
                               "several nodes",
                               SG_MAX_EXPRESSION_BYTES);
+    parser.quotations = (char *)(parser.tree->items + parser.capacity);
     sg_parser_skip(&parser, 0);
     SG_TRY(parse_choice(&parser));
-    return *parser.next ? sg_parser_expected(&parser, "an operator or the end") : SG_OK;
+    return *parser.next ? sg_parser_expected(&parser, "an operator or the end")
+                        : sg_parser_refuse_text(&parser, &parser.tree->items[last_item(&parser)]);
 }
 
 SgStatus sg_tree_prepare(SgPreparation *preparation, const char *text, const SgScope *scope)

@@ -13,6 +13,7 @@ typedef struct SgParser {
     const char *next; /* never at a space */
     const SgScope *scope;
     SgTree *tree;
+    char *quotations; /* where the next goes, behind the tree's items */
     int capacity, depth;
     const char **error_at;
     SgError *error;
@@ -30,6 +31,9 @@ SgStatus sg_parser_fail(SgParser *parser, const char *at, const char *format, ..
 /* Fails at the next character, saying what is there and what could have been. */
 SgStatus sg_parser_expected(SgParser *parser, const char *what);
 SgStatus sg_parser_expect(SgParser *parser, const char *symbol);
+
+/* Fails if the item is text, which is about to be used as a number. */
+SgStatus sg_parser_refuse_text(SgParser *parser, const SgItem *item);
 
 /* The new item is the tree's last. */
 SgStatus sg_parser_add(SgParser *parser, SgItem item);

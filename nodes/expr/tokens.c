@@ -99,8 +99,27 @@ SgStatus sg_parser_expect(SgParser *parser, const char *symbol)
     return sg_parser_take(parser, symbol) ? SG_OK : sg_parser_expected(parser, quoted);
 }
 
+SgStatus sg_parser_refuse_text(SgParser *parser, const SgItem *item)
+{
+    return item->is_text ? sg_parser_fail(parser, item->at,
+                                          "this is text, which can only be compared with other "
+                                          "text by == or !=, as in label == 'car'")
+                         : SG_OK;
+}
+
 SgStatus sg_parser_add(SgParser *parser, SgItem item)
 {
+    const SgItem *items = parser->tree->items;
+    const bool compares_text =
+        (item.operation == SG_OP_EQUAL || item.operation == SG_OP_NOT_EQUAL) &&
+        items[item.of[0]].is_text && items[item.of[1]].is_text;
+    for (int i = 0; i < item.n_operands && !compares_text; i++)
+        SG_TRY(sg_parser_refuse_text(parser, &items[item.of[i]]));
+    if (item.is_text && parser->scope->image)
+        return sg_parser_fail(
+            parser, item.at,
+            "an expression over images cannot use text; compare it in an expr node "
+            "that has no image, and add that node to this one's inputs");
     if (parser->tree->count == parser->capacity)
         return sg_parser_fail(parser, item.at,
                               "the expression has more names, numbers and operators than the limit "
@@ -114,6 +133,8 @@ bool sg_text_uses_history(const char *text, const char *const *input_names)
 {
     for (; *text; text += sg_max(word_at(text).length, 1)) {
         const SgWord word = word_at(text);
+        if ((*text == '\'' || *text == '"') && strchr(text + 1, *text))
+            text = strchr(text + 1, *text);
         bool is_history = sg_word_is(word, "previous") || sg_word_is(word, "first");
         for (const char *const *name = input_names; *name; name++)
             is_history &= !sg_word_is(word, *name);

@@ -1,12 +1,15 @@
-"""stats, blobs and overlay."""
+"""stats, blobs and overlay, and text in tables."""
 import json
+import re
+import subprocess
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from support import chain, graph, largest, lines_of, node, noise, records, save_frames, sgrun
+from support import (chain, graph, largest, lines_of, node, noise, records, require_gstreamer,
+                     save_frames, sgrun)
 
 
 def tables(images, *steps, device):
@@ -125,3 +128,80 @@ def test_speckles_do_not_hide_a_large_part(device, measure):
         [2000]] * 3
     assert done.stderr.count("room for 4096 of the 144001") == 1
     assert json.loads(Path("s.json").read_text())["overflowed"] == 2
+
+
+def traffic():
+    """A source whose `label` names a class, and whose `kind` is a text column."""
+    rows = [{"n": n, "class": number, "label": label, "kind": kind}
+            for n, (number, label, kind) in enumerate([
+                (0, "car", "car"), (1, "bus", "it's"), (0, "car", "cars"), (2, "", "vélo"),
+                (1, "bus", "")])]
+    Path("in.jsonl").write_text(json.dumps({"rows": rows}))
+    return node("source", path="in.jsonl")
+
+
+@pytest.mark.parametrize("where, kept", [
+    ("label == 'car'", [0, 2]), ("'car' != label", [1, 3, 4]), ("label == ''", [3]),
+    ("kind == 'car'", [0]), ("kind == \"it's\" or kind == 'vélo'", [1, 3]), ("kind == ''", [4]),
+    ("kind == label", [0]), ("label == 'Car' or kind == 'ca'", []),
+    ("not (label == 'bus') and n > 0", [2, 3]), ("(label) == in[4].label", [1, 4]),
+    ("kind != in[2].kind", [0, 1, 3, 4]), ("kind == in[5].kind", [])])
+def test_filter_compares_text(where, kept):
+    (table,) = records(sgrun(chain(traffic(), node("filter", where=where), node("sink", path="-"))))
+    assert [row["n"] for row in table["rows"]] == kept
+
+
+def test_text_decides_a_value_and_may_be_compared_from_the_command_line():
+    path = chain(traffic(), node("expr", value="in[1].label == 'bus' ? 7 : 8"),
+                 node("sink", path="-"))
+    assert records(sgrun(path))[0]["value"] == 7
+    assert records(sgrun(path, "n1.value='first' != in[0].kind"))[0]["value"] == 1
+
+
+@pytest.mark.parametrize("where, message", [
+    *((where, "can only be compared with other text") for where in [
+        "§kind", "§'a'", "§label == 1", "n != §'1'", "§kind < 'b'", "n + §label", "-§kind",
+        "+§kind == 'a'", "not §kind == 'a'", "abs(§kind)", "n ? §'a' : 'b'", "§kind ? 1 : 0",
+        "n and §in[0].kind", "kind == 'a' == §'b'"]),
+    ("max(§in.kind) > 0", "max needs a column of numbers"),
+    ("kind == §'car", "no closing '"),
+    ("kind == §car", "the names here are n, class, kind, label, in")])
+def test_any_other_use_of_text_is_shown_where_it_is(where, message):
+    traffic()
+    line = f'  b: {{type: filter, in: a, where: "{where}"}}'
+    Path("g.yaml").write_text("nodes:\n  a: {type: source, path: in.jsonl}\n"
+                              f"{line.replace('§', '')}\n  c: {{type: sink, in: b}}")
+    error = sgrun("g.yaml", status=2).stderr
+    assert f"g.yaml:3:{line.index('§') + 1}: " in error and message in error
+
+
+def test_text_reaches_pixels_through_a_value_of_its_own(device):
+    nodes = dict(rows=traffic(), photo=node("source", path=save_frames([noise(4, 4)])),
+                 out=node("sink", "masked", path="out.npy"))
+    direct = node("expr", {"a": "photo", "b": "rows"}, value="a * (b[0].kind == 'car')")
+    assert "an expr node that has no image" in sgrun(graph(**nodes, masked=direct), status=2).stderr
+    sgrun(graph(**nodes, car=node("expr", "rows", value="in[0].kind == 'car'"),
+                masked=node("expr", {"a": "photo", "b": "car"}, value="a * b")), device=device)
+    assert np.array_equal(np.load("out.npy"), noise(4, 4))
+
+
+def test_text_is_no_side_of_a_box():
+    Path("in.jsonl").write_text('{"rows": [{"x": "1", "y": 1, "width": 1, "height": 1}]}')
+    path = chain(node("source", path="in.jsonl"), node("track"), node("sink"))
+    assert 'no column "x" of numbers' in sgrun(path, status=2).stderr
+
+
+def test_text_is_in_an_elements_messages():
+    require_gstreamer()
+    Path("in.jsonl").write_bytes(b'{"rows": [{"x": 1, "y": 1, "width": 5, "height": 5, '
+                                 b'"kind": "bus"}, {"x": 1, "y": 1, "width": 5, "height": 5, '
+                                 b'"kind": "\xff"}]}')
+    path = graph(video=node("source"), rows=node("source", path="in.jsonl"),
+                 drawn=node("overlay", {"image": "video", "table": "rows"}),
+                 out=node("sink", "drawn"), kept=node("filter", "rows", where="kind != ''"),
+                 told=node("sink", "kept", path="-"))
+    said = subprocess.check_output(
+        f"gst-launch-1.0 -m videotestsrc num-buffers=1 ! streamgraph graph={path} device=cpu "
+        "input=video post-messages=true ! fakesink", shell=True, text=True,
+        timeout=60).replace("\\", "")
+    assert re.findall(r'kind=\(string\)"*([^";]*)', said) == ["bus", "?"]

@@ -31,14 +31,17 @@ EXPRESSIONS = [
     b"first ? in : previous * 0.98 + at(yuv, -1, 2) * 2e-2", b"[x % 7, y / height, not frame]",
     b"pow(deep, 1 / 2.2) + atan2(sin(x), cos(time)) - clamp(exp(log(level)), 0, round(.5))",
     b"count(rows) != 12 and rows[0].mean <= sum(rows.max) or mean(rows.min) == -floor(level)",
-    b"variance > 2 * mean and channel < min(rows.max)"]
+    b"variance > 2 * mean and channel < min(rows.max)",
+    b"'car' == 'bus' or '' != 'first' ? 1 : level"]
 PNMS = [b"P1\n# a\n3 2\n101 010", b"P2 2 1 4095 7 4095", b"P3 1 1 15 1 2 3", b"P4 9 1\n\xa0\x80",
         b"P5\r\n2 1\r\n255\r\nAB", b"P5 1 1 65535 AB", b"P6 1 1 255 ABC",
         b"P2 1 1 9 7\nP5 1 1 255 A"]
 PATHS = [b"f%04d.png", b"{name}-%d%%.png", b"*.{png,jpg}", b"[a-f]?*", b"."]
 TABLES = [b'{"frame":0,"sink":"a","name":"n","time":0.5,"rows":[{"x":1.5,"y":null,"class":2,'
           b'"label":"car"},{"x":0.1,"y":3,"class":0,"label":""}],"overflow":true}\n{"rows":[]}\n',
-          b'\xef\xbb\xbf{"rows":[{"ok":true,"n":4000000000}]}\r\n\r\n{"rows":[{"ok":fal']
+          b'\xef\xbb\xbf{"rows":[{"ok":true,"n":4000000000}]}\r\n\r\n{"rows":[{"ok":fal',
+          b'{"rows":[{"kind":null,"class":1,"label":"a"}]}\n'
+          b'{"rows":[{"kind":"v\\u00e9lo\xff","class":1,"label":"b"}]}\n']
 
 
 def write_all(folder, contents):
@@ -63,7 +66,7 @@ def graph(folder):
 def expression(folder):
     write_all(folder, EXPRESSIONS)
     words = set(re.findall(r"[a-z][a-z0-9]*\(?|[<>=!]=", b" ".join(EXPRESSIONS).decode()))
-    write_words(folder, words | {"abs(", "sqrt(", "width"})
+    write_words(folder, words | {"abs(", "sqrt(", "width", "'a'"})
 
 
 def npy(folder):

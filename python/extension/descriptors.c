@@ -120,7 +120,8 @@ PyObject *describe_row(const SgRowType *row)
     PyObject *columns = PyList_New(0), *labels = PyList_New(0);
     for (const SgColumn *column = row->columns; columns && column < row->columns + row->n_columns;
          column++)
-        append(&columns, Py_BuildValue("siI", column->name, (int)column->type, column->offset));
+        append(&columns, Py_BuildValue("siII", column->name, (int)column->type, column->offset,
+                                       sg_column_bytes(column)));
     const SgStrings names = row->labels;
     for (int i = 0; labels && i < names.count; i++)
         append(&labels, text_of(names.items[i]));
@@ -134,8 +135,8 @@ bool read_row_type(const SgRowType **made, PyObject *fields, uint32_t bytes)
     bool read = columns || PyErr_NoMemory();
     for (Py_ssize_t i = 0; columns && read && i < count; i++) {
         int type = 0;
-        read = PyArg_ParseTuple(PyTuple_GetItem(fields, i), "siI", &columns[i].name, &type,
-                                &columns[i].offset);
+        read = PyArg_ParseTuple(PyTuple_GetItem(fields, i), "siII", &columns[i].name, &type,
+                                &columns[i].offset, &columns[i].text_bytes);
         columns[i].type = (SgColumnType)type;
     }
     const SgRowType row = { columns, (uint32_t)count, .bytes = bytes };

@@ -124,7 +124,8 @@ static SgStatus check_shapes(Call *call)
     for (int i = 0; i < run->n_sources; i++) {
         const SgShape *shape = &call->inputs[i].loan.view.shape, *last = &run->shapes[i];
         known &= shape->format == last->format && shape->width == last->width &&
-                 shape->height == last->height && shape->flags == last->flags;
+                 shape->height == last->height && shape->flags == last->flags &&
+                 shape->row == last->row;
         run->shapes[i] = *shape;
     }
     const SgStatus status = known ? SG_OK

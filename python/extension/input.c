@@ -174,13 +174,38 @@ static bool read_description(Input *input, Planes *planes, PyObject *description
     return !PyErr_Occurred();
 }
 
+/* The package packs a structured array as a table or a record, and those bytes take its place. */
+static bool lay_out_rows(Planes *planes, SgView *view)
+{
+    Array *array = planes->arrays;
+    PyObject *values = PyImport_ImportModule("streamgraph._values"), *bytes, *columns;
+    PyObject *packed =
+        values ? PyObject_CallMethod(values, "pack_input", "sO", planes->source, array->owner)
+               : NULL;
+    int format = 0;
+    uint32_t row_bytes;
+    Py_CLEAR(array->owner);
+    const bool laid = packed &&
+                      PyArg_ParseTuple(packed, "OiiO!I", &bytes, &format, &view->shape.height,
+                                       &PyTuple_Type, &columns, &row_bytes) &&
+                      read_row_type(&view->shape.row, columns, row_bytes) &&
+                      array_read(array, bytes);
+    view->shape.format = (SgFormat)format;
+    view->data[0] = array->data;
+    Py_XDECREF(packed);
+    Py_XDECREF(values);
+    return laid;
+}
+
 static bool lend(Input *input, Planes *planes, PyObject *description)
 {
     const Array *arrays = planes->arrays;
     for (int i = 0; i < planes->count; i++)
         if (!array_read(&planes->arrays[i], planes->objects[i]))
             return false;
-    if (!lay_out(planes, &input->loan.view))
+    SgView *view = &input->loan.view;
+    const bool has_columns = arrays->kind == 'V' && planes->count == 1 && !view->shape.format;
+    if (!(has_columns ? lay_out_rows(planes, view) : lay_out(planes, view)))
         return false;
     /* A plane that is missing has no owner, and the tuple ends before it. */
     PyObject *owner = description ? PyTuple_Pack(1 + planes->count, description, arrays[0].owner,

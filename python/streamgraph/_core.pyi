@@ -19,8 +19,8 @@ ParamTuple = tuple[str, str, str | None, float, float, list[str], bool, bool, st
 TypeTuple = tuple[str, str | None, list[PortTuple], list[PortTuple], list[ParamTuple], bool]
 # name, type, role, runs, the first input's node, port and formats, each param's name, kind and text
 NodeTuple = tuple[str, str, str, bool, str | None, str | None, int, list[tuple[str, str, str]]]
-# name, SgColumnType, offset
-ColumnTuple = tuple[str, int, int]
+# name, SgColumnType, offset, bytes
+ColumnTuple = tuple[str, int, int, int]
 # address, rows, bytes in a row, stride
 PlaneTuple = tuple[int, int, int, int]
 # format, width, height

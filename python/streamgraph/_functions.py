@@ -52,7 +52,8 @@ def node(*, format: str | None = None, size: tuple[int, int] | None = None,
 
     format: that of an image, such as "gray8", "rgb" or "f32"; or "scalar" or "histogram".
     size: an image's (width, height).
-    columns: a structured dtype. The function then gives a record, as a tuple or a dict.
+    columns: a structured dtype. The function then gives a record, as a tuple or a dict. A column of
+        str holds 256 bytes of UTF-8, and one of "U500" any 500 characters.
     rows: with `columns`, it gives a table of up to this many rows, as a list or an array.
     """
     return lambda function: Function(function, format, size, columns, rows)

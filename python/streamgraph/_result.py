@@ -44,8 +44,10 @@ class Result(Mapping[str, Any]):
         return _values.to_image(self._value(name), name)
 
     def labels(self, name: str) -> list[str]:
-        """The name of each row's class, for a table that has labels."""
-        names = self._value(name).row_type()[2]
+        """Each row's label: its text column "label", or else the name of its class."""
+        columns, _, names = self._value(name).row_type()
+        if any(column[:2] == ("label", _values.TEXT) for column in columns):
+            return list(self[name]["label"].reshape(-1).tolist())
         if not names:
             raise Error(f'"{name}" has no labels')
         classes = self[name]["class"].reshape(-1).tolist()

@@ -102,8 +102,8 @@ class Run:
         """Runs one frame, with a keyword for each source that is fed.
 
         An input is a NumPy array, anything with the buffer protocol or DLPack, or an Image. Colours
-        are in RGB order. If only one source needs feeding, its name may be left out. An input
-        that no output needs is ignored.
+        are in RGB order. A structured array is a table, and one of its rows a record. If only one
+        source needs feeding, its name may be left out. An input that no output needs is ignored.
         """
         try:
             core, values = self._arrange(image, inputs)

@@ -29,9 +29,11 @@ IMAGE_BITS = sum(1 << format.number for format in FORMATS.values() if format.mod
 MATRICES = {"bt601": 0, "bt709": _core.BT709, "bt2020": _core.BT2020}
 
 # By SgColumnType. A flag takes four bytes, of which the first is 0 or 1.
-COLUMN_TYPES = ("<i4", "<f4", "<f8", "|b1")
-COLUMN_BYTES = (4, 4, 8, 4)
+COLUMN_TYPES = ("<i4", "<f4", "<f8", "|b1", "|S{}")
+INT32, FLOAT, DOUBLE, BOOL, TEXT = range(len(COLUMN_TYPES))
 TABLE_HEADER_BYTES = 8
+USUAL_TEXT_BYTES = 256
+USUAL_ROWS = 1024
 
 DL_CPU, DL_CUDA = 1, 2
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
@@ -48,7 +50,7 @@ class Image:
     `data` is one array, or a tuple with an array for each plane. NV12 and I420 may be one array of
     shape (height * 3 / 2, width), and YUY2 is (height, width, 2). `matrix` (bt601, bt709 or bt2020)
     and `full_range` describe YUV. `time`, in seconds, and `name` go to the graph's records and
-    paths; with a format of None, they are all that this adds.
+    paths; with a format of None, they are all that this adds, and `data` may be a table.
     """
 
     __slots__ = ("_sg_description",)
@@ -97,7 +99,7 @@ class Image:
 def copy_of(given: Any) -> Any:
     """An input that stays as it is whatever its owner does next, or None if there is no way to
     make one. PyTorch and CuPy copy in the order of their own streams."""
-    if isinstance(given, np.ndarray):
+    if isinstance(given, (np.ndarray, np.void)):
         return given.copy("K")
     if isinstance(given, Image):
         image, planes = copy.copy(given), tuple(map(copy_of, given.planes))
@@ -209,9 +211,9 @@ row_dtypes: dict[int, np.dtype[Any]] = {}
 
 
 def make_dtype(columns: Iterable[_core.ColumnTuple], row_bytes: int) -> np.dtype[Any]:
-    names, types, offsets = zip(*columns)
-    return np.dtype({"names": names, "formats": [COLUMN_TYPES[each] for each in types],
-                     "offsets": offsets, "itemsize": row_bytes})
+    names, types, offsets, sizes = zip(*columns)
+    formats = [COLUMN_TYPES[type].format(size) for type, size in zip(types, sizes)]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": row_bytes})
 
 
 def row_dtype(value: _core.Value, key: int) -> np.dtype[Any]:
@@ -220,12 +222,41 @@ def row_dtype(value: _core.Value, key: int) -> np.dtype[Any]:
     return row_dtypes[key]
 
 
+def decode(cell: bytes) -> str:
+    """As in the files that sinks write, a stray byte becomes "?"."""
+    text = cell.partition(b"\0")[0].decode(errors="surrogateescape")
+    return text.encode(errors="replace").decode()
+
+
+def with_strings(rows: Any) -> Any:
+    """A copy with str in place of bytes, which would not equal any str; or else the same rows."""
+    fields = {name: rows.dtype[name] for name in rows.dtype.names}
+    if all(field.kind != "S" for field in fields.values()):
+        return rows
+    copied = np.zeros(len(rows), [(name, f"U{field.itemsize}" if field.kind == "S" else field)
+                                  for name, field in fields.items()])
+    for name, field in fields.items():
+        copied[name] = list(map(decode, rows[name].tolist())) if field.kind == "S" else rows[name]
+    return copied
+
+
 def to_rows(value: _core.Value, format: Format, key: int, data: Any) -> Any:
     dtype = row_dtype(value, key)
     if format.name == "record":
-        return data.view(dtype)[0]
-    count = int(data[:TABLE_HEADER_BYTES].view("<u4")[0])
-    return data[TABLE_HEADER_BYTES:TABLE_HEADER_BYTES + count * dtype.itemsize].view(dtype)
+        return with_strings(data.view(dtype))[0]
+    end = TABLE_HEADER_BYTES + int(data[:TABLE_HEADER_BYTES].view("<u4")[0]) * dtype.itemsize
+    return with_strings(data[TABLE_HEADER_BYTES:end].view(dtype))
+
+
+def type_of(name: str, field: np.dtype[Any]) -> tuple[int, int]:
+    """An SgColumnType and its bytes. NumPy gives a character four, as UTF-8 does at most."""
+    if field.kind in "SU":
+        return TEXT, field.itemsize or USUAL_TEXT_BYTES
+    if field.kind == "f":
+        return (DOUBLE, 8) if field.itemsize > 4 else (FLOAT, 4)
+    if field.kind in "iub":
+        return BOOL if field.kind == "b" else INT32, 4
+    raise Error(f'column "{name}" is {field}; use int, float, bool or str')
 
 
 def lay_out_columns(dtype: np.dtype[Any]) -> tuple[tuple[_core.ColumnTuple, ...], int]:
@@ -233,27 +264,66 @@ def lay_out_columns(dtype: np.dtype[Any]) -> tuple[tuple[_core.ColumnTuple, ...]
         raise Error('columns need names, as in columns=[("area", int), ("score", float)]')
     columns, end = [], 0
     for name in dtype.names:
-        field = dtype[name]
-        stored = {"i": "<i4", "u": "<i4", "b": "|b1",
-                  "f": "<f8" if field.itemsize > 4 else "<f4"}.get(field.kind)
-        if not stored:
-            raise Error(f'column "{name}" is {field}; use int, float or bool')
-        type = COLUMN_TYPES.index(stored)
-        offset = end + -end % COLUMN_BYTES[type]
-        columns.append((name, type, offset))
-        end = offset + COLUMN_BYTES[type]
-    return tuple(columns), end + -end % max(COLUMN_BYTES)
+        type, size = type_of(name, dtype[name])
+        offset = end if type == TEXT else end + -end % size
+        columns.append((name, type, offset, size))
+        end = offset + size
+    return tuple(columns), end + -end % 8
+
+
+def encode(name: str, cell: Any) -> bytes:
+    if not isinstance(cell, (str, bytes)):
+        raise Error(f'column "{name}" holds text, and got {cell!r}')
+    text = cell.encode(errors="replace") if isinstance(cell, str) else cell
+    if b"\0" in text:
+        raise Error(f'column "{name}" got text with a NUL in it')
+    return text
 
 
 def pack_rows(rows: Any, dtype: np.dtype[Any]) -> Any:
     """The padding is zeros, which the flags rely on."""
-    names = dtype.names or ()
     packed = np.zeros(len(rows), dtype)
     by_name = isinstance(rows, np.ndarray) and rows.dtype.names
-    for index, name in enumerate(names):
-        packed[name] = rows[name] if by_name else [
+    for index, name in enumerate(dtype.names or ()):
+        cells = rows[name] if by_name else [
             row[name if isinstance(row, (dict, np.void)) else index] for row in rows]
+        if dtype[name].kind == "S":
+            cells = [encode(name, cell) for cell in cells]
+            if (longest := max(map(len, cells), default=0)) > dtype[name].itemsize:
+                raise Error(f'column "{name}" has room for {dtype[name].itemsize} bytes of UTF-8, '
+                            f"and got {longest}")
+        packed[name] = cells
     return packed
+
+
+def room_for(needed: int, usual: int) -> int:
+    """It seldom changes, since a node such as track starts over when its input's shape does."""
+    return max(usual, 1 << (needed - 1).bit_length())
+
+
+def pack_input(source: str, given: Any) -> tuple[Any, int, int, tuple[_core.ColumnTuple, ...], int]:
+    """For the extension: the bytes, format, height, columns and row's bytes of a structured array.
+    One with no axes is a record."""
+    if given.ndim > 1 or not given.dtype.names:
+        raise Error(f'"{source}" got {given.dtype} of shape {given.shape}; a table is a structured '
+                    "array with one axis")
+    rows = given.reshape(-1)
+    fields = {name: rows.dtype[name] for name in rows.dtype.names}
+    for name, field in fields.items():
+        if field.kind in "SUO":
+            longest = max((len(encode(name, cell)) for cell in rows[name].tolist()), default=0)
+            fields[name] = np.dtype(f"S{room_for(longest, USUAL_TEXT_BYTES)}")
+        elif field.kind in "iu" and (rows[name] != rows[name].astype(np.int32)).any():
+            raise Error(f'column "{name}" has a whole number beyond 32 bits; give it as float')
+    columns, row_bytes = lay_out_columns(np.dtype(list(fields.items())))
+    packed = pack_rows(rows, make_dtype(columns, row_bytes)).view(np.uint8)
+    if not given.ndim:
+        return packed, FORMAT_NAMED["record"].number, 0, columns, row_bytes
+    height = room_for(len(rows), USUAL_ROWS)
+    table = np.zeros(TABLE_HEADER_BYTES + height * row_bytes, np.uint8)
+    table[:TABLE_HEADER_BYTES].view("<u4")[:] = len(rows)
+    table[TABLE_HEADER_BYTES:][:len(packed)] = packed
+    return table, FORMAT_NAMED["table"].number, height, columns, row_bytes
 
 
 def tensor_type(value: _core.Value) -> tuple[np.dtype[Any], tuple[int, ...]]:

@@ -17,6 +17,7 @@ typedef struct Whereabouts {
     int buffer[SG_MAX_DEVICES];
     int pinned; /* a host buffer that devices can reach */
     bool is_pulled;
+    bool is_checked_late; /* a table that kernels get before the host has checked it */
     int next_unchecked;
 } Whereabouts;
 
@@ -207,11 +208,17 @@ static bool may_overflow(const SgPlan *plan, const SgValue *value)
 }
 
 /* Whether the tables that a step makes need a check. A push checks one in host memory itself. */
-static bool brings_in(const SgPlan *plan, const SgStep *step)
+static bool brings_in(const Builder *builder, const SgStep *step)
 {
-    const SgNodeSpec *spec = &plan->nodes[step->node].spec;
+    const SgPlanNode *node = &builder->plan->nodes[step->node];
+    const SgNodeSpec *spec = &node->spec;
     if (sg_is_source(spec->type))
         return !spec->bound || step->device != SG_HOST;
+    /* A delay may give an earlier frame's table before that frame has failed its check. */
+    const int input = sg_input_value(builder->plan, node, 0);
+    if (step->device != SG_HOST && spec->ordered && input != SG_NONE &&
+        builder->values[input].is_checked_late)
+        return true;
     const SgNodeType *const *built_in = sg_types_builtin();
     while (*built_in && *built_in != spec->type)
         built_in++;
@@ -227,7 +234,7 @@ static void make_output(Builder *builder, int index, int device, int step)
     /* Only the host can say that a table is full. A program that takes it sees that itself. */
     const bool watched = may_overflow(plan, made) && !value->is_pulled;
     const bool checked =
-        made->shape.format == SG_FORMAT_TABLE && brings_in(plan, &plan->steps[step]);
+        made->shape.format == SG_FORMAT_TABLE && brings_in(builder, &plan->steps[step]);
     const bool for_host = device != SG_HOST && (value->in_memory[SG_HOST] || watched || checked);
     const bool mapped = for_host && !input->lent &&
                         works_in_host_memory(builder, device, 1 + value->in_memory[device]);
@@ -244,6 +251,7 @@ static void make_output(Builder *builder, int index, int device, int step)
         plan->buffers[buffer].node = made->node;
     }
     if (checked) {
+        value->is_checked_late = device != SG_HOST;
         value->next_unchecked = builder->unchecked[device];
         builder->unchecked[device] = index;
     }

@@ -19,6 +19,7 @@ static const SgColumn box_columns[] = { { "x", SG_COLUMN_INT32, 0 },
                                         { "height", SG_COLUMN_INT32, 12 } };
 static const SgRowType box_row = { box_columns, 4, 16 };
 static const SgShape box_shape = { SG_FORMAT_TABLE, .height = 2, .row = &box_row };
+static const SgPort image_port = { .name = "image", .formats = SG_ANY_IMAGE };
 static const SgPort table_port = { .name = "table", .formats = SG_FORMAT_BIT(SG_FORMAT_TABLE) };
 
 /* Every byte is 0x7f, and so the count is this. */
@@ -50,7 +51,8 @@ static void assert_count_is_refused(SgRun **run)
     push_row(*run, "photo", pixels, sizeof(pixels));
     assert_int_equal(sg_run_pull(*run, "out", &buffer, NULL, SG_FOREVER, &last_error),
                      SG_ERROR_USAGE);
-    assert_error_has("\"check boxes\": a table has a count of " WRONG_COUNT);
+    assert_error_has("step \"check ");
+    assert_error_has("a table has a count of " WRONG_COUNT);
     sg_run_destroy(run);
 }
 
@@ -73,14 +75,31 @@ static SgStatus miscount(const SgJob *job)
 
 static void a_nodes_wrong_count_is_refused(void **state)
 {
-    static const SgPort image = { .name = "image", .formats = SG_ANY_IMAGE };
-    static const SgNodeType type = { TEST_FILTER(&image, &table_port, miscount), .name = "wrong",
-                                     .configure = configure_boxes, .run_cuda = miscount };
+    static const SgNodeType type = { TEST_FILTER(&image_port, &table_port, miscount),
+                                     .name = "wrong", .configure = configure_boxes,
+                                     .run_cuda = miscount };
     for (size_t i = 0; i < COUNT(readers); i++) {
         SgRun *run = create_reader("type: wrong, in: photo", i, &type, state);
         OK(sg_run_start(run, &last_error));
         assert_count_is_refused(&run);
     }
+}
+
+static void a_delay_on_a_device_cannot_carry_a_count_past_its_check(void **state)
+{
+    (void)state;
+    static const SgNodeType type = { TEST_FILTER(&image_port, &table_port, miscount),
+                                     .name = "wrong", .configure = configure_boxes };
+    SgRun *run = create_reader("type: wrong, in: photo", 1, &type, &(void *){ (char[]){ "sim" } });
+    char plan[4096] = "";
+    FILE *to = fmemopen(plan, sizeof(plan) - 1, "w");
+    OK(sg_run_start(run, &last_error));
+    OK(push_row(run, "photo", (uint8_t[]){ 0 }, 1));
+    assert_int_equal(sg_run_drain(run, SG_FOREVER, NULL), SG_ERROR_USAGE);
+    OK(sg_run_write_plan(run, SG_PLAN_TEXT, to, &last_error));
+    fclose(to);
+    assert_true(strstr(plan, "check boxes") && strstr(plan, "check read"));
+    sg_run_destroy(&run);
 }
 
 static SgStatus announce_boxes(SgNode *node, SgArrival *arrival, SgError *error)
@@ -312,6 +331,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(a_nodes_wrong_count_is_refused),
+        cmocka_unit_test(a_delay_on_a_device_cannot_carry_a_count_past_its_check),
         ON_EACH_DEVICE(a_sources_wrong_count_is_refused),
         { "a_wrong_count_in_a_devices_memory_is_refused/sim",
           a_wrong_count_in_a_devices_memory_is_refused, .initial_state = (char[]){ "sim" } },

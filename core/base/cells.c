@@ -31,7 +31,7 @@ SgRows sg_view_rows(const SgView *view)
 {
     static const SgColumn value = { .name = "value", .type = SG_COLUMN_INT32 };
     static const SgRowType scalar = { &value, 1, .bytes = sizeof(int32_t) };
-    const SgRowType *type = view->shape.row ? view->shape.row : &scalar;
+    const SgRowType *type = view->shape.format >= SG_FORMAT_RECORD ? view->shape.row : &scalar;
     if (view->shape.format != SG_FORMAT_TABLE)
         return (SgRows){ type, view->data[0], 1, false };
     const SgTableHeader *header = (const SgTableHeader *)view->data[0];

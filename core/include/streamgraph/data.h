@@ -131,8 +131,8 @@ typedef struct SgRowType {
     const SgColumn *columns;
     uint32_t n_columns;
     uint32_t bytes;
-    SgStrings
-        labels; /* if there are any, they name the values of an int32 column `class`, from 0 */
+    /* If there are any, they name the values of an int32 column `class`, from 0. */
+    SgStrings labels;
 } SgRowType;
 
 typedef struct SgTableHeader {

@@ -141,7 +141,7 @@ static SgStatus push_input(Call *call, int source, int timeout_ms)
     const Run *run = call->run;
     Input *input = &call->inputs[source];
     SG_TRY(sg_run_push_timed(run->run, run->sources[source], &input->loan,
-                             input->timing.size ? &input->timing : NULL, timeout_ms, &call->error));
+                             input->has_time ? &input->timing : NULL, timeout_ms, &call->error));
     input->loan.opaque = NULL;
     return SG_OK;
 }

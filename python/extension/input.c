@@ -169,7 +169,8 @@ static bool read_description(Input *input, Planes *planes, PyObject *description
         return false;
     shape->format = (SgFormat)format;
     planes->count = (int)PyTuple_Size(arrays);
-    if (time != Py_None)
+    input->has_time = time != Py_None;
+    if (input->has_time)
         input->timing = (SgTiming){ .time = PyFloat_AsDouble(time) };
     return !PyErr_Occurred();
 }

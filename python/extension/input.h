@@ -6,7 +6,8 @@
 
 typedef struct Input {
     SgLoan loan;
-    SgTiming timing; /* its size is 0 if there is no time */
+    bool has_time;
+    SgTiming timing;
 } Input;
 
 /* `object` is an array or a streamgraph.Image. Its memory is held until the loan is released. */

@@ -4,7 +4,7 @@
 #define SG_SINK_WRITER_H
 
 #include "nodes/codecs/codecs.h"
-#include "nodes/sink/frame.h"
+#include "nodes/support/sink_frame.h"
 
 typedef struct SgSinkParams {
     const char *path, *gst;

@@ -3,8 +3,8 @@
 #ifndef SG_VIDEO_MODULE_H
 #define SG_VIDEO_MODULE_H
 
-#include "nodes/sink/frame.h"
 #include "nodes/support/module.h"
+#include "nodes/support/sink_frame.h"
 
 /* The values of a source's `decoder`. */
 typedef enum SgDecoder {

@@ -2,7 +2,7 @@
 #ifndef SG_VIDEO_PACE_H
 #define SG_VIDEO_PACE_H
 
-#include "nodes/sink/frame.h"
+#include "nodes/support/sink_frame.h"
 #include "nodes/video/formats.h"
 
 /* Fill in the first four, and leave the rest as zeros. */

@@ -1,6 +1,6 @@
 /* What a sink hands to its writer for one frame. */
-#ifndef SG_SINK_FRAME_H
-#define SG_SINK_FRAME_H
+#ifndef SG_SUPPORT_SINK_FRAME_H
+#define SG_SUPPORT_SINK_FRAME_H
 
 #include <streamgraph/node.h>
 

@@ -1,18 +1,10 @@
 #include "nodes/codecs/codecs.h"
 
+#include <locale.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "nodes/codecs/records.h"
-
-const SgCodec sg_codec_jsonl = { .title = "JSON Lines",
-                                 .extensions = { ".jsonl" },
-                                 .formats = SG_ANY_FORMAT & ~SG_ANY_IMAGE & ~FORMAT(TENSOR),
-                                 .records = &sg_jsonl_format };
-const SgCodec sg_codec_csv = { .title = "CSV",
-                               .extensions = { ".csv" },
-                               .formats = SG_ANY_FORMAT & ~SG_ANY_IMAGE & ~FORMAT(TENSOR),
-                               .records = &sg_csv_format };
 
 bool sg_has_extension(const char *path, const char *const *extensions)
 {
@@ -45,4 +37,20 @@ SgStatus sg_codec_left_out(const SgCodec *codec, SgError *error)
 {
     return sg_error_set(error, SG_ERROR_FILE, "this streamgraph was built without %s",
                         codec->title);
+}
+
+SgStatus sg_record_write(const SgRecordFormat *format, const SgRecordLayout *layout, FILE *file,
+                         const SgSinkFrame *frame, SgError *error)
+{
+    if (frame->held_back)
+        return SG_OK;
+    /* The program's locale may have a decimal comma. */
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return sg_no_memory(error);
+    const locale_t before = uselocale(plain);
+    const SgStatus status = format->write(layout, file, frame, error);
+    uselocale(before);
+    freelocale(plain);
+    return status;
 }

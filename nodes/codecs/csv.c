@@ -1,7 +1,6 @@
 /* RFC 4180, with a header line. A table gives a line for each row, and anything else one a frame.
  */
 #include <inttypes.h>
-#include <locale.h>
 #include <string.h>
 
 #include "nodes/codecs/records.h"
@@ -61,12 +60,12 @@ static int count_underscores(const SgRowType *row, const char *name, SgRecordFie
     return (int)most + 1;
 }
 
-static void write_header(SgRecorder *recorder, FILE *file, const SgRecord *record)
+static void write_header(SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame)
 {
-    const SgView *value = record->value;
+    const SgView *value = frame->value;
     const SgRowType *row = sg_view_rows(value).type;
-    const SgRecordFields fields = recorder->fields = sg_record_fields(record, value->shape.row);
-    recorder->row = value->shape.row;
+    const SgRecordFields fields = layout->fields = sg_record_fields(frame, value->shape.row);
+    layout->row = value->shape.row;
     fputs(fields.name ? "frame,sink,name" : "frame,sink", file);
     if (value->shape.format == SG_FORMAT_HISTOGRAM)
         for (int bin = 0; bin < 256; bin++)
@@ -80,25 +79,25 @@ static void write_header(SgRecorder *recorder, FILE *file, const SgRecord *recor
 }
 
 /* The first record has settled the columns, and a program may push later frames with no time. */
-static void write_times(FILE *file, const SgRecord *record, SgRecordFields fields)
+static void write_times(FILE *file, const SgSinkFrame *frame, SgRecordFields fields)
 {
-    const SgRecordFields known = sg_record_fields(record, NULL);
+    const SgRecordFields known = sg_record_fields(frame, NULL);
     if (fields.time)
-        fprintf(file, ",%s", known.time ? sg_seconds_text(record->time, 1).text : "");
+        fprintf(file, ",%s", known.time ? sg_seconds_text(frame->time, 1).text : "");
     if (fields.utc)
-        fprintf(file, ",%s", known.utc ? sg_utc_text(record->utc, SG_UTC_EXTENDED).text : "");
+        fprintf(file, ",%s", known.utc ? sg_utc_text(frame->utc, SG_UTC_EXTENDED).text : "");
 }
 
-static void write_lines(FILE *file, const SgRecord *record, SgRecordFields fields)
+static void write_lines(FILE *file, const SgSinkFrame *frame, SgRecordFields fields)
 {
-    const SgFormat format = record->value->shape.format;
-    const SgRows rows = sg_view_rows(record->value);
-    const size_t lines = rows.count ? rows.count : record->mark_empty;
+    const SgFormat format = frame->value->shape.format;
+    const SgRows rows = sg_view_rows(frame->value);
+    const size_t lines = rows.count ? rows.count : frame->mark_empty;
     for (size_t row = 0; row < lines; row++) {
-        fprintf(file, "%" PRId64, record->frame);
-        write_text(file, record->sink);
+        fprintf(file, "%" PRId64, frame->number);
+        write_text(file, frame->sink);
         if (fields.name)
-            write_text(file, record->name);
+            write_text(file, frame->name);
         if (format == SG_FORMAT_HISTOGRAM)
             for (int bin = 0; bin < 256; bin++)
                 fprintf(file, ",%" PRIu32, ((const uint32_t *)rows.data)[bin]);
@@ -115,27 +114,18 @@ static void write_lines(FILE *file, const SgRecord *record, SgRecordFields field
             write_text(file, rows.count
                                  ? sg_row_label(rows.type, rows.data + row * rows.type->bytes)
                                  : "");
-        write_times(file, record, fields);
+        write_times(file, frame, fields);
         fputc('\n', file);
     }
 }
 
-static SgStatus write_record(SgRecorder *recorder, FILE *file, const SgRecord *record,
+static SgStatus write_record(const SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame,
                              SgError *error)
 {
-    if (record->held_back)
-        return SG_OK;
-    if (recorder->row != record->value->shape.row)
+    if (layout->row != frame->value->shape.row)
         return sg_error_set(error, SG_ERROR_FILE,
                             "the columns have changed, and a CSV file has one set; use .jsonl");
-    /* The program's locale may have a decimal comma. */
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return sg_no_memory(error);
-    const locale_t before = uselocale(plain);
-    write_lines(file, record, recorder->fields);
-    uselocale(before);
-    freelocale(plain);
+    write_lines(file, frame, layout->fields);
     return SG_OK;
 }
 
@@ -158,4 +148,9 @@ static SgLastLine judge_last_line(SgLine line, SgLine header)
                : SG_LINE_TORN;
 }
 
-const SgRecordFormat sg_csv_format = { write_header, write_record, judge_last_line };
+const SgCodec sg_codec_csv = {
+    .title = "CSV",
+    .extensions = { ".csv" },
+    .formats = SG_RECORD_FORMATS,
+    .records = &(const SgRecordFormat){ write_header, write_record, judge_last_line },
+};

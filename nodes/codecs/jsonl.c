@@ -3,17 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <json.h>
-#include <locale.h>
 #include <math.h>
 
 #include "nodes/codecs/records.h"
 #include "nodes/support/time_text.h"
 #include "nodes/support/utf8.h"
-
-void sg_recorder_release(SgRecorder *recorder)
-{
-    *recorder = (SgRecorder){ 0 };
-}
 
 /* JSON is UTF-8 and a file name or a label need not be. A stray byte becomes "?". */
 static void write_string(FILE *file, const char *before, const char *text)
@@ -91,21 +85,21 @@ static void write_bins(FILE *file, const uint32_t *bins)
     fputc(']', file);
 }
 
-static void write_line(FILE *file, const SgRecord *record)
+static void write_line(FILE *file, const SgSinkFrame *frame)
 {
-    const SgView *value = record->value;
+    const SgView *value = frame->value;
     const SgRows rows = sg_view_rows(value);
     const bool is_table = value->shape.format == SG_FORMAT_TABLE;
     /* A table's columns are inside its rows, so their names are free out here. */
-    const SgRecordFields fields = sg_record_fields(record, is_table ? NULL : value->shape.row);
-    fprintf(file, "{\"frame\":%" PRId64, record->frame);
-    write_string(file, ",\"sink\":", record->sink);
+    const SgRecordFields fields = sg_record_fields(frame, is_table ? NULL : value->shape.row);
+    fprintf(file, "{\"frame\":%" PRId64, frame->number);
+    write_string(file, ",\"sink\":", frame->sink);
     if (fields.name)
-        write_string(file, ",\"name\":", record->name);
+        write_string(file, ",\"name\":", frame->name);
     if (fields.time)
-        fprintf(file, isfinite(record->time) ? ",\"time\":%.6f" : ",\"time\":null", record->time);
+        fprintf(file, isfinite(frame->time) ? ",\"time\":%.6f" : ",\"time\":null", frame->time);
     if (fields.utc)
-        write_string(file, ",\"utc\":", sg_utc_text(record->utc, SG_UTC_EXTENDED).text);
+        write_string(file, ",\"utc\":", sg_utc_text(frame->utc, SG_UTC_EXTENDED).text);
     if (value->shape.format == SG_FORMAT_HISTOGRAM)
         write_bins(file, (const uint32_t *)rows.data);
     else if (is_table)
@@ -126,21 +120,12 @@ static SgStatus check_names(const SgShape *shape, SgError *error)
     return SG_OK;
 }
 
-static SgStatus write_record(SgRecorder *recorder, FILE *file, const SgRecord *record,
+static SgStatus write_record(const SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame,
                              SgError *error)
 {
-    (void)recorder;
-    if (record->held_back)
-        return SG_OK;
-    SG_TRY(check_names(&record->value->shape, error));
-    /* The program's locale may have a decimal comma. */
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return sg_no_memory(error);
-    const locale_t before = uselocale(plain);
-    write_line(file, record);
-    uselocale(before);
-    freelocale(plain);
+    (void)layout;
+    SG_TRY(check_names(&frame->value->shape, error));
+    write_line(file, frame);
     return SG_OK;
 }
 
@@ -163,4 +148,9 @@ static SgLastLine judge_last_line(SgLine line, SgLine header)
     return state;
 }
 
-const SgRecordFormat sg_jsonl_format = { NULL, write_record, judge_last_line };
+const SgCodec sg_codec_jsonl = {
+    .title = "JSON Lines",
+    .extensions = { ".jsonl" },
+    .formats = SG_RECORD_FORMATS,
+    .records = &(const SgRecordFormat){ NULL, write_record, judge_last_line },
+};

@@ -2,31 +2,15 @@
 #ifndef SG_CODECS_RECORDS_H
 #define SG_CODECS_RECORDS_H
 
-#include <stdio.h>
-#include <string.h>
+#include "nodes/codecs/codecs.h"
+#include "nodes/support/sink_frame.h"
 
-#include "nodes/support/nodes.h"
-
-typedef struct SgRecord {
-    int64_t frame;
-    const char *sink, *name;
-    const SgView *value;
-    bool has_time; /* and `utc` too, if that is not 0 */
-    double time, utc;
-    bool held_back;  /* it gets no line, but a CSV file still gets its header */
-    bool mark_empty; /* in CSV, a table with no rows gets a line with empty cells */
-} SgRecord;
+#define SG_RECORD_FORMATS (SG_ANY_FORMAT & ~SG_ANY_IMAGE & ~FORMAT(TENSOR))
 
 /* The fields that only some records have. */
 typedef struct SgRecordFields {
     bool name, time, utc, label;
 } SgRecordFields;
-
-/* What a sink's writer keeps between records. It starts as zeros. */
-typedef struct SgRecorder {
-    const SgRowType *row;
-    SgRecordFields fields;
-} SgRecorder;
 
 typedef struct SgLine {
     const char *text;
@@ -40,15 +24,23 @@ typedef enum SgLastLine {
     SG_LINE_FOREIGN, /* no sink wrote it */
 } SgLastLine;
 
+/* A file's columns, as its first record has settled them. */
+typedef struct SgRecordLayout {
+    const SgRowType *row;
+    SgRecordFields fields;
+} SgRecordLayout;
+
 typedef struct SgRecordFormat {
-    /* NULL if a file has none. It gets the file's first record. */
-    void (*write_header)(SgRecorder *recorder, FILE *file, const SgRecord *record);
-    SgStatus (*write)(SgRecorder *recorder, FILE *file, const SgRecord *record, SgError *error);
+    /* NULL if a file has none. It gets the file's first frame, even one that is held back. */
+    void (*write_header)(SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame);
+    /* For sg_record_write() to call. */
+    SgStatus (*write)(const SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame,
+                      SgError *error);
     SgLastLine (*judge_last_line)(SgLine line, SgLine header);
 } SgRecordFormat;
 
-extern const SgRecordFormat sg_jsonl_format, sg_csv_format;
-void sg_recorder_release(SgRecorder *recorder);
+SgStatus sg_record_write(const SgRecordFormat *format, const SgRecordLayout *layout, FILE *file,
+                         const SgSinkFrame *frame, SgError *error);
 
 /* Whether a record's own field, in JSON or CSV, has this name. */
 static inline bool sg_is_record_field(const char *name)
@@ -57,14 +49,14 @@ static inline bool sg_is_record_field(const char *name)
 }
 
 /* A value's own column called "time" or "utc" keeps that name. */
-static inline SgRecordFields sg_record_fields(const SgRecord *record, const SgRowType *columns)
+static inline SgRecordFields sg_record_fields(const SgSinkFrame *frame, const SgRowType *columns)
 {
     return (SgRecordFields){
-        .name = *record->name,
-        .time = record->has_time && !sg_column_find(columns, "time"),
-        .utc = record->has_time && record->utc > 0 && !sg_column_find(columns, "utc"),
-        .label = sg_row_type_labels(record->value->shape.row).count &&
-                 !sg_column_find(record->value->shape.row, "label"),
+        .name = *frame->name,
+        .time = frame->has_time && !sg_column_find(columns, "time"),
+        .utc = frame->has_time && frame->utc > 0 && !sg_column_find(columns, "utc"),
+        .label = sg_row_type_labels(frame->value->shape.row).count &&
+                 !sg_column_find(frame->value->shape.row, "label"),
     };
 }
 

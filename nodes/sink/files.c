@@ -1,11 +1,10 @@
 /* A whole file for each frame. */
-#include "nodes/sink/records.h"
+#include "nodes/codecs/records.h"
 #include "nodes/sink/series.h"
 #include "nodes/support/template.h"
 
 typedef struct State {
     SgSeries series;
-    SgRecorder recorder;
     bool is_one_file; /* the path has no field, and only then are the next two kept */
     bool had_frame, written;
 } State;
@@ -20,8 +19,7 @@ static SgStatus open_files(SgSink *sink, SgError *error)
     State *state = sink->state;
     SG_TRY(sg_series_init(&state->series, sink, error));
     state->is_one_file = !sg_template_has_fields(sink->params->path);
-    /* Files are written side by side, but for those that share the recorder. */
-    sink->node->ordered = state->is_one_file || sink->codec->records;
+    sink->node->ordered = state->is_one_file;
     return sg_series_claim(&state->series, error);
 }
 
@@ -39,9 +37,8 @@ static SgStatus check_bilevel(const SgView *image, SgError *error)
     return SG_OK;
 }
 
-static SgStatus encode(SgSink *sink, const SgSinkFrame *frame, FILE *file, SgError *error)
+static SgStatus encode(const SgSink *sink, const SgSinkFrame *frame, FILE *file, SgError *error)
 {
-    State *state = sink->state;
     const SgCodec *codec = sink->codec;
     if (sink->params->bits) {
         SG_TRY(check_bilevel(frame->value, error));
@@ -53,10 +50,10 @@ static SgStatus encode(SgSink *sink, const SgSinkFrame *frame, FILE *file, SgErr
     }
     if (!codec->records)
         return codec->write(file, frame->value, error);
-    const SgRecord record = sg_record_of(sink, frame);
+    SgRecordLayout layout = { 0 };
     if (codec->records->write_header)
-        codec->records->write_header(&state->recorder, file, &record);
-    return codec->records->write(&state->recorder, file, &record, error);
+        codec->records->write_header(&layout, file, frame);
+    return sg_record_write(codec->records, &layout, file, frame, error);
 }
 
 static SgStatus write_file(SgSink *sink, const SgSinkFrame *frame, SgError *error)
@@ -99,7 +96,6 @@ static SgStatus close_files(SgSink *sink, bool keep, SgError *error)
     State *state = sink->state;
     if (state->had_frame && !state->written)
         sg_series_say_unwritten(&state->series);
-    sg_recorder_release(&state->recorder);
     return SG_OK;
 }
 

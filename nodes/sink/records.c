@@ -1,12 +1,11 @@
 /* A file that grows by a record for each frame. Sinks of any parts may share one. */
-#include "nodes/sink/records.h"
-
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "nodes/codecs/records.h"
 #include "nodes/sink/series.h"
 #include "nodes/support/template.h"
 
@@ -14,6 +13,7 @@ typedef struct File {
     pthread_mutex_t lock;
     SgSeries series;
     SgOutput *output;
+    SgRecordLayout layout;
     FILE *draft; /* a frame's lines gather here, to be written at once */
     char *text;
     size_t length;
@@ -24,7 +24,6 @@ typedef struct File {
 typedef struct State {
     File *file; /* `own`, unless a sink that was opened earlier has the same path */
     File own;
-    SgRecorder recorder;
 } State;
 
 static bool takes(const SgSinkParams *params)
@@ -73,7 +72,6 @@ static SgStatus leave(File *file, bool keep, SgError *error)
 static SgStatus close_records(SgSink *sink, bool keep, SgError *error)
 {
     State *state = sink->state;
-    sg_recorder_release(&state->recorder);
     if (!state->file)
         return SG_OK;
     pthread_mutex_lock(&state->file->lock);
@@ -132,22 +130,19 @@ static SgStatus finish_draft(File *file, SgError *error)
 }
 
 /* This starts the file at a frame that is held back too, so no earlier run's records remain. */
-static SgStatus append(SgSink *sink, const SgSinkFrame *frame, SgError *error)
+static SgStatus append(File *file, const SgSink *sink, const SgSinkFrame *frame, SgError *error)
 {
-    State *state = sink->state;
-    File *file = state->file;
     const SgRecordFormat *format = sink->codec->records;
-    const SgRecord record = sg_record_of(sink, frame);
     if (!file->draft && !(file->draft = open_memstream(&file->text, &file->length)))
         return sg_no_memory(error);
     errno = 0;
     rewind(file->draft);
     const bool first = !file->output || sg_series_is_due(&file->series, frame);
     if (first && format->write_header)
-        format->write_header(&state->recorder, file->draft, &record);
+        format->write_header(&file->layout, file->draft, frame);
     SG_TRY(finish_draft(file, error));
     Resumption resumption = { format, .header.length = file->length };
-    SG_TRY(format->write(&state->recorder, file->draft, &record, error));
+    SG_TRY(sg_record_write(format, &file->layout, file->draft, frame, error));
     SG_TRY(finish_draft(file, error));
     resumption.header.text = file->text;
     if (first)
@@ -166,7 +161,7 @@ static SgStatus write_frame(SgSink *sink, const SgSinkFrame *frame, SgError *err
 {
     File *file = ((State *)sink->state)->file;
     pthread_mutex_lock(&file->lock);
-    const SgStatus status = append(sink, frame, error);
+    const SgStatus status = append(file, sink, frame, error);
     pthread_mutex_unlock(&file->lock);
     return status;
 }

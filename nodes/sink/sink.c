@@ -176,7 +176,11 @@ static SgStatus run_cpu(const SgJob *job)
 {
     State *state = job->state;
     SgSink *sink = &state->sink;
-    const SgSinkFrame frame = { .value = job->in[VALUE],
+    if (!sink->writer->write)
+        return SG_OK;
+    const SgSinkFrame frame = { .sink = sink->node->name,
+                                .mark_empty = sink->params->mark_empty,
+                                .value = job->in[VALUE],
                                 .normals = job->in[NORMALS],
                                 .colors = job->in[COLORS],
                                 .held_back = job->held_back,
@@ -186,8 +190,6 @@ static SgStatus run_cpu(const SgJob *job)
                                 .has_time = job->has_time,
                                 .time = job->time,
                                 .utc = job->utc };
-    if (!sink->writer->write)
-        return SG_OK;
     return has_margins(sink->params) ? sg_events_add(&state->events, &frame, job->error)
                                      : sink->writer->write(sink, &frame, job->error);
 }

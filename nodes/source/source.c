@@ -310,7 +310,7 @@ static SgStatus run(const SgJob *job)
 
 static const SgPort outputs[] = {
     { .name = "image",
-      .formats = SG_ANY_IMAGE | FORMAT(TABLE) | FORMAT(TENSOR),
+      .formats = SG_ANY_IMAGE | FORMAT(TABLE) | FORMAT(RECORD) | FORMAT(TENSOR),
       .help = "Each frame, upright and with its stored values; from .jsonl, a table; from .npy, "
               "perhaps a tensor" },
 };

@@ -5,6 +5,8 @@
 #include <streamgraph/node.h>
 
 typedef struct SgSinkFrame {
+    const char *sink; /* its name */
+    bool mark_empty;  /* its param */
     const SgView *value;
     const SgView *normals, *colors; /* NULL unless they are wired */
     bool held_back;                 /* by `when`; only the shapes are then of use */

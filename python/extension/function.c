@@ -122,13 +122,18 @@ static SgStatus call(const Function *function, const SgJob *job)
 static SgStatus run_cpu(const SgJob *job)
 {
     const Function *function = *(const Function **)job->state;
-    if (refusing)
-        return sg_error_set(job->error, SG_ERROR_NODE, "Python is exiting");
-    graph_of_thread = function->graph;
-    const PyGILState_STATE gil = PyGILState_Ensure();
-    const SgStatus status = call(function, job);
-    PyGILState_Release(gil);
-    graph_of_thread = NULL;
+    SgStatus status;
+    if (refusing) {
+        status = sg_error_set(job->error, SG_ERROR_NODE, "Python is exiting");
+    } else {
+        graph_of_thread = function->graph;
+        const PyGILState_STATE gil = PyGILState_Ensure();
+        status = call(function, job);
+        PyGILState_Release(gil);
+        graph_of_thread = NULL;
+    }
+    /* The caller has to see the exception, in a live part too. */
+    job->error->is_final = status != SG_OK;
     return status;
 }
 

@@ -26,6 +26,21 @@ def test_a_function_runs_between_nodes_on_a_device_and_has_params(device):
         assert np.array_equal(run(PHOTO)["out"], chain(gray)(~before // 4 + 3)["out"])
 
 
+def test_an_exception_ends_a_live_part_too():
+    calls = []
+
+    def brittle(image):
+        calls.append(1)
+        return image[0, 0, 0, 0] if len(calls) == 4 else image
+
+    graph = {"nodes": {"a": {"type": "source", "width": 8, "height": 8, "fps": 200, "loop": True},
+                       "b": {"type": brittle, "in": "a"}}}
+    with pytest.raises((Error, IndexError)), streamgraph.open(graph, outputs=["b"]) as run:
+        for _, _ in zip(run, range(50)):
+            pass
+    assert len(calls) == 4
+
+
 def test_a_file_names_a_function_that_sees_frames_in_order_and_may_keep_them():
     kept = []
 

@@ -28,9 +28,9 @@ def test_the_rest_uses_only_public_headers():
             assert top in tops, path
 
 
-def test_the_elements_share_only_the_frame_code_of_the_video_module():
+def test_the_elements_share_only_the_code_for_frames_and_text():
     shared = {"/".join(parts) for _, parts in includes("gst-plugin") if parts[0] == "nodes"}
-    assert shared == {"nodes/video/cuda_memory.h", "nodes/video/nvmm.h"}
+    assert shared == {"nodes/video/cuda_memory.h", "nodes/video/nvmm.h", "nodes/support/utf8.h"}
 
 
 def test_the_library_knows_a_module_by_one_header():

@@ -193,9 +193,6 @@ static void end_early(Trouble *trouble)
 {
     SgPart *part = trouble->part;
     SgError *failure = &part->flight.context.error;
-    sg_executor_unlock(part->services->executor);
-    sg_part_set_nodes_state(part, SG_NODES_CLOSED);
-    sg_executor_lock(part->services->executor);
     if (trouble->is_down)
         sg_journal_end_outage(&part->services->journal);
     /* As with a camera that is lost at the stop, all has been said. */
@@ -243,8 +240,6 @@ void sg_part_end(SgPart *part, bool run_broke)
     if (part->has_reader)
         pthread_join(part->reader, NULL);
     part->has_reader = false;
-    if (part->has_ended)
-        return;
-    sg_part_close_nodes(part, run_broke ? SG_CLOSING_BROKEN_RUN : SG_CLOSING_AT_END);
-    sg_part_set_nodes_state(part, SG_NODES_CLOSED);
+    if (!part->has_ended)
+        sg_part_close_nodes(part, run_broke ? SG_CLOSING_BROKEN_RUN : SG_CLOSING_AT_END);
 }

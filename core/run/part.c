@@ -69,6 +69,7 @@ void sg_part_init(SgPart *part, SgServices *services, const SgGraph *graph)
                       .services = services,
                       .graph = graph };
     sg_condition_init(&part->room);
+    sg_condition_init(&part->nodes_changed);
     pthread_mutex_init(&part->nodes_lock, NULL);
 }
 
@@ -150,6 +151,7 @@ void sg_part_release(SgPart *part)
     sg_flight_release(&part->flight);
     sg_plans_release(&part->plans);
     pthread_mutex_destroy(&part->nodes_lock);
+    pthread_cond_destroy(&part->nodes_changed);
     pthread_cond_destroy(&part->room);
     for (int id = 0; part->nodes && id < part->n_nodes; id++)
         sg_run_node_destroy(&part->nodes[id]);
@@ -201,13 +203,23 @@ void sg_part_set_nodes_state(SgPart *part, SgNodesState state)
 {
     pthread_mutex_lock(&part->nodes_lock);
     part->nodes_state = state;
+    pthread_cond_broadcast(&part->nodes_changed);
     pthread_mutex_unlock(&part->nodes_lock);
+}
+
+bool sg_part_has_steady_nodes(SgPart *part, bool wait)
+{
+    while (wait && part->nodes_state == SG_NODES_CLOSING)
+        pthread_cond_wait(&part->nodes_changed, &part->nodes_lock);
+    return part->nodes_state == SG_NODES_OPEN || part->nodes_state == SG_NODES_CLOSED;
 }
 
 void sg_part_close_nodes(SgPart *part, SgClosing why)
 {
     SgExecutor *executor = part->services->executor;
-    sg_part_set_nodes_state(part, SG_NODES_CHANGING);
+    /* Nodes that never came back may be half opened, and so stay unfit for plans. */
+    const bool ends = why != SG_CLOSING_TO_REOPEN && part->nodes_state == SG_NODES_OPEN;
+    sg_part_set_nodes_state(part, ends ? SG_NODES_CLOSING : SG_NODES_CHANGING);
     sg_executor_lock(executor);
     sg_executor_detach(executor, &part->client);
     const bool broke = why == SG_CLOSING_BROKEN_RUN || part->flight.context.error.status,
@@ -233,6 +245,8 @@ void sg_part_close_nodes(SgPart *part, SgClosing why)
         if (!part->nodes[id]->is_open)
             part->close_error = part->nodes[id]->close_error;
     sg_executor_unlock(executor);
+    if (ends)
+        sg_part_set_nodes_state(part, SG_NODES_CLOSED);
 }
 
 SgStatus sg_part_reopen_nodes(SgPart *part, SgError *error)

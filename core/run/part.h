@@ -8,7 +8,8 @@
 
 typedef enum SgNodesState {
     SG_NODES_OPEN,
-    SG_NODES_CHANGING, /* they are being closed, or are to be opened again; no plan may be made */
+    SG_NODES_CHANGING, /* they are to be opened again; no plan may be made */
+    SG_NODES_CLOSING,  /* for good, and the same holds */
     SG_NODES_CLOSED,
 } SgNodesState;
 
@@ -37,6 +38,7 @@ typedef struct SgPart {
      * before the executor's lock. */
     pthread_mutex_t nodes_lock;
     SgNodesState nodes_state;
+    pthread_cond_t nodes_changed;
 
     /* The executor's lock guards the rest. */
     bool is_stopped;
@@ -92,6 +94,9 @@ void sg_part_close_nodes(SgPart *part, SgClosing why);
 SgStatus sg_part_reopen_nodes(SgPart *part, SgError *error);
 
 void sg_part_set_nodes_state(SgPart *part, SgNodesState state);
+
+/* With `nodes_lock`: whether plans may point into the nodes. It may wait for them to be closed. */
+bool sg_part_has_steady_nodes(SgPart *part, bool wait);
 
 /* The rest need the lock. */
 

@@ -58,7 +58,7 @@ static SgStatus plan_first_frame(SgRun *run, SgPart *part, int64_t deadline_ns, 
 static SgRunPlan *latest_plan(SgPart *part)
 {
     pthread_mutex_lock(&part->nodes_lock);
-    if (part->nodes_state == SG_NODES_CHANGING)
+    if (!sg_part_has_steady_nodes(part, !part->one_of_several))
         return NULL;
     sg_executor_lock(part->services->executor);
     SgRunPlan *plan = part->plans.current ? sg_run_plan_ref(part->plans.current) : NULL;
@@ -188,9 +188,9 @@ SgStatus sg_run_infer(SgRun *run, const char *const *sources, const SgShape *sha
         const bool has_sink = sink_node && &run->parts[sink_node->part] == part;
         if (!status && (part->nodes_state == SG_NODES_OPEN || has_sink || !part->one_of_several))
             status =
-                part->nodes_state == SG_NODES_CHANGING
-                    ? sg_error_set(error, SG_ERROR_USAGE, "the nodes are not open; ask again later")
-                    : answer(run, &trial, &question, error);
+                sg_part_has_steady_nodes(part, true)
+                    ? answer(run, &trial, &question, error)
+                    : sg_error_set(error, SG_ERROR_USAGE, "a part has failed, and is not open");
         sg_trial_end(&trial);
     }
     return status;

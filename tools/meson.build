@@ -1,7 +1,7 @@
 # The relative run path finds the library under any prefix, with no ldconfig.
 sgrun = executable('sgrun', 'sgrun/describe.c', 'sgrun/graphs.c', 'sgrun/main.c', 'sgrun/options.c',
                    'sgrun/report.c', 'sgrun/schema.c', 'sgrun/watch.c',
-                   c_args: strict, dependencies: [streamgraph_dep, json, libm], install: true,
+                   c_args: strict, dependencies: [streamgraph_dep, threads, json, libm], install: true,
                    install_dir: for_wheel ? python_package_folder : get_option('bindir'),
                    install_rpath: '$ORIGIN/..' / get_option('libdir'))
 install_data('add-onnxruntime', rename: 'streamgraph-add-onnxruntime', install_dir: get_option('bindir'))

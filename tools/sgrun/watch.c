@@ -1,4 +1,6 @@
 #include <inttypes.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -20,7 +22,7 @@ enum {
 static atomic_llong stop_asked; /* when, in milliseconds, or 0 */
 static atomic_int first_signal, last_status = -1;
 static atomic_bool has_deadline;
-static timer_t deadline;
+static sem_t deadline_begins;
 
 static long long now_ms(void)
 {
@@ -29,9 +31,14 @@ static long long now_ms(void)
     return time.tv_sec * 1000LL + time.tv_nsec / 1000000;
 }
 
-static void on_deadline(int number)
+static void *keep_deadline(void *unused)
 {
-    (void)number;
+    (void)unused;
+    struct timespec left = { LAST_MS / 1000, LAST_MS % 1000 * 1000000 };
+    while (sem_wait(&deadline_begins))
+        continue;
+    while (nanosleep(&left, &left))
+        continue;
     _exit(last_status < 0 ? EXIT_SIGNAL + first_signal : last_status);
 }
 
@@ -44,11 +51,9 @@ void settle_status(int status)
  * signals both its child and its process group, and a closing terminal sends SIGHUP twice. */
 static void on_signal(int number)
 {
-    static const struct itimerspec last = { .it_value = { LAST_MS / 1000,
-                                                          LAST_MS % 1000 * 1000000 } };
     const long long now = now_ms();
     if (number != SIGINT && !atomic_exchange(&has_deadline, true))
-        timer_settime(deadline, 0, &last, NULL);
+        sem_post(&deadline_begins);
     long long first = 0;
     atomic_compare_exchange_strong(&first_signal, &(int){ 0 }, number);
     if (!atomic_compare_exchange_strong(&stop_asked, &first, now) && now - first >= ECHO_MS) {
@@ -64,10 +69,10 @@ int stop_signal(void)
 
 SgStatus catch_stop_signals(SgError *error)
 {
-    /* With no event given, the timer sends SIGALRM. */
-    if (timer_create(CLOCK_MONOTONIC, NULL, &deadline))
-        return sg_error_set(error, SG_ERROR_MEMORY, "cannot make a timer");
-    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_deadline }, NULL);
+    pthread_t keeper;
+    if (sem_init(&deadline_begins, 0, 0) || pthread_create(&keeper, NULL, keep_deadline, NULL))
+        return sg_error_set(error, SG_ERROR_MEMORY, "cannot start a thread");
+    pthread_detach(keeper);
     const struct sigaction stop = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
     sigaction(SIGINT, &stop, NULL);
     sigaction(SIGTERM, &stop, NULL);
@@ -75,6 +80,14 @@ SgStatus catch_stop_signals(SgError *error)
     struct sigaction inherited;
     if (!sigaction(SIGHUP, NULL, &inherited) && inherited.sa_handler != SIG_IGN)
         sigaction(SIGHUP, &stop, NULL);
+    /* A thread that waits for a dead disk runs no handler, so the signals are left to the keeper.
+     */
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &stops, NULL);
     /* A file that reaches its size limit is then an error like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     return SG_OK;

@@ -12,12 +12,18 @@ add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno', l
 add_project_arguments('-ffunction-sections', '-fdata-sections', language: 'c')
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 if get_option('b_sanitize') != 'none'
-  add_project_arguments('-DSG_SANITIZED', language: 'c')
+  # -g1 gives a report its line numbers, at far less cost than full debug info.
+  add_project_arguments('-DSG_SANITIZED', '-fno-sanitize-recover=undefined', get_option('debug') ? [] : '-g1', language: 'c')
+endif
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link',
+                        '-fsanitize-coverage-ignorelist=' + meson.current_source_dir() / 'tests/fuzz/unguided', language: 'c')
 endif
 strict = cc.get_supported_arguments(
   '-Wpedantic', '-Wconversion', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
-  '-Wold-style-definition', '-Wcast-qual', '-Wwrite-strings', '-Wformat=2', '-Wundef', '-Wvla',
-  '-Wdouble-promotion', '-Wno-format-truncation')
+  '-Wold-style-definition', '-Wwrite-strings', '-Wformat=2', '-Wundef', '-Wvla', '-Wno-format-truncation')
+# clang gives these for the system's macros too.
+strict += cc.get_id() == 'gcc' ? ['-Wcast-qual', '-Wdouble-promotion'] : []
 
 public_include = include_directories('core/include')
 includes = [include_directories('.'), public_include]

@@ -7,6 +7,14 @@ if not cmocka.found()
   subdir_done()
 endif
 
+if get_option('b_sanitize').contains('address')
+  # The tests go by gcc's macro.
+  test_args += cc.get_id() == 'clang' ? '-D__SANITIZE_ADDRESS__' : []
+  runtime = cc.get_id() == 'clang' ? 'libclang_rt.asan-@0@.so'.format(host_machine.cpu_family()) : 'libasan.so'
+  runtime = run_command(cc.cmd_array(), '-print-file-name=' + runtime, check: true).stdout().strip()
+  add_test_setup('sanitized', exe_wrapper: [find_program('sanitized/run'), runtime], is_default: true)
+endif
+
 test_deps = [cmocka, core_deps, node_deps]
 support = static_library('support', 'support/test.c', 'support/graphs.c', 'support/usage.c', 'kernels/trial.c',
                          c_args: test_args, include_directories: includes, dependencies: test_deps)
@@ -56,7 +64,9 @@ if have_gstreamer
                        'gst/harness.c', c_args: test_args,
                        include_directories: includes, link_with: [support, internals],
                        dependencies: [test_deps, gstreamer, gst_check])
-  test('gst/element', program, suite: 'gst', depends: gst_plugin, timeout: 600, workdir: meson.project_source_root())
+  # LeakSanitizer's suppressions need stacks that lead through GLib.
+  test('gst/element', program, suite: 'gst', depends: gst_plugin, timeout: 600, workdir: meson.project_source_root(),
+       env: {'ASAN_OPTIONS': 'fast_unwind_on_malloc=0:malloc_context_size=20'})
   plugins += shared_module('gstjetsonstandins', 'gst/jetson_standins.c', 'gst/nvmm/converter.c', c_args: test_args,
                            dependencies: gstreamer)
   plugins += shared_module('nvmm-standin', nvmm_sources, 'gst/nvmm/library.c', c_args: test_args,

@@ -1,6 +1,7 @@
 import functools
 import os
 import subprocess
+import zlib
 
 import pytest
 
@@ -46,6 +47,22 @@ def pictures(request):
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def tag(case):
+    """A name that suits both a file and the option -k."""
+    return f"{case.originalname}_{zlib.crc32(case.nodeid.encode()):08x}"
+
+
+def pytest_itemcollected(item):
+    item.extra_keyword_matches.add(tag(item))
+
+
+@pytest.fixture(autouse=True)
+def named_reports(request, monkeypatch):
+    """tests/sanitized/run ends the options with the reports' path. This adds the test's name."""
+    if "log_path=" in os.environ.get("ASAN_OPTIONS", ""):
+        monkeypatch.setenv("ASAN_OPTIONS", f"{os.environ['ASAN_OPTIONS']}-{tag(request.node)}")
 
 
 def pytest_sessionfinish(session):

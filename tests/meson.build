@@ -64,9 +64,7 @@ if have_gstreamer
                        'gst/harness.c', c_args: test_args,
                        include_directories: includes, link_with: [support, internals],
                        dependencies: [test_deps, gstreamer, gst_check])
-  # LeakSanitizer's suppressions need stacks that lead through GLib.
-  test('gst/element', program, suite: 'gst', depends: gst_plugin, timeout: 600, workdir: meson.project_source_root(),
-       env: {'ASAN_OPTIONS': 'fast_unwind_on_malloc=0:malloc_context_size=20'})
+  test('gst/element', program, suite: 'gst', depends: gst_plugin, timeout: 600, workdir: meson.project_source_root())
   plugins += shared_module('gstjetsonstandins', 'gst/jetson_standins.c', 'gst/nvmm/converter.c', c_args: test_args,
                            dependencies: gstreamer)
   plugins += shared_module('nvmm-standin', nvmm_sources, 'gst/nvmm/library.c', c_args: test_args,

@@ -82,8 +82,10 @@ static bool read_ebml_element(const guint8 bytes[HEADER_BYTES], guint64 left, Ch
     if (!bytes[id_bytes])
         return false;
     const guint size_bytes = 9 - g_bit_storage(bytes[id_bytes]);
+    guint64 word;
+    memcpy(&word, bytes + id_bytes, sizeof(word));
     const guint64 unknown = (G_GUINT64_CONSTANT(1) << 7 * size_bytes) - 1,
-                  size = GST_READ_UINT64_BE(bytes + id_bytes) >> (64 - 8 * size_bytes) & unknown;
+                  size = GUINT64_FROM_BE(word) >> (64 - 8 * size_bytes) & unknown;
     const bool is_segment = !memcmp(bytes, "\x18\x53\x80\x67", 4),
                is_cluster = !memcmp(bytes, "\x1f\x43\xb6\x75", 4);
     *chunk = (Chunk){ .header = id_bytes + size_bytes,

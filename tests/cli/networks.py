@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import onnx_files
-from support import GRAPHS, SANITIZED, SGRUN
+from support import GRAPHS, SGRUN
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 ADDED = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share",
@@ -25,8 +25,6 @@ def has_runtime():
 
 
 def require_runtime():
-    if SANITIZED:
-        pytest.skip("ONNX Runtime is not built with the sanitizers")
     if not has_runtime():
         pytest.skip("no ONNX Runtime; run tools/add-onnxruntime")
 

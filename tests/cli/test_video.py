@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
-from support import (BINARIZE, BUILD, SGRUN, copy_graph, graph, node, packaged, records,
+from support import (BINARIZE, BUILD, SANITIZED, SGRUN, copy_graph, graph, node, packaged, records,
                      require_gstreamer, save_frames, sgrun)
 
 
@@ -56,6 +56,8 @@ def test_a_film_loses_no_frame_and_memory_stays_flat():
     numbers = list(bars @ (1 << np.arange(10)))
     assert numbers == list(range(300))
     assert cv2.VideoCapture("masks.mkv").get(cv2.CAP_PROP_FPS) == pytest.approx(24, abs=0.1)
+    if SANITIZED:  # They hold on to freed memory.
+        return
     job = [BINARIZE, "photo.path=a film.mp4", "photo.loop=true", "out.path="]
     assert peak_kilobytes(*job, "--frames=3000") < peak_kilobytes(*job, "--frames=600") + 15000
 

@@ -1,5 +1,9 @@
 /* The streamgraph element under GstHarness. GLib warnings are fatal, and the leak tracer gives one.
  */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include "tests/gst/harness.h"
 #include "tests/support/usage.h"
 
@@ -283,7 +287,14 @@ int main(int argc, char **argv)
     g_setenv("GST_PLUGIN_PATH", plugins, TRUE);
     g_setenv("GST_REGISTRY", registry, TRUE);
     g_setenv("GST_TRACERS", "leaks", TRUE);
+#ifdef __SANITIZE_ADDRESS__
+    /* GStreamer never frees the tracer's factory. */
+    __lsan_disable();
     gst_init(&argc, &argv);
+    __lsan_enable();
+#else
+    gst_init(&argc, &argv);
+#endif
     g_log_set_always_fatal(G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(the_metas_stride_wins_and_other_metas_survive),

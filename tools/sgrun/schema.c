@@ -236,7 +236,8 @@ static void describe_node(json_object *node, const SgNodeType *type)
                         .help = "false switches it off, with the nodes that only it needs" });
     if (type->n_inputs && describe_inputs(put_object(keys, "in"), type))
         append(required, json_object_new_string("in"));
-    for (const SgParam *param = type->params; param < type->params + type->n_params; param++) {
+    for (int i = 0; i < type->n_params; i++) {
+        const SgParam *param = &type->params[i];
         describe_param(put_object(keys, param->name), param);
         if (!param->initial)
             append(required, json_object_new_string(param->name));

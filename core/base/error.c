@@ -18,15 +18,15 @@ SgStatus sg_error_set(SgError *error, SgStatus status, const char *format, ...)
 
 SgStatus sg_error_prefix(SgError *error, const char *format, ...)
 {
-    const SgError inner = *error;
-    char prefix[sizeof(inner.message) / 2];
+    char prefix[sizeof(error->message) / 2];
     va_list args;
     va_start(args, format);
     vsnprintf(prefix, sizeof(prefix), format, args);
     va_end(args);
-    sg_error_set(error, inner.status, "%s: %s", prefix, inner.message);
-    error->is_final = inner.is_final;
-    return inner.status;
+    SgError longer;
+    sg_error_set(&longer, error->status, "%s: %s", prefix, error->message);
+    memcpy(error->message, longer.message, sizeof(error->message));
+    return error->status;
 }
 
 SgStatus sg_error_complete(SgError *error, SgStatus status, const char *otherwise)

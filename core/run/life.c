@@ -207,7 +207,7 @@ static void end_early(Trouble *trouble)
     sg_part_update(part);
 }
 
-static void *live(void *argument)
+static void *run_reader(void *argument)
 {
     SgPart *part = argument;
     Trouble trouble = { .part = part, .is_at_work = true };
@@ -230,7 +230,7 @@ SgStatus sg_part_start(SgPart *part, SgError *error)
     part->services->parts_at_work++;
     const bool needs_reader = part->admission.pairing.count || part->lulls.are_heard;
     if (needs_reader)
-        SG_TRY(sg_thread_start(&part->reader, "sg-reader", live, part, error));
+        SG_TRY(sg_thread_start(&part->reader, "sg-reader", run_reader, part, error));
     part->has_reader = needs_reader;
     return SG_OK;
 }

@@ -246,30 +246,27 @@ static bool share_a_file(const SgRunNode *a, const SgRunNode *b)
 
 static void assign_lane(SgSinks *sinks, SgRunNode *sink)
 {
-    SgLane *lane = sinks->lanes, *const end = lane + sinks->n_lanes;
-    while (lane < end && !share_a_file(lane->first, sink))
-        lane++;
-    sinks->lane_of[sink->id] = lane;
-    if (lane < end) {
-        lane->most_threads = 1;
-        return;
+    for (int id = 0; id < sink->id; id++) {
+        SgLane *shared = sinks->lane_of[id];
+        if (shared && share_a_file(sinks->nodes[id], sink)) {
+            sinks->lane_of[sink->id] = shared;
+            shared->most_threads = 1;
+            return;
+        }
     }
+    SgLane *lane = sinks->lane_of[sink->id] = &sinks->lanes[sinks->n_lanes++];
     const int threads = sink->node->ordered || sink->node->hears_lulls ? 1 : sink->node->threads;
     *lane = (SgLane){ sinks, sink,
                       .most_threads = threads < MOST_LANE_THREADS ? threads : MOST_LANE_THREADS };
     sg_condition_init(&lane->work_came);
-    sinks->n_lanes++;
 }
 
 SgStatus sg_sinks_init(SgSinks *sinks, SgFlight *flight, SgRunNode *const *nodes, int n_nodes,
                        SgError *error)
 {
-    size_t most = 1;
-    for (int id = 0; id < n_nodes; id++)
-        most += may_block(nodes[id]);
     *sinks = (SgSinks){ flight, nodes, n_nodes, .deadline_ns = SG_NEVER };
-    sinks->lanes = calloc(most, sizeof(SgLane));
     sinks->lane_of = calloc((size_t)n_nodes, sizeof(SgLane *));
+    sinks->lanes = calloc((size_t)n_nodes, sizeof(SgLane));
     if (!sinks->lanes || !sinks->lane_of)
         return sg_out_of_memory(error);
     for (int id = 0; id < n_nodes; id++)

@@ -22,7 +22,7 @@ enum {
 static atomic_llong stop_asked; /* when, in milliseconds, or 0 */
 static atomic_int first_signal, last_status = -1;
 static atomic_bool has_deadline;
-static sem_t deadline_begins;
+static sem_t keeper_runs, deadline_begins;
 
 static long long now_ms(void)
 {
@@ -35,6 +35,7 @@ static void *keep_deadline(void *unused)
 {
     (void)unused;
     struct timespec left = { LAST_MS / 1000, LAST_MS % 1000 * 1000000 };
+    sem_post(&keeper_runs);
     while (sem_wait(&deadline_begins))
         continue;
     while (nanosleep(&left, &left))
@@ -70,9 +71,12 @@ int stop_signal(void)
 SgStatus catch_stop_signals(SgError *error)
 {
     pthread_t keeper;
-    if (sem_init(&deadline_begins, 0, 0) || pthread_create(&keeper, NULL, keep_deadline, NULL))
+    if (sem_init(&keeper_runs, 0, 0) || sem_init(&deadline_begins, 0, 0) ||
+        pthread_create(&keeper, NULL, keep_deadline, NULL))
         return sg_error_set(error, SG_ERROR_MEMORY, "cannot start a thread");
     pthread_detach(keeper);
+    /* A run that fails at once would otherwise exit under a thread that is half started. */
+    sem_wait(&keeper_runs);
     const struct sigaction stop = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
     sigaction(SIGINT, &stop, NULL);
     sigaction(SIGTERM, &stop, NULL);

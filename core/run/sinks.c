@@ -205,18 +205,19 @@ static SgStatus pass_lull_on(SgSinks *sinks, SgRunNode *sink, bool stalled, SgEr
     if (!lane)
         return tell_lull(sink, stalled, error);
     sg_executor_lock(executor);
-    SgCall *call =
-        is_queued(sinks, sink) ? sg_backlog_make_call(&lane->backlog, sink, NULL, NULL) : NULL;
-    if (call) {
+    if (is_queued(sinks, sink)) {
+        SgCall *call = sg_backlog_make_call(&lane->backlog, sink, NULL, NULL);
+        if (!call) {
+            sg_executor_unlock(executor);
+            return sg_out_of_memory(error);
+        }
         call->sequence = sinks->flight->started;
         call->stalled = stalled;
         return queue_call(lane, call, error);
     }
-    SgStatus status = is_queued(sinks, sink) ? sg_out_of_memory(error) : SG_OK;
     lane->calls++;
     sg_executor_unlock(executor);
-    if (!status && sink->is_open)
-        status = tell_lull(sink, stalled, error);
+    const SgStatus status = sink->is_open ? tell_lull(sink, stalled, error) : SG_OK;
     sg_executor_lock(executor);
     lane->calls--;
     sg_executor_unlock(executor);

@@ -84,8 +84,7 @@ SgStatus catch_stop_signals(SgError *error)
     struct sigaction inherited;
     if (!sigaction(SIGHUP, NULL, &inherited) && inherited.sa_handler != SIG_IGN)
         sigaction(SIGHUP, &stop, NULL);
-    /* A thread that waits for a dead disk runs no handler, so the signals are left to the keeper.
-     */
+    /* A thread that waits for a dead disk runs no handler, so the keeper takes the signals. */
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);

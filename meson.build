@@ -64,4 +64,5 @@ subdir('tests')
 
 summary({'CUDA': have_cuda ? ' '.join(cuda_archs) : false, 'PNG': png.found(), 'JPEG': jpeg.found(),
          'TIFF': tiff.found(), 'BMP': stb.found(), 'WebP': webp.found(),
-         'GStreamer': have_gstreamer, 'CUDAMemory': have_gst_cuda, 'Python': have_python}, bool_yn: true)
+         'GStreamer': have_gstreamer, 'CUDAMemory': have_gst_cuda, 'libav': have_libav,
+         'Python': have_python}, bool_yn: true)

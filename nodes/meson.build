@@ -119,7 +119,8 @@ configure_file(output: 'lists.h', configuration: lists)
 # The library looks for its modules in this folder beside it, so the build has links to them there.
 module_links = meson.project_build_root() / 'streamgraph'
 run_command('mkdir', '-p', module_links, check: true)
-run_command('ln', '-sf', '../nodes/video/video.so', '../nodes/network/onnx/infer.so', module_links, check: true)
+run_command('ln', '-sf', '../nodes/video/video.so', '../nodes/video/libav.so', '../nodes/network/onnx/infer.so',
+            module_links, check: true)
 
 yaml = dependency('yaml-0.1', include_type: 'system')
 json = dependency('json-c', version: '>= 0.15', include_type: 'system')

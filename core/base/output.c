@@ -65,6 +65,21 @@ void sg_hold_standard_descriptors(void)
     }
 }
 
+static FILE *reserved_stdout;
+
+FILE *sg_output_reserve_stdout(void)
+{
+    sg_hold_standard_descriptors();
+    const int copy = reserved_stdout ? -1 : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && (reserved_stdout = fdopen(copy, "w"))) {
+        fflush(stdout);
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    } else if (copy >= 0) {
+        close(copy);
+    }
+    return reserved_stdout ? reserved_stdout : stdout;
+}
+
 /* The helpers from here on return false or -1 with errno set. */
 
 static bool sync_name(const SgOutput *output, const char *path)
@@ -216,7 +231,7 @@ static bool open_stream(SgOutput *output, const char *path)
     }
     /* All who write to stdout share its stream, and so its order and its lock. */
     if (output->target.descriptor == STDOUT_FILENO) {
-        output->stream = stdout;
+        output->stream = reserved_stdout ? reserved_stdout : stdout;
         return true;
     }
     const int descriptor = open_descriptor(output);
@@ -365,7 +380,7 @@ SgStatus sg_output_close(SgOutput **pointer, bool keep, SgError *error)
     SgStatus status = write_out(output) ? SG_OK : cannot("write", output, error);
     if (output->stage != STAGE_THROUGH)
         sg_file_unlock(fileno(output->stream));
-    if (output->stream != stdout && fclose(output->stream) && !status)
+    if (output->target.descriptor != STDOUT_FILENO && fclose(output->stream) && !status)
         status = cannot("write", output, error);
     let_go(&output->earlier);
     const SgStatus settled = settle(output, keep && !status, status ? NULL : error);

@@ -114,12 +114,16 @@ static SgStatus begin_opening(SgRunNode *node, SgError *error)
 static SgStatus open_node(SgRunNode *node, SgError *error)
 {
     const SgNodeType *type = node->spec.type;
-    SG_TRY(begin_opening(node, error));
+    if (!node->is_open)
+        SG_TRY(begin_opening(node, error));
     SgNode *opened = node->node;
     node->close_error.status = SG_OK;
     node->is_open = true;
     atomic_store(&node->last_frame_ns, sg_now_ns());
     SgStatus status = type->open ? type->open(opened, sg_error_blank(error)) : SG_OK;
+    node->is_half_open = status == SG_AGAIN && sg_is_source(type);
+    if (node->is_half_open)
+        return SG_OK;
     if (status)
         return sg_error_complete(error, status, "cannot be opened");
     sg_executor_lock(node->services->executor);
@@ -136,11 +140,19 @@ static SgStatus open_node(SgRunNode *node, SgError *error)
 SgStatus sg_run_nodes_open(SgRunNode *const *nodes, int count, const SgGraph *graph, SgError *error)
 {
     /* Sinks come last, so that they know the files that the others read. */
-    for (int sinks = 0; sinks < 2; sinks++)
-        for (SgRunNode *const *node = nodes; node < nodes + count; node++)
-            if (!(*node)->spec.bound && !(*node)->is_open &&
-                sg_is_sink((*node)->spec.type) == sinks && open_node(*node, error))
-                return sg_graph_blame(graph, (*node)->described->mark, (*node)->described, error);
+    for (int sinks = 0; sinks < 2;) {
+        bool all_open = true;
+        for (SgRunNode *const *each = nodes; each < nodes + count; each++) {
+            SgRunNode *node = *each;
+            if (node->spec.bound || (node->is_open && !node->is_half_open) ||
+                sg_is_sink(node->spec.type) != sinks)
+                continue;
+            if (open_node(node, error))
+                return sg_graph_blame(graph, node->described->mark, node->described, error);
+            all_open &= !node->is_half_open;
+        }
+        sinks += all_open;
+    }
     return SG_OK;
 }
 

@@ -22,6 +22,7 @@ typedef struct SgRunNode {
     struct SgOpening *openings; /* the latest, and any earlier one that owns a shared file */
     const SgNode *file_owner;   /* of a file that it shares, or NULL */
     atomic_bool is_open;
+    bool is_half_open; /* its open() has returned SG_AGAIN */
     SgError close_error;
     atomic_bool is_lost;  /* it has reported a loss, and is not back */
     atomic_bool was_lost; /* since its last frame */

@@ -29,7 +29,7 @@ typedef enum SgArray {
 } SgArray;
 
 typedef struct SgSourceParams {
-    const char *path, *gst;
+    const char *path, *gst, *certificate;
     int pattern, width, height, frames;
     bool loop;
     double fps;
@@ -61,6 +61,7 @@ typedef struct SgFeed {
     bool has_times; /* it goes to `start` by itself */
     size_t state_size;
 
+    /* As a source's open(), so SG_AGAIN has it called again. */
     SgStatus (*open)(SgFed *source, SgError *error);
     /* As a source's next(). SG_SKIP is a damaged frame, after which there may be more. */
     SgStatus (*next)(SgFed *source, SgArrival *arrival, SgError *error);

@@ -47,7 +47,7 @@ static SgStatus parse_start(const char *text, int64_t *frames, double *seconds, 
     return SG_OK;
 }
 
-static SgStatus open_source(SgNode *node, SgError *error)
+static SgStatus choose_feed(SgNode *node, SgError *error)
 {
     const Params *params = node->params;
     State *state = node->state;
@@ -63,8 +63,18 @@ static SgStatus open_source(SgNode *node, SgError *error)
                             "start is a time, which only a video has; give a frame, or set fps");
     if (!feed->has_times)
         state->first += (int64_t)ceil(source->start * params->fps - 1e-6);
-    if (!(source->state = sg_node_add_state(node, feed->state_size)))
-        return sg_no_memory(error);
+    source->state = sg_node_add_state(node, feed->state_size);
+    return source->state ? SG_OK : sg_no_memory(error);
+}
+
+static SgStatus open_source(SgNode *node, SgError *error)
+{
+    const Params *params = node->params;
+    State *state = node->state;
+    SgFed *source = &state->source;
+    if (!state->feed)
+        SG_TRY(choose_feed(node, error));
+    const SgFeed *feed = state->feed;
     SG_TRY(feed->open(source, error));
     node->stored = !node->live && !source->is_stream;
     node->loops = params->loop;
@@ -372,6 +382,9 @@ static const SgParam params[] = {
       .help = "Whether a lost stream is tried again, or fails the run; auto is true for a camera "
               "or a live URL in the path. With false, a live part is not opened again after any "
               "other failure either" },
+    { PARAM("certificate", STRING, certificate), .initial = "",
+      .help = "A file with one more certificate to trust for rtsps:// and https://: the server's "
+              "own, or its authority's" },
     { PARAM("background", CHOICE, background), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = backgrounds,
       .help = "What to lay a transparent image file on; none keeps its alpha, and so does auto "

@@ -18,8 +18,8 @@ typedef struct Video {
     char file[PATH_MAX];   /* that a file:// URL names */
     SgVideoReader *reader; /* NULL between two tries to reconnect */
     bool reconnects;
-    bool is_clocked; /* its latest reader has turned out to be live */
-    bool has_given, has_dropped;
+    double answer_by;
+    bool has_given;
     bool over; /* damage has ended it early */
 
     bool lost;
@@ -28,7 +28,8 @@ typedef struct Video {
     SgError reason; /* as it was last reported */
 } Video;
 
-static const double DEFAULT_TIMEOUT = 10;
+/* How long opening waits for a server to show whether it is live. */
+static const double ANSWER_SECONDS = 3;
 static const unsigned VIDEO_MAJOR = 81; /* Linux's number for the devices of video4linux */
 
 static bool starts_with(const char *text, const char *start)
@@ -53,7 +54,8 @@ static bool is_camera(const char *path)
     return starts_with(path, "/dev/video") || starts_with(path, "/dev/v4l/");
 }
 
-/* HTTP serves both recordings and cameras, and before the first answer only the name can tell. */
+/* A camera that does not answer is waited for, and a recording is not. Only the name tells which
+ * it is meant to be. */
 static bool names_a_recording(const char *url)
 {
     static const char *const extensions[] = { ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi",
@@ -125,8 +127,8 @@ static SgStatus start_reading(SgFed *source, SgError *error)
 {
     Video *video = source->state;
     video->params.start = video->lost && video->has_given ? 0 : source->start;
-    const SgStatus status = video->module->open_reader(&video->reader, source->node, video->params,
-                                                       &video->is_clocked, error);
+    const SgStatus status =
+        video->module->open_reader(&video->reader, source->node, video->params, error);
     return status && cope(source, status, error) < 0 ? error->status : SG_OK;
 }
 
@@ -141,7 +143,19 @@ static void make_no_more_arenas(void)
 #endif
 }
 
-static SgStatus open_video(SgFed *source, SgError *error)
+static void settle_liveness(SgFed *source, bool live)
+{
+    Video *video = source->state;
+    const SgSourceParams *params = source->params;
+    const SgOrigin origin = video->params.origin;
+    video->reconnects = params->reconnect == SG_RECONNECT_AUTO
+                            ? live && origin != SG_ORIGIN_DESCRIPTION
+                            : params->reconnect == SG_RECONNECT_YES && origin != SG_ORIGIN_FILE;
+    source->node->live = live || video->reconnects;
+    source->is_stream = source->node->live || *params->gst;
+}
+
+static SgStatus begin_opening(SgFed *source, SgError *error)
 {
     SgNode *node = source->node;
     const SgSourceParams *params = source->params;
@@ -151,51 +165,70 @@ static SgStatus open_video(SgFed *source, SgError *error)
         unescape(video->file, path + strlen("file://"));
         path = video->file;
     }
-    const bool asked = params->reconnect == SG_RECONNECT_YES;
-    const bool live = is_camera(path) || (is_url(path) && (asked || !names_a_recording(path)));
+    const SgOrigin origin = *params->gst      ? SG_ORIGIN_DESCRIPTION
+                            : is_url(path)    ? SG_ORIGIN_URL
+                            : is_camera(path) ? SG_ORIGIN_CAMERA
+                                              : SG_ORIGIN_FILE;
     video->params = (SgVideoReaderParams){
+        .origin = origin,
         .path = path,
         .gst = params->gst,
-        .live = live,
-        .drop = params->overrun == SG_OVERRUN_DROP && (*params->gst || live),
+        .certificate = params->certificate,
+        .drop = params->overrun == SG_OVERRUN_DROP,
         .give_jpeg = SG_HAVE_JPEG && params->decoder == SG_DECODER_GPU,
         .decoder = params->decoder,
-        .timeout = params->timeout >= 0 ? params->timeout
-                   : live               ? DEFAULT_TIMEOUT
-                                        : 0,
+        .timeout = params->timeout,
     };
-    video->frame_at = sg_seconds_now();
-    video->reconnects = live ? params->reconnect != SG_RECONNECT_NO : *params->gst && asked;
-    node->live = live || video->reconnects;
-    if (video->reconnects)
-        make_no_more_arenas();
-
+    settle_liveness(source, origin == SG_ORIGIN_CAMERA ||
+                                (origin == SG_ORIGIN_URL && !names_a_recording(path)));
     SG_TRY(sg_node_claim_file(node, path, SG_FILE_READ, error));
+    SG_TRY(sg_node_claim_file(node, params->certificate, SG_FILE_READ, error));
     if (!(video->module = sg_module_load(&sg_module_video, error)))
         return *path && !node->live && error->status == SG_ERROR_FILE
                    ? sg_error_prefix(error, "%s: not an image", path)
                    : error->status;
-    SG_TRY(start_reading(source, error));
-    node->live |= video->is_clocked;
-    source->is_stream = node->live || *params->gst;
+    video->frame_at = sg_seconds_now();
+    return start_reading(source, error);
+}
+
+static SgLiveness liveness_of(const Video *video)
+{
+    return video->reader && !video->over ? video->module->liveness(video->reader)
+                                         : SG_LIVENESS_UNKNOWN;
+}
+
+static SgStatus open_video(SgFed *source, SgError *error)
+{
+    Video *video = source->state;
+    if (!video->module) {
+        SG_TRY(begin_opening(source, error));
+        video->answer_by = sg_seconds_now() + ANSWER_SECONDS;
+    }
+    if (video->reader && !video->over && !liveness_of(video)) {
+        const bool has_time = sg_seconds_now() < video->answer_by;
+        const SgStatus status = video->module->read(video->reader, &(SgArrival){ 0 }, error);
+        if (status < 0 && cope(source, status, error) < 0)
+            return error->status;
+        if (has_time)
+            return SG_AGAIN;
+    }
+    if (liveness_of(video))
+        settle_liveness(source, liveness_of(video) == SG_LIVENESS_LIVE);
+    if (video->reconnects)
+        make_no_more_arenas();
     return SG_OK;
 }
 
-static void note_frame(SgFed *source, const SgArrival *arrival)
+static void note_frame(SgFed *source)
 {
     Video *video = source->state;
     const double now = sg_seconds_now();
     if (video->lost)
         sg_node_report(source->node, SG_NOTICE_BACK, 1, "frames are coming, after %.1f s without",
                        now - video->frame_at);
-    if (arrival->dropped && source->params->overrun != SG_OVERRUN_DROP && !video->has_dropped)
-        sg_node_report(source->node, SG_NOTICE_WARNING, 1,
-                       "the graph is slower than the camera, so frames are late and some are "
-                       "dropped; set overrun: drop to get the newest");
     video->lost = false;
     video->frame_at = now;
     video->has_given = true;
-    video->has_dropped |= arrival->dropped > 0;
 }
 
 /* A frame that is not lent is a JPEG. */
@@ -232,12 +265,12 @@ static SgStatus next_frame(SgFed *source, SgArrival *arrival, SgError *error)
         return SG_AGAIN;
     }
     SgStatus status = video->module->read(video->reader, arrival, error);
-    if (status == SG_END && video->reconnects && !video->params.live)
+    if (status == SG_END && video->reconnects && *video->params.gst)
         status = sg_error_set(error, SG_ERROR_FILE, "the stream has ended");
     if (status == SG_OK && !arrival->loan.view.data[0])
         status = find_jpeg_shape(source, arrival, error);
     if (status == SG_OK)
-        note_frame(source, arrival);
+        note_frame(source);
     return status < 0 || status == SG_SKIP ? cope(source, status, error) : status;
 }
 

@@ -48,6 +48,11 @@ static Turn turn_of(GstElementFactory *factory, const GstCaps *caps, const SgDec
         return TURN_USUAL;
     if (decoding->choice != SG_DECODER_AUTO)
         return decoding->choice == SG_DECODER_GPU ? TURN_FIRST : TURN_NEVER;
+    /* It claims Motion JPEG too, but decodes that only in a mode of its own. */
+    if (is_jetsons(factory)) {
+        const SgUnitFormat format = sg_unit_format_of(caps);
+        return format.is_h264 || format.is_h265 ? TURN_USUAL : TURN_NEVER;
+    }
     if (!sg_factory_is_nvdec(factory))
         return TURN_USUAL;
     return decoding->takes_cuda && decodes_exactly(caps) ? TURN_FIRST : TURN_LAST;
@@ -76,6 +81,22 @@ static GValueArray *sort_factories(GstElement *bin, GstPad *pad, GstCaps *caps,
 }
 
 G_GNUC_END_IGNORE_DEPRECATIONS
+
+bool sg_choice_is_hardware(const GstCaps *caps, const SgDecoding *decoding)
+{
+    const char *codec = gst_structure_get_name(gst_caps_get_structure(caps, 0));
+    g_autoptr(GstCaps) in_any_layout = gst_caps_new_empty_simple(codec);
+    GList *decoders =
+        gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_DECODER, GST_RANK_MARGINAL);
+    bool found = decoding->takes_jpeg && g_str_equal(codec, "image/jpeg");
+    for (const GList *each = decoders; each && !found; each = each->next) {
+        const Turn turn = turn_of(each->data, caps, decoding);
+        found = (turn == TURN_FIRST || (turn == TURN_USUAL && is_jetsons(each->data))) &&
+                gst_element_factory_can_sink_any_caps(each->data, in_any_layout);
+    }
+    gst_plugin_feature_list_free(decoders);
+    return found;
+}
 
 void sg_choice_connect(GstElement *decoder, SgDecoding *decoding)
 {

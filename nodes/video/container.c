@@ -1,8 +1,6 @@
 /* Checking that a video file is whole. MP4, Matroska and AVI are trees of chunks that state their
  * sizes, so it is enough to step from each chunk's header to the next. */
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "nodes/video/reader.h"
 
@@ -11,11 +9,6 @@ enum {
     TS_PACKET = 188,
     TS_SYNC = 0x47,
 };
-
-typedef struct File {
-    int descriptor;
-    guint64 size;
-} File;
 
 typedef struct Chunk {
     guint64 header, body; /* their sizes */
@@ -28,10 +21,20 @@ typedef struct Chunk {
 typedef bool ReadChunk(const guint8 bytes[HEADER_BYTES], guint64 left, Chunk *chunk);
 
 /* What is past the file's end reads as zeros. */
-static void read_at(const File *file, guint64 offset, guint8 *bytes, gsize count)
+static void read_at(SgBytes *file, guint64 offset, guint8 *bytes, gsize count)
 {
-    const ssize_t got = pread(file->descriptor, bytes, count, (off_t)offset);
+    const gssize got = offset < file->at_hand ? file->read(file, offset, bytes, count) : 0;
     memset(bytes + MAX(got, 0), 0, count - (gsize)MAX(got, 0));
+}
+
+static guint64 size_of(const SgBytes *file)
+{
+    return (guint64)MAX(file->size, 0);
+}
+
+static bool is_at_hand(const SgBytes *file, guint64 offset, gsize count)
+{
+    return offset < size_of(file) && MIN(offset + count, size_of(file)) <= file->at_hand;
 }
 
 static bool is_fourcc(const guint8 *bytes)
@@ -107,13 +110,13 @@ static char *cut_short(void)
 }
 
 /* Whatever follows the movie is no flaw, because phones and cameras append data of their own. */
-static char *walk(const File *file, ReadChunk *read_chunk)
+static char *walk(SgBytes *file, ReadChunk *read_chunk)
 {
     guint64 offset = 0, movie_end = 0;
-    while (offset < file->size) {
+    while (is_at_hand(file, offset, HEADER_BYTES)) {
         guint8 bytes[HEADER_BYTES];
         Chunk chunk;
-        const guint64 left = file->size - offset;
+        const guint64 left = size_of(file) - offset;
         read_at(file, offset, bytes, sizeof(bytes));
         if (!read_chunk(bytes, left, &chunk)) {
             if (offset >= movie_end)
@@ -123,19 +126,19 @@ static char *walk(const File *file, ReadChunk *read_chunk)
         if (chunk.header > left || chunk.body > left - chunk.header)
             return offset < movie_end || chunk.holds_movie ? cut_short() : NULL;
         if (chunk.holds_movie)
-            movie_end =
-                MAX(movie_end, chunk.open_ended ? file->size : offset + chunk.header + chunk.body);
+            movie_end = MAX(movie_end,
+                            chunk.open_ended ? size_of(file) : offset + chunk.header + chunk.body);
         offset += chunk.header + (chunk.holds_chunks ? 0 : chunk.body);
     }
     return NULL;
 }
 
-static char *check_transport_stream(const File *file)
+static char *check_transport_stream(SgBytes *file)
 {
     guint8 packets[64 * TS_PACKET];
-    for (guint64 offset = 0; offset < file->size; offset += sizeof(packets)) {
+    for (guint64 offset = 0; is_at_hand(file, offset, sizeof(packets)); offset += sizeof(packets)) {
         read_at(file, offset, packets, sizeof(packets));
-        for (gsize i = 0; i < MIN(sizeof(packets), file->size - offset); i += TS_PACKET)
+        for (gsize i = 0; i < MIN(sizeof(packets), size_of(file) - offset); i += TS_PACKET)
             if (packets[i] != TS_SYNC)
                 return damaged_at(offset + i);
     }
@@ -143,15 +146,15 @@ static char *check_transport_stream(const File *file)
 }
 
 /* Its frames are all of one size, so the header and their count tell where the last one starts. */
-static char *check_y4m(const File *file, const guint8 *start, gsize size, gsize frames)
+static char *check_y4m(SgBytes *file, const guint8 *start, gsize size, gsize frames)
 {
     const guint8 *newline = memchr(start, '\n', size);
-    if (!newline || !frames)
+    if (!newline || !frames || !is_at_hand(file, 0, size_of(file)))
         return NULL;
     guint8 marker[5];
     const guint64 header = (guint64)(newline + 1 - start);
-    read_at(file, file->size - (file->size - header) / frames, marker, sizeof(marker));
-    return (file->size - header) % frames || memcmp(marker, "FRAME", sizeof(marker)) != 0
+    read_at(file, size_of(file) - (size_of(file) - header) / frames, marker, sizeof(marker));
+    return (size_of(file) - header) % frames || memcmp(marker, "FRAME", sizeof(marker)) != 0
                ? cut_short()
                : NULL;
 }
@@ -166,7 +169,7 @@ static bool is_matroska(const guint8 *start)
     return !memcmp(start, "\x1a\x45\xdf\xa3", 4);
 }
 
-static char *check(const File *file, gsize frames)
+char *sg_container_find_flaw(SgBytes *file, gsize frames)
 {
     guint8 start[2 * TS_PACKET + 1];
     read_at(file, 0, start, sizeof(start));
@@ -183,45 +186,32 @@ static char *check(const File *file, gsize frames)
     return NULL;
 }
 
-static bool open_file(File *file, const char *path)
-{
-    file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    file->size = file->descriptor < 0 ? 0 : (guint64)MAX(lseek(file->descriptor, 0, SEEK_END), 0);
-    return file->descriptor >= 0;
-}
-
-char *sg_container_find_flaw(const char *path, gsize frames)
-{
-    File file;
-    if (!open_file(&file, path))
-        return NULL;
-    char *flaw = check(&file, frames);
-    close(file.descriptor);
-    return flaw;
-}
-
 /* qtdemux takes the start of any fragment for a keyframe. */
-static bool has_fragments(const File *file)
+static bool has_fragments(SgBytes *file)
 {
     Chunk box = { 0 };
-    for (guint64 offset = 0; offset < file->size && !box.open_ended;
+    for (guint64 offset = 0; offset < size_of(file) && !box.open_ended;
          offset += box.header + box.body) {
         guint8 bytes[HEADER_BYTES];
         read_at(file, offset, bytes, sizeof(bytes));
-        if (!read_mp4_box(bytes, file->size - offset, &box) || box.body > file->size)
+        if (!read_mp4_box(bytes, size_of(file) - offset, &box) || box.body > size_of(file))
             break;
     }
     return box.open_ended;
 }
 
-bool sg_container_seeks_well(const char *path)
+bool sg_container_seeks_well(SgBytes *file)
 {
-    File file;
     guint8 start[8];
-    if (!open_file(&file, path))
-        return false;
-    read_at(&file, 0, start, sizeof(start));
-    const bool well = is_matroska(start) || (is_mp4(start) && !has_fragments(&file));
-    close(file.descriptor);
-    return well;
+    read_at(file, 0, start, sizeof(start));
+    return is_matroska(start) || (is_mp4(start) && !has_fragments(file));
+}
+
+const char *sg_container_find_foreign(SgBytes *file)
+{
+    guint8 start[5];
+    read_at(file, 0, start, sizeof(start));
+    return !memcmp(start, "DHAV", 4) || !memcmp(start, "DAHUA", 5) ? "Dahua's DAV"
+           : !memcmp(start, "IMKH", 4)                             ? "Hikvision's program stream"
+                                                                   : NULL;
 }

@@ -1,7 +1,6 @@
-/* Watching a decoder for signs that its stream is damaged. */
-#include <string.h>
+#include "nodes/video/damage.h"
 
-#include "nodes/video/reader.h"
+#include <string.h>
 
 enum {
     SECTOR_BYTES = 512
@@ -13,24 +12,27 @@ typedef struct Watch {
     bool started;
 } Watch;
 
+void sg_damage_post(GstElement *element, GstClockTime time)
+{
+    GstStructure *fields = gst_structure_new(SG_DAMAGE_MESSAGE, "time", G_TYPE_UINT64, time, NULL);
+    gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), fields));
+}
+
 static void post_damage(GstPad *pad, GstBuffer *buffer)
 {
-    GstElement *decoder = GST_PAD_PARENT(pad);
     g_autoptr(GstEvent) event = gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0);
     const GstSegment *segment = NULL;
     if (event)
         gst_event_parse_segment(event, &segment);
-    const GstClockTime time =
-        segment && segment->format == GST_FORMAT_TIME
-            ? gst_segment_to_stream_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer))
-            : GST_CLOCK_TIME_NONE;
-    GstStructure *fields = gst_structure_new(SG_DAMAGE_MESSAGE, "time", G_TYPE_UINT64, time, NULL);
-    gst_element_post_message(decoder, gst_message_new_element(GST_OBJECT(decoder), fields));
+    sg_damage_post(GST_PAD_PARENT(pad), segment && segment->format == GST_FORMAT_TIME
+                                            ? gst_segment_to_stream_time(segment, GST_FORMAT_TIME,
+                                                                         GST_BUFFER_PTS(buffer))
+                                            : GST_CLOCK_TIME_NONE);
 }
 
 /* These codecs never have three zeros in a row, except as padding, which comes before a start code
  * or at a frame's end. */
-static bool has_zeroed_sector(const guint8 *bytes, gsize size)
+bool sg_damage_is_zeroed(const guint8 *bytes, gsize size)
 {
     static const guint8 zeros[SECTOR_BYTES];
     const guint8 *const end = bytes + size, *const run = memmem(bytes, size, zeros, sizeof(zeros));
@@ -59,7 +61,7 @@ static GstPadProbeReturn watch_input(GstPad *pad, GstPadProbeInfo *info, gpointe
     if (GST_BUFFER_IS_DISCONT(info->data))
         g_atomic_int_inc(&watch->breaks);
     if (watch->escapes_zeros && gst_buffer_map(info->data, &map, GST_MAP_READ)) {
-        if (has_zeroed_sector(map.data, map.size))
+        if (sg_damage_is_zeroed(map.data, map.size))
             post_damage(pad, info->data);
         gst_buffer_unmap(info->data, &map);
     }
@@ -80,17 +82,10 @@ static GstPadProbeReturn watch_output(GstPad *pad, GstPadProbeInfo *info, gpoint
     return GST_PAD_PROBE_OK;
 }
 
-void sg_damage_watch(GstElement *element)
+void sg_damage_watch(GstPad *sink, GstPad *src)
 {
-    if (!sg_factory_decodes_video(gst_element_get_factory(element)))
-        return;
-    g_autoptr(GstPad) sink = gst_element_get_static_pad(element, "sink");
-    g_autoptr(GstPad) src = gst_element_get_static_pad(element, "src");
-    if (!sink || !src)
-        return;
     Watch *watch = g_new0(Watch, 1);
-    g_object_set_data_full(G_OBJECT(element), SG_DAMAGE_MESSAGE, watch, g_free);
     gst_pad_add_probe(sink, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-                      watch_input, watch, NULL);
+                      watch_input, watch, g_free);
     gst_pad_add_probe(src, GST_PAD_PROBE_TYPE_BUFFER, watch_output, watch, NULL);
 }

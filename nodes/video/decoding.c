@@ -18,12 +18,6 @@ static const Bridge bridges[] = {
     { "image/jpeg", "jpegdec", "gstreamer1.0-plugins-good" },
 };
 
-/* The values of decodebin's GstAutoplugSelectResult, which no header declares. */
-enum {
-    AUTOPLUG_TRY = 0,
-    AUTOPLUG_SKIP = 2,
-};
-
 static bool can_be(const GstCaps *caps, const char *kind)
 {
     g_autoptr(GstCaps) wanted = gst_caps_from_string(kind);
@@ -93,16 +87,16 @@ static gint select_decoder(GstElement *decoder, GstPad *pad, GstCaps *caps,
 {
     (void)decoder, (void)pad, (void)caps, (void)data;
     if (!sg_factory_decodes_video(factory))
-        return AUTOPLUG_TRY;
+        return SG_AUTOPLUG_TRY;
     for (const GList *item = gst_element_factory_get_static_pad_templates(factory); item;
          item = item->next) {
         GstStaticPadTemplate *template = item->data;
         g_autoptr(GstCaps) given = gst_static_pad_template_get_caps(template);
         if (template->direction == GST_PAD_SRC &&
             (can_be(given, "video/x-raw") || find_bridge(given, true)))
-            return AUTOPLUG_TRY;
+            return SG_AUTOPLUG_TRY;
     }
-    return AUTOPLUG_SKIP;
+    return SG_AUTOPLUG_SKIP;
 }
 
 void sg_probe_set_colorimetry(GstPadProbeInfo *info, const GstCaps *caps, const char *colorimetry)
@@ -192,6 +186,8 @@ static bool link_to_sink(const SgDecoding *decoding, GstPad *pad, const GstCaps 
         CUDA_CAPS "; " SG_NVMM_CAPS "; image/jpeg; video/x-raw, format=(string)" SG_READER_FORMATS);
     gst_app_sink_set_caps(GST_APP_SINK(sink), taken);
     gst_pad_add_probe(input, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, complete_colorimetry, NULL, NULL);
+    if (has_media_type(given, "image/jpeg"))
+        sg_gate_add(pad, NULL, decoding->withheld);
     if (!gst_pad_unlink(converted, input))
         return false;
     return decoding->nvmm_route == SG_NVMM_REPITCHED && sg_caps_are_nvmm(given)

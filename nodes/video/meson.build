@@ -5,6 +5,7 @@ foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0', 'g
   have_gstreamer = have_gstreamer and gstreamer[-1].found()
 endforeach
 have_gst_cuda = false
+have_libav = false
 if not have_gstreamer
   subdir_done()
 endif
@@ -28,13 +29,27 @@ gst_formats = static_library('formats', 'cuda_memory.c', 'formats.c', 'nvmm.c', 
                              gnu_symbol_visibility: 'hidden')
 
 video_module = shared_module(
-  'video', 'choice.c', 'container.c', 'damage.c', 'decoding.c', 'encoding.c',
-  'file_sink.c', 'lending.c', 'module.c', 'news.c', 'pace.c', 'pipeline.c', 'quirks.c',
-  'reader.c', 'stamps.c', 'writer.c', have_gst_cuda ? 'nvdec.c' : [], name_prefix: '',
+  'video', 'assembly.c', 'bytes.c', 'camera_mode.c', 'choice.c', 'connection.c', 'container.c', 'damage.c',
+  'decoding.c', 'encoding.c', 'enquiry.c', 'file_sink.c', 'gate.c', 'lending.c', 'losses.c', 'module.c',
+  'news.c', 'pace.c', 'picture_start.c', 'pipeline.c', 'quirks.c', 'reader.c', 'stamps.c', 'trust.c',
+  'writer.c', have_gst_cuda ? 'nvdec.c' : [], name_prefix: '',
   c_args: gst_args, include_directories: includes, link_with: gst_formats,
-  dependencies: [streamgraph_dep, gstreamer, gst_cuda, for_nvdec], gnu_symbol_visibility: 'hidden',
+  dependencies: [streamgraph_dep, gstreamer, gst_cuda, for_nvdec, dependency('gio-2.0', include_type: 'system')],
+  gnu_symbol_visibility: 'hidden',
   install: true, install_dir: get_option('libdir') / 'streamgraph', install_rpath: '$ORIGIN/..',
   build_rpath: '$ORIGIN')
+
+libav = []
+have_libav = true
+foreach name, version : {'libavformat': '58.76', 'libavcodec': '58.134', 'libavfilter': '7.110', 'libavutil': '56.70'}
+  libav += dependency(name, version: '>= ' + version, required: get_option('libav'), include_type: 'system')
+  have_libav = have_libav and libav[-1].found()
+endforeach
+libav_module = not have_libav ? [] : shared_module(
+  'libav', 'libav/caps.c', 'libav/element.c', 'libav/pictures.c', 'libav/track.c', 'damage.c', name_prefix: '',
+  c_args: gst_args, include_directories: includes, gnu_symbol_visibility: 'hidden',
+  dependencies: [streamgraph_dep.partial_dependency(includes: true), gstreamer, libav],
+  install: true, install_dir: get_option('libdir') / 'streamgraph')
 
 nvmm_sources = files('nvmm_surfaces.c')
 if get_option('nvmm')

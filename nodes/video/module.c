@@ -2,6 +2,7 @@
 
 static const SgVideoModule table = {
     .open_reader = sg_video_reader_open,
+    .liveness = sg_video_reader_liveness,
     .read = sg_video_reader_read,
     .close_reader = sg_video_reader_close,
     .open_writer = sg_video_writer_open,

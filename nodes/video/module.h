@@ -13,16 +13,31 @@ typedef enum SgDecoder {
     SG_DECODER_GPU,
 } SgDecoder;
 
+typedef enum SgOrigin {
+    SG_ORIGIN_FILE,
+    SG_ORIGIN_URL,
+    SG_ORIGIN_CAMERA, /* a device of video4linux */
+    SG_ORIGIN_DESCRIPTION,
+} SgOrigin;
+
+/* Whether frames come at their own pace. Of a URL, only the server's answer tells. */
+typedef enum SgLiveness {
+    SG_LIVENESS_UNKNOWN,
+    SG_LIVENESS_LIVE,
+    SG_LIVENESS_STORED,
+} SgLiveness;
+
 typedef struct SgVideoReaderParams {
+    SgOrigin origin;
     const char *path, *gst; /* one of them is "" */
-    bool live;              /* the path is a camera or a live stream, which is not meant to end */
-    bool drop;              /* keeps only the newest frame that has not been taken */
+    const char *certificate;
+    bool drop; /* keeps only the newest frame that has not been taken, unless it is a recording */
     /* A frame of Motion JPEG is not decoded: its arrival has no view, and the cookie holds the
      * address and the number of its bytes. */
     bool give_jpeg;
     SgDecoder decoder;
     double start;   /* seconds to leave out */
-    double timeout; /* seconds of waiting for a frame that are an error; 0 is no limit */
+    double timeout; /* as the source's */
 } SgVideoReaderParams;
 
 typedef struct SgVideoWriterParams {
@@ -37,9 +52,10 @@ typedef struct SgVideoWriter SgVideoWriter;
 /* Opening leaves NULL after a failure, and keeps the params' text. Closing accepts NULL, and clears
  * the pointer. */
 typedef struct SgVideoModule {
-    /* `live` says whether the frames turn out to come at their own pace. */
     SgStatus (*open_reader)(SgVideoReader **reader, SgNode *source, SgVideoReaderParams params,
-                            bool *live, SgError *error);
+                            SgError *error);
+    /* While it is unknown, read() gives no frame, and has to be called to find out. */
+    SgLiveness (*liveness)(const SgVideoReader *reader);
     /* As a source's next(). SG_SKIP says that a file is damaged and that more of it can be read,
      * and SG_ERROR_NODE, here or from opening, that the error would come again on another try. */
     SgStatus (*read)(SgVideoReader *reader, SgArrival *arrival, SgError *error);

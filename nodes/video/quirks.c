@@ -4,22 +4,9 @@
 #include "nodes/video/reader.h"
 
 enum {
-    RTSP_LATENCY_MS = 200, /* how long a late packet is waited for; the default is 2 s */
     MOST_REPEATED_PULLS = 1000,
+    MOST_BAD_JPEGS = 10, /* in a row; by default the first ends the stream */
 };
-
-static gboolean select_video(GstElement *source, guint index, GstCaps *caps, gpointer data)
-{
-    (void)source, (void)index, (void)data;
-    return !g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps, 0), "media"), "video");
-}
-
-/* Left to reconnect by itself, rtspsrc would wait for a session that the server has forgotten. */
-static void set_up_rtsp(GstElement *source)
-{
-    g_object_set(source, "latency", (guint)RTSP_LATENCY_MS, "udp-reconnect", FALSE, NULL);
-    g_signal_connect(source, "select-stream", G_CALLBACK(select_video), NULL);
-}
 
 /* qtdemux stops at the first keyframe whose stored time is past the movie's duration. That is too
  * early if an edit list leaves out the start, as `ffmpeg -ss -c copy` makes it do. With a duration
@@ -49,6 +36,32 @@ static GstPadProbeReturn hide_movie_duration(GstPad *pad, GstPadProbeInfo *info,
     info->data = gst_buffer_make_writable(info->data);
     gst_buffer_memset(info->data, offset, 0, bytes);
     return GST_PAD_PROBE_REMOVE;
+}
+
+/* qtdemux says that the range is limited, whatever the file says. These streams state their own. */
+static GstPadProbeReturn forget_range(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    (void)pad, (void)data;
+    GstCaps *caps;
+    GstVideoColorimetry said;
+    if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS)
+        return GST_PAD_PROBE_OK;
+    gst_event_parse_caps(info->data, &caps);
+    const SgUnitFormat format = sg_unit_format_of(caps);
+    const char *text = gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry");
+    if ((format.is_h264 || format.is_h265) && text &&
+        gst_video_colorimetry_from_string(&said, text)) {
+        said.range = GST_VIDEO_COLOR_RANGE_UNKNOWN;
+        g_autofree char *without = gst_video_colorimetry_to_string(&said);
+        sg_probe_set_colorimetry(info, caps, without);
+    }
+    return GST_PAD_PROBE_OK;
+}
+
+static void watch_track(GstElement *demuxer, GstPad *pad, gpointer data)
+{
+    (void)demuxer, (void)data;
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, forget_range, NULL, NULL);
 }
 
 typedef struct Pulls {
@@ -145,27 +158,25 @@ static bool may_read_for_itself(GstElement *element)
                                                          GST_ELEMENT_FACTORY_TYPE_PARSER);
 }
 
-static void probe(GstElement *element, const char *pad_name, GstPadProbeType type,
-                  GstPadProbeCallback callback, gpointer owned)
-{
-    g_autoptr(GstPad) pad = gst_element_get_static_pad(element, pad_name);
-    gst_pad_add_probe(pad, type, callback, owned, g_free);
-}
-
 void sg_quirks_apply(GstElement *element, GstElement *pipeline)
 {
     if (may_read_for_itself(element))
         keep_early_errors(element, pipeline);
-    if (sg_element_is(element, "rtspsrc")) {
-        set_up_rtsp(element);
+    if (sg_element_is(element, "multipartdemux")) {
+        /* decodebin would wait for other streams until 8 MiB have come. */
+        g_object_set(element, "single-stream", TRUE, NULL);
+    } else if (sg_element_is(element, "jpegdec")) {
+        g_object_set(element, "max-errors", MOST_BAD_JPEGS, NULL);
     } else if (sg_element_is(element, "qtdemux")) {
-        probe(element, "sink", GST_PAD_PROBE_TYPE_BUFFER, hide_movie_duration, NULL);
+        sg_element_probe(element, "sink", GST_PAD_PROBE_TYPE_BUFFER, hide_movie_duration, NULL);
+        g_signal_connect(element, "pad-added", G_CALLBACK(watch_track), NULL);
     } else if (sg_element_is(element, "avdemux_")) {
-        probe(element, "sink", GST_PAD_PROBE_TYPE_PULL | GST_PAD_PROBE_TYPE_BLOCK,
-              end_endless_pulls, g_new0(Pulls, 1));
+        sg_element_probe(element, "sink", GST_PAD_PROBE_TYPE_PULL | GST_PAD_PROBE_TYPE_BLOCK,
+                         end_endless_pulls, g_new0(Pulls, 1));
     } else if (sg_element_is(element, "y4mdec")) {
-        probe(element, "sink", GST_PAD_PROBE_TYPE_BUFFER, note_y4m_range, NULL);
-        probe(element, "src", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, tag_y4m_colours, NULL);
+        sg_element_probe(element, "sink", GST_PAD_PROBE_TYPE_BUFFER, note_y4m_range, NULL);
+        sg_element_probe(element, "src", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, tag_y4m_colours,
+                         NULL);
     }
 #if SG_HAVE_GST_CUDA
     if (sg_factory_is_nvdec(gst_element_get_factory(element)))

@@ -5,9 +5,12 @@
 
 #include "nodes/video/reader.h"
 
-static const GstClockTime PATIENCE = 40 * GST_MSECOND;
+static const double DEFAULT_TIMEOUT = 10;
+/* Some cameras send a key frame only once a minute. */
+static const double MOST_SECONDS_TO_KEY_FRAME = 150;
 /* How long a file's error waits for the frames that are still being decoded. */
 static const gint64 GRACE_US = G_USEC_PER_SEC / 2;
+static const gint64 BETWEEN_NOTICES_US = 60 * G_USEC_PER_SEC;
 
 enum {
     /* A camera cannot be held back, so beyond this many waiting frames the oldest are dropped. */
@@ -17,23 +20,25 @@ enum {
 typedef SgVideoReaderParams Params;
 
 typedef struct SgVideoReader {
-    SgNode *node;
     Params params;
-    SgPipeline pipeline;
-    SgDecoding decoding;
-    GstElement *sink;
-    bool live;
-    bool clocked; /* its source is a live element in GStreamer's sense */
-    bool is_file; /* on this machine, or behind a URL */
+    SgAssembly assembly;
+    bool is_endless; /* the path is a camera or a live stream, which is not meant to end */
+    bool clocked;    /* its source is a live element in GStreamer's sense */
 
     guint64 arrived; /* only the streaming thread uses it */
+    guint spoilt;    /* of those, the ones that were withheld; atomic */
     guint64 taken;   /* with those that were dropped */
     bool given;      /* a frame, from `start` on */
+    guint dropped, spoilt_said;
+    gint64 spoilt_said_at;
+    bool is_said_slow, is_said_waiting;
 
     SgStamps stamps;
     SgNews news;
     gint64 give_up_at;    /* on the frames before an error */
     gint64 waiting_since; /* for the next frame, or 0 */
+    gint64 heard_at;      /* when `packets` last changed during that wait */
+    gint packets;
     bool damage_reported;
 } Reader;
 
@@ -42,8 +47,12 @@ static GstPadProbeReturn number_frame(GstPad *pad, GstPadProbeInfo *info, gpoint
 {
     (void)pad;
     Reader *reader = data;
+    const guint spoilt =
+        reader->assembly.is_recording ? 0 : (guint)g_atomic_int_get(&reader->assembly.withheld);
+    reader->arrived += 1 + (spoilt - reader->spoilt);
+    g_atomic_int_set(&reader->spoilt, spoilt);
     info->data = gst_buffer_make_writable(info->data);
-    GST_BUFFER_OFFSET(info->data) = ++reader->arrived;
+    GST_BUFFER_OFFSET(info->data) = reader->arrived;
     sg_stamps_note_arrival(info->data);
     return GST_PAD_PROBE_OK;
 }
@@ -58,121 +67,74 @@ static GstPadProbeReturn allow_strides(GstPad *pad, GstPadProbeInfo *info, gpoin
     return GST_PAD_PROBE_HANDLED;
 }
 
-static void adopt_element(GstBin *pipeline, GstBin *parent, GstElement *element, gpointer data)
-{
-    (void)parent;
-    Reader *reader = data;
-    sg_quirks_apply(element, GST_ELEMENT(pipeline));
-    if (reader->is_file)
-        sg_damage_watch(element);
-}
-
 static void read_bus(Reader *reader)
 {
-    sg_news_read(&reader->news, reader->pipeline.bin, reader->taken > 0);
+    sg_news_read(&reader->news, &reader->assembly.pipeline, reader->assembly.node,
+                 reader->taken > 0);
 }
 
 static SgStatus fail(const Reader *reader, SgError *error)
 {
-    return sg_pipeline_fail(&reader->pipeline, reader->news.failure.status,
-                            reader->news.failure.message, error);
-}
-
-/* NULL for a file. */
-static char *url_of(const Params *params)
-{
-    if (strstr(params->path, "://") && gst_uri_is_valid(params->path))
-        return g_strdup(params->path);
-    return params->live ? g_strconcat("v4l2://", params->path, NULL) : NULL;
-}
-
-static SgStatus set_url(Reader *reader, const char *url, SgError *error)
-{
-    g_autofree char *protocol = gst_uri_get_protocol(url);
-    if (!gst_uri_protocol_is_supported(GST_URI_SRC, protocol))
+    const SgAssembly *assembly = &reader->assembly;
+    const SgError *failure = &reader->news.failure;
+    const char *refusal = sg_trust_find_refusal(assembly->trust);
+    if (refusal)
         return sg_error_set(error, SG_ERROR_NODE,
-                            "%s: GStreamer has no plugin that reads %s; check the URL, or "
-                            "install gstreamer1.0-plugins-bad",
-                            reader->pipeline.label, protocol);
-    g_autoptr(GstElement) decoder =
-        gst_bin_get_by_name(GST_BIN(reader->pipeline.bin), SG_DECODEBIN);
-    g_object_set(decoder, "uri", url, NULL);
-    return SG_OK;
+                            "%s: the server's certificate is not trusted, since %s; to trust it, "
+                            "save it as a file and name that in certificate",
+                            assembly->pipeline.label, refusal);
+    g_autofree char *words = g_strconcat(
+        failure->message,
+        reader->news.is_unknown && assembly->is_recording ? "; " SG_UNWRAP_ADVICE : "", NULL);
+    return sg_pipeline_fail(&assembly->pipeline, failure->status, words, error);
 }
 
 static void set_up_sink(Reader *reader)
 {
-    const Params *params = &reader->params;
-    const guint waiting = params->drop ? 1 : params->live ? MOST_LIVE_FRAMES : 2;
-    reader->sink = gst_bin_get_by_name(GST_BIN(reader->pipeline.bin), SG_SINK);
-    g_object_set(reader->sink, "drop", params->drop || params->live, "max-buffers", waiting, NULL);
-    g_autoptr(GstPad) pad = gst_element_get_static_pad(reader->sink, "sink");
+    GstElement *sink = reader->assembly.sink;
+    const bool keeps_newest = reader->params.drop && !reader->assembly.is_recording;
+    const guint waiting = keeps_newest ? 1 : reader->is_endless ? MOST_LIVE_FRAMES : 2;
+    g_object_set(sink, "drop", keeps_newest || reader->is_endless, "max-buffers", waiting, NULL);
+    g_autoptr(GstPad) pad = gst_element_get_static_pad(sink, "sink");
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, number_frame, reader, NULL);
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, allow_strides, NULL, NULL);
 }
 
-static SgStatus build_pipeline(Reader *reader, SgNvmmRoute nvmm_route, SgError *error)
+static SgStatus start(Reader *reader, SgRoute route, SgError *error)
 {
-    const Params *params = &reader->params;
-    g_autofree char *url = *params->gst ? NULL : url_of(params);
-    g_autofree char *decoder =
-        url ? g_strdup("uridecodebin")
-            : g_strconcat(*params->gst ? params->gst : "filesrc name=file", " ! decodebin", NULL);
-    /* The decoder is linked to the converter later, when its streams are known. */
-    g_autofree char *text =
-        g_strdup_printf("%s name=" SG_DECODEBIN "  videoconvert name=" SG_CONVERTER " ! %s"
-                        "video/x-raw, format=(string)" SG_READER_FORMATS " ! appsink name=" SG_SINK
-                        " sync=false enable-last-sample=false",
-                        decoder, reader->is_file ? "videoflip video-direction=auto ! " : "");
-    SG_TRY(sg_pipeline_parse(&reader->pipeline, text, params->path, params->gst, error));
-    if (*params->gst)
-        SG_TRY(sg_pipeline_claim_files(&reader->pipeline, reader->node, error));
-    if (url)
-        SG_TRY(set_url(reader, url, error));
-    reader->decoding = (SgDecoding){
-        .choice = params->decoder,
-        .takes_cuda = sg_cuda_memory_share_context(reader->pipeline.bin, reader->node->cuda_context,
-                                                   reader->node->read_on.index),
-        .takes_jpeg = params->give_jpeg,
-        .nvmm_route = nvmm_route,
-        .turns_upright = reader->is_file,
-    };
-    sg_decoding_connect(&reader->decoding, reader->pipeline.bin);
-    g_signal_connect(reader->pipeline.bin, "deep-element-added", G_CALLBACK(adopt_element), reader);
-    set_up_sink(reader);
-    return SG_OK;
-}
-
-static SgStatus start(Reader *reader, SgNvmmRoute nvmm_route, SgError *error)
-{
-    const Params params = reader->params;
-    *reader = (Reader){ reader->node, params, .is_file = !*params.gst && !params.live };
-    SG_TRY(build_pipeline(reader, nvmm_route, error));
-    const GstStateChangeReturn paused =
-        gst_element_set_state(reader->pipeline.bin, GST_STATE_PAUSED);
+    SgAssembly *assembly = &reader->assembly;
+    const Reader fresh = { reader->params, .assembly = { assembly->node, &reader->params,
+                                                         assembly->trust, route } };
+    *reader = fresh;
+    SG_TRY(sg_assembly_build(assembly, error));
+    reader->is_endless = !assembly->is_recording && reader->params.origin != SG_ORIGIN_DESCRIPTION;
+    if (assembly->sink)
+        set_up_sink(reader);
+    GstElement *pipeline = assembly->pipeline.bin;
+    const GstStateChangeReturn paused = gst_element_set_state(pipeline, GST_STATE_PAUSED);
     reader->clocked = paused == GST_STATE_CHANGE_NO_PREROLL;
-    reader->live = params.live || reader->clocked;
     if (paused != GST_STATE_CHANGE_FAILURE &&
-        gst_element_set_state(reader->pipeline.bin, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE)
+        gst_element_set_state(pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE)
         return SG_OK;
     read_bus(reader);
     return reader->news.failure.status
                ? fail(reader, error)
                : sg_error_set(error, SG_ERROR_FILE, "%s: GStreamer cannot start it",
-                              reader->pipeline.label);
+                              assembly->pipeline.label);
 }
 
-/* The sink stops first and lets go of its frames. An element with few buffers may be waiting for
- * one, and could not stop. */
 static void stop(Reader *reader)
 {
-    if (reader->sink) {
-        gst_element_set_locked_state(reader->sink, TRUE);
-        gst_element_set_state(reader->sink, GST_STATE_NULL);
-    }
-    sg_pipeline_clear(&reader->pipeline);
-    gst_clear_object(&reader->sink);
+    sg_assembly_clear(&reader->assembly);
     g_free(reader->news.missing);
+}
+
+/* Nothing is lost by starting again before the first frame has been given. */
+static SgStatus start_again(Reader *reader, SgRoute route, SgError *error)
+{
+    stop(reader);
+    SG_TRY(start(reader, route, error));
+    return SG_AGAIN;
 }
 
 void sg_video_reader_close(Reader **reader)
@@ -180,34 +142,49 @@ void sg_video_reader_close(Reader **reader)
     if (!*reader)
         return;
     stop(*reader);
+    g_object_unref((*reader)->assembly.trust);
     g_clear_pointer(reader, g_free);
     /* The next reader's threads may get other arenas, and these would keep the freed frames. */
     malloc_trim(0);
 }
 
-SgStatus sg_video_reader_open(Reader **reader, SgNode *source, Params params, bool *live,
-                              SgError *error)
+SgStatus sg_video_reader_open(Reader **reader, SgNode *source, Params params, SgError *error)
 {
     *reader = NULL;
     SG_TRY(sg_video_init(error));
     const bool takes_nvmm = source->read_on.kind != SG_DEVICE_CPU && sg_nvmm_is_available();
-    *reader = g_memdup2(&(Reader){ .node = source, .params = params }, sizeof(Reader));
-    const SgStatus status =
-        start(*reader, takes_nvmm ? SG_NVMM_DIRECT : SG_NVMM_THROUGH_HOST, error);
-    *live = !status && (*reader)->live;
+    const SgRoute first = { .nvmm = takes_nvmm ? SG_NVMM_DIRECT : SG_NVMM_THROUGH_HOST };
+    *reader = g_memdup2(&(Reader){ params, .assembly.node = source }, sizeof(Reader));
+    SgStatus status = sg_trust_create(&(*reader)->assembly.trust, params.certificate, error);
+    if (!status)
+        status = start(*reader, first, error);
     if (status)
         sg_video_reader_close(reader);
     return status;
 }
 
+static bool is_live(const Reader *reader)
+{
+    return reader->is_endless || reader->clocked;
+}
+
+SgLiveness sg_video_reader_liveness(const Reader *reader)
+{
+    return reader->assembly.enquiry ? SG_LIVENESS_UNKNOWN
+           : is_live(reader)        ? SG_LIVENESS_LIVE
+                                    : SG_LIVENESS_STORED;
+}
+
 static SgStatus report_damage(Reader *reader, SgError *error)
 {
+    const char *label = reader->assembly.pipeline.label;
+    const GstClockTime time = reader->news.damage_time, first = reader->stamps.first_time;
     reader->damage_reported = true;
-    if (GST_CLOCK_TIME_IS_VALID(reader->news.damage_time))
-        sg_error_set(error, SG_ERROR_FILE, "%s: it is damaged at %.2f s", reader->pipeline.label,
-                     (double)reader->news.damage_time / GST_SECOND);
+    if (GST_CLOCK_TIME_IS_VALID(time) && reader->taken)
+        sg_error_set(error, SG_ERROR_FILE, "%s: it is damaged at %.2f s", label,
+                     (double)(MAX(time, first) - first) / GST_SECOND);
     else
-        sg_error_set(error, SG_ERROR_FILE, "%s: it is damaged", reader->pipeline.label);
+        sg_error_set(error, SG_ERROR_FILE, "%s: it is damaged", label);
     return SG_SKIP;
 }
 
@@ -219,32 +196,27 @@ static bool has_reached_damage(const Reader *reader)
             reader->stamps.time + 3 * reader->stamps.duration / 2 >= reader->news.damage_time);
 }
 
-/* A recording behind a URL has a length, and so its end is no loss. */
+/* A server may also play a recording in real time, over RTSP. Its end is no loss. */
 static bool has_length(const Reader *reader)
 {
-    g_autoptr(GstElement) decoder =
-        gst_bin_get_by_name(GST_BIN(reader->pipeline.bin), SG_DECODEBIN);
-    g_autoptr(GstElement) source = NULL;
     gint64 length = 0;
-    g_object_get(decoder, "source", &source, NULL);
-    return source &&
-           (gst_element_query_duration(source, GST_FORMAT_BYTES, &length) ||
-            gst_element_query_duration(reader->sink, GST_FORMAT_TIME, &length)) &&
+    return reader->params.origin == SG_ORIGIN_URL && !reader->assembly.route.answer.kind &&
+           gst_element_query_duration(reader->assembly.sink, GST_FORMAT_TIME, &length) &&
            length > 0;
 }
 
 static SgStatus explain_end(Reader *reader, SgError *error)
 {
     const Params *params = &reader->params;
-    const char *label = reader->pipeline.label;
+    const char *label = reader->assembly.pipeline.label;
     if (reader->news.broken)
         return sg_error_set(error, SG_ERROR_FILE, "%s: %s", label, reader->news.broken);
-    if (params->live && !has_length(reader))
+    if (reader->is_endless && !has_length(reader))
         return sg_error_set(error, SG_ERROR_FILE, "%s: the stream has ended", label);
     if (reader->news.damaged && !reader->damage_reported)
         return report_damage(reader, error);
-    g_autofree char *flaw = reader->is_file && !reader->damage_reported
-                                ? sg_container_find_flaw(params->path, reader->taken)
+    g_autofree char *flaw = reader->assembly.bytes && !reader->damage_reported
+                                ? sg_container_find_flaw(reader->assembly.bytes, reader->taken)
                                 : NULL;
     if (flaw)
         return sg_error_set(error, SG_ERROR_FILE, "%s: %s", label, flaw);
@@ -255,31 +227,105 @@ static SgStatus explain_end(Reader *reader, SgError *error)
                                         label, params->start);
 }
 
+/* While packets come, the camera is not lost, and a new connection would only wait again. */
+static SgStatus check_timeout(Reader *reader, SgError *error)
+{
+    const char *label = reader->assembly.pipeline.label;
+    const double timeout = reader->params.timeout >= 0 ? reader->params.timeout
+                           : reader->is_endless        ? DEFAULT_TIMEOUT
+                                                       : 0;
+    const gint64 now = g_get_monotonic_time();
+    const gint packets = g_atomic_int_get(&reader->assembly.packets);
+    reader->heard_at =
+        packets != reader->packets ? now : MAX(reader->heard_at, reader->waiting_since);
+    reader->packets = packets;
+    const double waited = (double)(now - reader->waiting_since) / G_USEC_PER_SEC;
+    if (timeout <= 0 || waited <= timeout)
+        return SG_AGAIN;
+    if ((double)(now - reader->heard_at) / G_USEC_PER_SEC > timeout)
+        return sg_error_set(error, SG_ERROR_FILE, "%s: no frame has come for %g s", label, timeout);
+    if (waited > MOST_SECONDS_TO_KEY_FRAME)
+        return sg_error_set(error, SG_ERROR_FILE, "%s: no key frame has come for %g s", label,
+                            MAX(timeout, MOST_SECONDS_TO_KEY_FRAME));
+    if (!reader->is_said_waiting && reader->heard_at == now) {
+        reader->is_said_waiting = true;
+        sg_node_report(reader->assembly.node, SG_NOTICE_WARNING, 1,
+                       "%s: no key frame has come for %g s; still waiting", label, timeout);
+    }
+    return SG_AGAIN;
+}
+
 static SgStatus explain_no_frame(Reader *reader, SgError *error)
 {
-    const bool ended = gst_app_sink_is_eos(GST_APP_SINK(reader->sink));
+    const bool ended = gst_app_sink_is_eos(GST_APP_SINK(reader->assembly.sink));
     read_bus(reader);
+    const bool has_more = reader->assembly.is_recording && !reader->news.is_unknown;
     if (reader->news.failure.status && !reader->give_up_at)
-        reader->give_up_at = g_get_monotonic_time() + (reader->is_file ? GRACE_US : 0);
+        reader->give_up_at = g_get_monotonic_time() + (has_more ? GRACE_US : 0);
     if (reader->news.failure.status && (ended || g_get_monotonic_time() >= reader->give_up_at))
         return fail(reader, error);
-    if (ended)
-        return explain_end(reader, error);
-    const double timeout = reader->params.timeout;
-    if (timeout > 0 &&
-        (double)(g_get_monotonic_time() - reader->waiting_since) > timeout * G_USEC_PER_SEC)
-        return sg_error_set(error, SG_ERROR_FILE, "%s: no frame has come for %g s",
-                            reader->pipeline.label, timeout);
-    return SG_AGAIN;
+    return ended ? explain_end(reader, error) : check_timeout(reader, error);
+}
+
+/* A server that does not serve TCP may serve UDP, and GStreamer knows some files that libav does
+ * not, such as playlists. */
+static SgStatus try_another_way(Reader *reader, SgStatus failure, SgError *error)
+{
+    const SgAssembly *assembly = &reader->assembly;
+    SgRoute route = assembly->route;
+    if (reader->taken || g_atomic_int_get(&assembly->packets))
+        return failure;
+    if (g_atomic_int_get(&assembly->connection.offers_udp))
+        route.by_udp = true;
+    else if (assembly->uses_libav && reader->news.is_unknown)
+        route.without_libav = true;
+    else
+        return failure;
+    return start_again(reader, route, error);
+}
+
+static SgStatus await_answer(Reader *reader, SgError *error)
+{
+    SgRoute route = reader->assembly.route;
+    const gulong waited_us = (gulong)(g_get_monotonic_time() - reader->waiting_since);
+    g_usleep(CLAMP(waited_us / 16, 1000, SG_PATIENCE / GST_USECOND));
+    read_bus(reader);
+    if (sg_enquiry_is_answered(reader->assembly.enquiry, &reader->news, &route.answer))
+        return start_again(reader, route, error);
+    if (reader->news.failure.status)
+        return fail(reader, error);
+    return check_timeout(reader, error);
+}
+
+static void say_drops(Reader *reader, guint dropped)
+{
+    SgNode *node = reader->assembly.node;
+    const guint spoilt = (guint)g_atomic_int_get(&reader->spoilt);
+    reader->dropped += dropped;
+    if (reader->dropped > spoilt && !reader->params.drop && !reader->is_said_slow) {
+        reader->is_said_slow = true;
+        sg_node_report(node, SG_NOTICE_WARNING, 1,
+                       "the graph is slower than the camera, so frames are late and some are "
+                       "dropped; set overrun: drop to get the newest");
+    }
+    if (spoilt == reader->spoilt_said ||
+        (reader->spoilt_said &&
+         g_get_monotonic_time() < reader->spoilt_said_at + BETWEEN_NOTICES_US))
+        return;
+    sg_node_report(node, SG_NOTICE_WARNING, 1,
+                   "%s: dropped %u spoilt frames, which came after a join or a lost packet",
+                   reader->assembly.pipeline.label, spoilt - reader->spoilt_said);
+    reader->spoilt_said = spoilt;
+    reader->spoilt_said_at = g_get_monotonic_time();
 }
 
 static double utc_of(const Reader *reader)
 {
-    if (!reader->live)
+    if (!is_live(reader))
         return 0;
-    return sg_stamps_utc(&reader->stamps, reader->clocked
-                                              ? gst_element_get_current_running_time(reader->sink)
-                                              : GST_CLOCK_TIME_NONE);
+    return sg_stamps_utc(&reader->stamps, reader->clocked ? gst_element_get_current_running_time(
+                                                                reader->assembly.sink)
+                                                          : GST_CLOCK_TIME_NONE);
 }
 
 /* Frames before `start` are decoded and left out. A seek spares most of that, where it is exact. */
@@ -291,9 +337,9 @@ static bool is_before_start(Reader *reader)
     if (reader->given || reader->stamps.time + GST_MSECOND > start)
         return false;
     /* The frame that spans a seek's target takes its time, so the target has to be earlier. */
-    if (reader->taken == 1 && reader->params.start > 2 && reader->is_file &&
-        sg_container_seeks_well(reader->params.path) &&
-        gst_element_seek_simple(reader->pipeline.bin, GST_FORMAT_TIME,
+    if (reader->taken == 1 && reader->params.start > 2 && reader->params.origin == SG_ORIGIN_FILE &&
+        sg_container_seeks_well(reader->assembly.bytes) &&
+        gst_element_seek_simple(reader->assembly.pipeline.bin, GST_FORMAT_TIME,
                                 GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
                                 (gint64)(start - GST_SECOND)))
         reader->stamps.stated = GST_CLOCK_TIME_NONE;
@@ -306,33 +352,32 @@ static SgStatus take_frame(Reader *reader, GstSample *sample, SgArrival *arrival
     GstBuffer *buffer = gst_sample_get_buffer(sample);
     if (!gst_video_info_from_caps(&info, gst_sample_get_caps(sample)))
         return sg_error_set(error, SG_ERROR_FILE, "%s: a frame cannot be read",
-                            reader->pipeline.label);
-    sg_stamps_advance(&reader->stamps, sample, &info, reader->is_file, reader->live);
+                            reader->assembly.pipeline.label);
+    sg_stamps_advance(&reader->stamps, sample, &info, reader->assembly.is_recording,
+                      is_live(reader));
     const guint64 dropped = buffer->offset - reader->taken - 1;
     reader->taken = buffer->offset;
     if (is_before_start(reader))
         return SG_AGAIN;
-    if (sg_lend_sample(reader->node, sample, &info, arrival, error))
-        return sg_error_prefix(error, "%s", reader->pipeline.label);
+    if (sg_lend_sample(reader->assembly.node, sample, &info, arrival, error))
+        return sg_error_prefix(error, "%s", reader->assembly.pipeline.label);
     arrival->dropped = reader->given || reader->params.start <= 0 ? (int64_t)dropped : 0;
     reader->given = true;
+    say_drops(reader, (guint)arrival->dropped);
     arrival->frame_rate = info.fps_d ? (double)info.fps_n / info.fps_d : 0;
     arrival->has_time = true;
     arrival->time = (double)reader->stamps.time / GST_SECOND;
     arrival->utc = utc_of(reader);
-    arrival->waited_ns = reader->live ? sg_stamps_waited_ns(&reader->stamps) : 0;
+    arrival->waited_ns = is_live(reader) ? sg_stamps_waited_ns(&reader->stamps) : 0;
     return SG_OK;
 }
 
-/* Nothing is lost by starting again before the first frame has been given. */
-static SgStatus try_next_route(Reader *reader, SgError *error)
+static SgStatus try_next_nvmm_route(Reader *reader, SgError *error)
 {
-    const SgNvmmRoute route = reader->decoding.nvmm_route;
-    if (reader->given || route == SG_NVMM_THROUGH_HOST)
+    SgRoute route = reader->assembly.route;
+    if (reader->given || route.nvmm++ == SG_NVMM_THROUGH_HOST)
         return error->status = SG_ERROR_FILE;
-    stop(reader);
-    SG_TRY(start(reader, route + 1, error));
-    return SG_AGAIN;
+    return start_again(reader, route, error);
 }
 
 SgStatus sg_video_reader_read(Reader *reader, SgArrival *arrival, SgError *error)
@@ -342,13 +387,17 @@ SgStatus sg_video_reader_read(Reader *reader, SgArrival *arrival, SgError *error
         return report_damage(reader, error);
     if (!reader->waiting_since)
         reader->waiting_since = g_get_monotonic_time();
+    if (reader->assembly.enquiry)
+        return await_answer(reader, error);
     g_autoptr(GstSample) sample =
-        gst_app_sink_try_pull_sample(GST_APP_SINK(reader->sink), PATIENCE);
-    if (!sample)
-        return explain_no_frame(reader, error);
+        gst_app_sink_try_pull_sample(GST_APP_SINK(reader->assembly.sink), SG_PATIENCE);
+    if (!sample) {
+        const SgStatus status = explain_no_frame(reader, error);
+        return status < 0 ? try_another_way(reader, status, error) : status;
+    }
     reader->waiting_since = 0;
 
     const SgStatus status = take_frame(reader, sample, arrival, error);
     g_clear_pointer(&sample, gst_sample_unref);
-    return status == SG_ERROR_DEVICE ? try_next_route(reader, error) : status;
+    return status == SG_ERROR_DEVICE ? try_next_nvmm_route(reader, error) : status;
 }

@@ -2,7 +2,9 @@
 #ifndef SG_VIDEO_READER_H
 #define SG_VIDEO_READER_H
 
+#include "nodes/video/bytes.h"
 #include "nodes/video/cuda_memory.h"
+#include "nodes/video/damage.h"
 #include "nodes/video/nvmm.h"
 #include "nodes/video/video.h"
 
@@ -15,17 +17,23 @@
 #define SG_READER_FORMATS \
     "{ RGB, BGR, RGBA, BGRA, ARGB, ABGR, NV12, I420, YV12, YUY2, GRAY8, GRAY16_LE }"
 
+#define SG_UNWRAP_ADVICE "try ffmpeg -i FILE -c copy unwrapped.mkv, and read that"
+
+/* The longest wait between two looks at whether to stop. */
+#define SG_PATIENCE (40 * GST_MSECOND)
+
 /* news.c. What a pipeline's bus has told so far. */
 typedef struct SgNews {
     SgError failure;    /* the first error; SG_ERROR_NODE if another try would not help */
     char *missing;      /* the name of a decoder that is not installed; free it */
     const char *broken; /* why a connection is gone */
-    bool damaged;
+    bool is_unknown;    /* the failure is that nothing takes the stream apart */
+    bool ended, damaged;
     GstClockTime damage_time;
 } SgNews;
 
 /* `flowing` says that frames have come. Before that, trouble with a connection may yet pass. */
-void sg_news_read(SgNews *news, GstElement *pipeline, bool flowing);
+void sg_news_read(SgNews *news, const SgPipeline *pipeline, SgNode *node, bool flowing);
 
 /* stamps.c. The times of the last frame that was taken, and of the first. */
 typedef struct SgStamps {
@@ -58,14 +66,24 @@ typedef struct SgDecoding {
     bool takes_cuda, takes_jpeg; /* such frames may reach the sink as they are */
     SgNvmmRoute nvmm_route;
     bool turns_upright; /* the elements after SG_CONVERTER do that */
+    gint *withheld;     /* see sg_gate_add() */
 
     GstElement *pipeline;
     gint is_turned; /* the stream's tags have said so */
     bool linked;
 } SgDecoding;
 
+/* The values of decodebin's GstAutoplugSelectResult, which no header declares. */
+enum {
+    SG_AUTOPLUG_TRY,
+    SG_AUTOPLUG_EXPOSE,
+    SG_AUTOPLUG_SKIP,
+};
+
 /* choice.c */
 void sg_choice_connect(GstElement *decoder, SgDecoding *decoding);
+/* Whether such a stream would go to a hardware decoder. */
+bool sg_choice_is_hardware(const GstCaps *caps, const SgDecoding *decoding);
 bool sg_factory_is_nvdec(GstElementFactory *factory);
 
 /* nvdec.c, which is built only with libgstcuda. */
@@ -86,17 +104,122 @@ SgStatus sg_lend_sample(const SgNode *node, GstSample *sample, GstVideoInfo *inf
 /* quirks.c. Adjusts one of GStreamer's elements, if it is known to need that. */
 void sg_quirks_apply(GstElement *element, GstElement *pipeline);
 
-/* damage.c. Decoders hide damage in a stream, so they are watched for its signs. At each one, a
- * message of this name is posted, with the stream's `time`. */
-#define SG_DAMAGE_MESSAGE "streamgraph-damage"
-void sg_damage_watch(GstElement *element);
+/* trust.c. A GTlsDatabase, for g_object_unref(), also after a failure. `certificate` may be "". */
+typedef struct SgTrust SgTrust;
+SgStatus sg_trust_create(SgTrust **trust, const char *certificate, SgError *error);
+/* Why it refused the server that it was last asked about, or NULL. */
+const char *sg_trust_find_refusal(const SgTrust *trust);
+
+/* connection.c. How to reach a server. */
+typedef struct SgConnection {
+    const char *description; /* whose settings win over ours */
+    SgTrust *trust;
+    bool by_udp;
+    gint offers_udp; /* an RTSP server has described its video, and was asked for it over TCP */
+} SgConnection;
+
+void sg_connection_set_up(GstElement *element, SgConnection *connection);
+
+/* enquiry.c */
+typedef enum SgUrlKind {
+    SG_URL_UNKNOWN,
+    SG_URL_LIVE,
+    SG_URL_MOTION_JPEG,
+    SG_URL_LIVE_PLAYLIST, /* as of HLS */
+    SG_URL_FINISHED_PLAYLIST,
+    SG_URL_RECORDING,
+} SgUrlKind;
+
+typedef struct SgAnswer {
+    SgUrlKind kind;
+    gint64 size; /* or -1 */
+    bool takes_ranges;
+} SgAnswer;
+
+typedef struct SgEnquiry SgEnquiry;
+/* For a pipeline in which `source` leads to SG_DECODEBIN, and which has to stop before the enquiry
+ * is freed. */
+SgEnquiry *sg_enquiry_start(GstElement *source, GstElement *pipeline);
+bool sg_enquiry_is_answered(SgEnquiry *enquiry, const SgNews *news, SgAnswer *answer);
+void sg_enquiry_free(SgEnquiry *enquiry);
+
+/* bytes.c. Takes the floating `source`, and posts its errors on `listener`. */
+SgBytes *sg_bytes_of_url(GstElement *source, const SgAnswer *answer, const SgPipeline *listener);
+
+/* camera_mode.c. Sets the caps of the capsfilter behind a camera. Returns the mode in words, which
+ * the caller frees, or NULL if the camera does not open. */
+char *sg_camera_choose_mode(GstElement *camera, GstElement *filter);
+
+/* losses.c. After a lost packet the next buffer is marked as a break. If a picture may have a hole,
+ * an event of this name comes before it, whose `until` is that picture's time or a later one. */
+#define SG_LOSS_EVENT "streamgraph-loss"
+void sg_losses_watch(GstElement *element);
+
+/* picture_start.c */
+typedef struct SgUnitFormat {
+    bool is_h264, is_h265;
+    guint length_bytes; /* before each unit, or 0 for a start code */
+} SgUnitFormat;
+
+typedef struct SgPictureStart {
+    bool is_whole;      /* its first slice is there */
+    bool is_key;        /* the stream says that decoding can start here */
+    bool is_closed;     /* no later picture refers to an earlier one */
+    int refresh_frames; /* from here until all of the picture is right */
+} SgPictureStart;
+
+SgUnitFormat sg_unit_format_of(const GstCaps *caps);
+/* For a buffer that is marked as a key frame. */
+SgPictureStart sg_picture_start_of(GstBuffer *buffer, SgUnitFormat format);
+
+/* gate.c. For the pads of a decoder, of which `output` may be NULL. It adds each frame that it
+ * keeps out to `withheld`. */
+void sg_gate_add(GstPad *input, GstPad *output, gint *withheld);
 
 /* container.c. Demuxers take a file that was cut short for a short one, and step over zeroed bytes
- * without a word, so this checks the file's structure. `frames` is how many it gave. Returns the
- * flaw in words, which the caller frees, or NULL. */
-char *sg_container_find_flaw(const char *path, gsize frames);
+ * without a word, so this checks the structure of the bytes that are at hand. `frames` is how many
+ * it gave. Returns the flaw in words, which the caller frees, or NULL. */
+char *sg_container_find_flaw(SgBytes *file, gsize frames);
 /* Whether a seek in the file is sure to land on a keyframe, at a known time. */
-bool sg_container_seeks_well(const char *path);
+bool sg_container_seeks_well(SgBytes *file);
+/* The name of its kind, if GStreamer would take it for another and read it wrongly. Or NULL. */
+const char *sg_container_find_foreign(SgBytes *file);
+
+/* assembly.c. A reader's pipeline. If a try gives no frame, the next may go another way. */
+typedef struct SgRoute {
+    SgNvmmRoute nvmm;
+    SgAnswer answer;
+    bool by_udp, without_libav;
+} SgRoute;
+
+typedef struct SgAssembly {
+    SgNode *node;
+    const SgVideoReaderParams *params;
+    SgTrust *trust;
+    SgRoute route;
+
+    SgPipeline pipeline;
+    SgEnquiry *enquiry; /* if there is one, the pipeline only serves that */
+    GstElement *sink;   /* an appsink, and otherwise NULL */
+    SgBytes *bytes;     /* of a file, or of a URL that libav reads */
+    bool is_recording, uses_libav;
+    SgDecoding decoding;
+    SgConnection connection;
+    gint withheld; /* spoilt frames */
+    gint packets;  /* of coded video that have come, whether or not they give a frame */
+} SgAssembly;
+
+/* Fill in the first four, and leave the rest as zeros. Clear it after a failure too. */
+SgStatus sg_assembly_build(SgAssembly *assembly, SgError *error);
+void sg_assembly_clear(SgAssembly *assembly);
+
+/* `owned` is the callback's data, which is freed with the element. */
+static inline void sg_element_probe(GstElement *element, const char *pad_name, GstPadProbeType type,
+                                    GstPadProbeCallback callback, gpointer owned)
+{
+    g_autoptr(GstPad) pad = gst_element_get_static_pad(element, pad_name);
+    gst_pad_add_probe(pad, type, callback, owned, g_free);
+}
 
 static inline bool sg_element_is(GstElement *element, const char *name_prefix)
 {

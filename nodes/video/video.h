@@ -9,7 +9,8 @@
 
 /* See SgVideoModule. */
 SgStatus sg_video_reader_open(SgVideoReader **reader, SgNode *source, SgVideoReaderParams params,
-                              bool *live, SgError *error);
+                              SgError *error);
+SgLiveness sg_video_reader_liveness(const SgVideoReader *reader);
 SgStatus sg_video_reader_read(SgVideoReader *reader, SgArrival *arrival, SgError *error);
 void sg_video_reader_close(SgVideoReader **reader);
 SgStatus sg_video_writer_open(SgVideoWriter **writer, SgNode *sink, SgVideoWriterParams params,

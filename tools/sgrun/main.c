@@ -10,6 +10,7 @@ typedef struct Work {
     SgGraph *graph;
     SgRun *run;
     Report stats, trace;
+    FILE *out; /* stdout */
     bool started, is_stuck;
     SgStats figures;
 } Work;
@@ -60,6 +61,18 @@ static void say_device(const SgRun *run)
         fprintf(stderr, "sgrun: using the cpu (%s)\n", note);
 }
 
+/* If nothing of ours goes there, a description may send video to it. */
+static bool needs_stdout(const SgGraph *graph, const Options *options)
+{
+    SgNodeInfo node;
+    bool needed = options->command == COMMAND_PLAN ||
+                  (options->stats && !strcmp(options->stats, "-")) ||
+                  (options->trace && !strcmp(options->trace, "-"));
+    for (int i = 0; !needed && sg_graph_describe_node(graph, i, &node); i++)
+        needed = node.writes_stdout;
+    return needed;
+}
+
 static SgStatus run_graph(Work *work, const Options *options, SgError *error)
 {
     SgRunParams params = options->run;
@@ -70,6 +83,8 @@ static SgStatus run_graph(Work *work, const Options *options, SgError *error)
         list_nodes(work->graph);
         return SG_OK;
     }
+    if (needs_stdout(work->graph, options))
+        work->out = sg_output_reserve_stdout();
     if (options->command == COMMAND_RUN) {
         SG_TRY(open_report(&work->stats, options->stats, error));
         SG_TRY(open_report(&work->trace, options->trace, error));
@@ -78,7 +93,7 @@ static SgStatus run_graph(Work *work, const Options *options, SgError *error)
     SG_TRY(sg_run_create(&work->run, work->graph, &params, error));
     say_device(work->run);
     if (options->command == COMMAND_PLAN)
-        return sg_run_write_plan(work->run, options->plan_format, stdout, error);
+        return sg_run_write_plan(work->run, options->plan_format, work->out, error);
 
     SG_TRY(sg_run_claim_file(work->run, path, SG_FILE_READ, error));
     SG_TRY(claim_report(&work->stats, work->run, error));
@@ -152,7 +167,7 @@ static void use_one_heap(void)
 static int conclude(const Work *work, SgStatus status, int64_t skipped, SgError *error)
 {
     /* A stuck sink may hold the lock of stdout. */
-    if (!status && !work->is_stuck && (fflush(stdout) || ferror(stdout)))
+    if (!status && !work->is_stuck && (fflush(work->out) || ferror(work->out)))
         status = sg_error_set(error, SG_ERROR_FILE, "stdout: cannot write: %s", strerror(errno));
     if (skipped)
         fprintf(stderr, "sgrun: %" PRId64 " skipped in all\n", skipped);
@@ -181,7 +196,7 @@ int main(int argc, char **argv)
     options.run.on_notice = say_notice;
     options.run.opaque = &skipped;
     options.run.alone_on_gpu = true;
-    Work work = { 0 };
+    Work work = { .out = stdout };
     if (!status)
         status = obey(&options, &work, &error);
     const int exit_status = conclude(&work, status, skipped, &error);

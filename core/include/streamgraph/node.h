@@ -357,7 +357,8 @@ typedef struct SgNodeType {
 
     size_t state_size;
 
-    /* All optional. close() follows every open(), also one that failed. */
+    /* All optional. close() follows every open(), also one that failed. A source that waits for a
+     * server may return SG_AGAIN after a few milliseconds, to be called again after the others. */
     SgStatus (*open)(SgNode *node, SgError *error);
     SgStatus (*close)(SgNode *node, SgError *error);
     SgStatus (*configure)(SgSetup *setup);

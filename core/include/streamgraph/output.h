@@ -33,6 +33,11 @@ SG_API SgStatus sg_output_check_path(const char *path, SgError *error);
 /* `output` is NULL after a failure. */
 SG_API SgStatus sg_output_open(SgOutput **output, const char *path, uint32_t flags, SgError *error);
 
+/* Keeps stdout for outputs alone, and returns its new stream. Whatever else the process prints
+ * there from now on, as a Jetson's decoders do, goes to stderr. Call it before any output is open.
+ */
+SG_API FILE *sg_output_reserve_stdout(void);
+
 /* The stream to write to. Do not close it. The next flush or close reports any failed write. */
 SG_API FILE *sg_output_stream(const SgOutput *output);
 

@@ -1,0 +1,94 @@
+/* Keeping spoilt frames out. Most frames are coded as changes to earlier ones, so after a join or a
+ * loss none is right until a key frame. A gate stands around a decoder, and is closed until then.
+ */
+#include "nodes/video/reader.h"
+
+typedef struct Gate {
+    gint *withheld;
+    SgUnitFormat format;
+    bool is_open;
+    GstClockTime holed_until; /* the time of a picture that lacks a packet, or none */
+    GstClockTime opened_at;   /* earlier pictures refer to what came before it; or none */
+    /* Some streams have no key frames that say so, only pictures that need no other. */
+    bool has_declared_keys, has_had_intra;
+    gint unrefreshed; /* frames that are yet to leave the decoder with stale parts */
+} Gate;
+
+static void note_event(Gate *gate, GstEvent *event)
+{
+    GstCaps *caps;
+    GstClockTime until;
+    if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+        gst_event_parse_caps(event, &caps);
+        gate->format = sg_unit_format_of(caps);
+    } else if (gst_event_has_name(event, SG_LOSS_EVENT) &&
+               gst_structure_get_uint64(gst_event_get_structure(event), "until", &until)) {
+        gate->is_open = false;
+        gate->holed_until = until;
+    }
+}
+
+static void try_to_open(Gate *gate, GstBuffer *buffer)
+{
+    const SgPictureStart start = sg_picture_start_of(buffer, gate->format);
+    const bool may_be_key = !gate->has_declared_keys && gate->has_had_intra;
+    gate->has_declared_keys |= start.is_key;
+    gate->has_had_intra = true;
+    if (gate->is_open || !start.is_whole || !(start.is_key || may_be_key))
+        return;
+    gate->is_open = true;
+    gate->opened_at = start.is_closed ? GST_CLOCK_TIME_NONE : GST_BUFFER_PTS(buffer);
+    g_atomic_int_set(&gate->unrefreshed, start.refresh_frames);
+}
+
+static bool passes(Gate *gate, GstBuffer *buffer)
+{
+    const GstClockTime time = GST_BUFFER_PTS(buffer);
+    if (GST_CLOCK_TIME_IS_VALID(gate->holed_until) && time <= gate->holed_until)
+        return false;
+    gate->holed_until = GST_CLOCK_TIME_NONE;
+    gate->is_open &= !GST_BUFFER_IS_DISCONT(buffer);
+    if (!GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_DELTA_UNIT))
+        try_to_open(gate, buffer);
+    if (GST_CLOCK_TIME_IS_VALID(gate->opened_at) && time < gate->opened_at)
+        return false;
+    if (time != gate->opened_at)
+        gate->opened_at = GST_CLOCK_TIME_NONE;
+    return gate->is_open;
+}
+
+static GstPadProbeReturn watch_input(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    (void)pad;
+    Gate *gate = data;
+    if (info->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM)
+        note_event(gate, info->data);
+    if (!(info->type & GST_PAD_PROBE_TYPE_BUFFER) || passes(gate, info->data))
+        return GST_PAD_PROBE_OK;
+    g_atomic_int_inc(gate->withheld);
+    return GST_PAD_PROBE_DROP;
+}
+
+static GstPadProbeReturn watch_output(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    (void)pad;
+    Gate *gate = data;
+    if (g_atomic_int_get(&gate->unrefreshed) > 0)
+        g_atomic_int_add(&gate->unrefreshed, -1);
+    else if (!GST_BUFFER_FLAG_IS_SET(info->data, GST_BUFFER_FLAG_CORRUPTED))
+        return GST_PAD_PROBE_OK;
+    g_atomic_int_inc(gate->withheld);
+    return GST_PAD_PROBE_DROP;
+}
+
+void sg_gate_add(GstPad *input, GstPad *output, gint *withheld)
+{
+    Gate *gate = g_new(Gate, 1);
+    *gate = (Gate){ .withheld = withheld,
+                    .holed_until = GST_CLOCK_TIME_NONE,
+                    .opened_at = GST_CLOCK_TIME_NONE };
+    gst_pad_add_probe(input, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                      watch_input, gate, g_free);
+    if (output)
+        gst_pad_add_probe(output, GST_PAD_PROBE_TYPE_BUFFER, watch_output, gate, NULL);
+}

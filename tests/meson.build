@@ -67,6 +67,7 @@ if have_gstreamer
   test('gst/element', program, suite: 'gst', depends: gst_plugin, timeout: 600, workdir: meson.project_source_root())
   plugins += shared_module('gstjetsonstandins', 'gst/jetson_standins.c', 'gst/nvmm/converter.c', c_args: test_args,
                            dependencies: gstreamer)
+  plugins += shared_module('gstcamerastandin', 'gst/camera_standin.c', c_args: test_args, dependencies: gstreamer)
   plugins += shared_module('nvmm-standin', nvmm_sources, 'gst/nvmm/library.c', c_args: test_args,
                            include_directories: [includes, include_directories('gst/nvmm')], link_args: '-Wl,-Bsymbolic',
                            dependencies: [streamgraph_dep, gstreamer, cc.find_library('dl')])

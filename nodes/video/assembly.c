@@ -7,14 +7,20 @@
 #include "nodes/video/reader.h"
 
 /* A source that is made apart from the pipeline's text is linked to this. */
-#define INLET_NAME "sg-inlet"
-#define INLET "capsfilter name=" INLET_NAME
+#define INLET "sg-inlet"
 
 static GstPadProbeReturn count_packet(GstPad *pad, GstPadProbeInfo *info, gpointer packets)
 {
     (void)pad, (void)info;
     g_atomic_int_inc((gint *)packets);
     return GST_PAD_PROBE_OK;
+}
+
+static bool parses_video(GstElementFactory *factory)
+{
+    return gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DEPAYLOADER) ||
+           gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_PARSER |
+                                                         GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO);
 }
 
 static void adopt(SgAssembly *assembly, GstElement *element)
@@ -29,10 +35,8 @@ static void adopt(SgAssembly *assembly, GstElement *element)
     if (!factory || !input || !output)
         return;
     const bool decodes = sg_factory_decodes_video(factory);
-    if (decodes ||
-        gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_PARSER |
-                                                      GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO))
-        gst_pad_add_probe(input, GST_PAD_PROBE_TYPE_BUFFER, count_packet, &assembly->packets, NULL);
+    if (decodes || parses_video(factory))
+        gst_pad_add_probe(input, SG_ANY_BUFFER, count_packet, &assembly->packets, NULL);
     if (decodes && (!assembly->is_recording || assembly->uses_libav))
         sg_gate_add(input, output, &assembly->withheld);
     if (decodes && assembly->is_recording)
@@ -58,7 +62,7 @@ static SgStatus parse(SgAssembly *assembly, const char *text, GstElement *source
     g_autoptr(GstElement) held = source ? gst_object_ref_sink(source) : NULL;
     SG_TRY(sg_pipeline_parse(&assembly->pipeline, text, params->path, params->gst, error));
     GstBin *bin = GST_BIN(assembly->pipeline.bin);
-    g_autoptr(GstElement) inlet = gst_bin_get_by_name(bin, INLET_NAME);
+    g_autoptr(GstElement) inlet = gst_bin_get_by_name(bin, INLET);
     if (held && !(gst_bin_add(bin, held) && gst_element_link(held, inlet)))
         return sg_error_set(error, SG_ERROR_FILE, "%s: GStreamer cannot start it", params->path);
     g_autoptr(GstIterator) elements = gst_bin_iterate_recurse(bin);
@@ -124,7 +128,8 @@ static SgStatus read_with_libav(SgAssembly *assembly, SgError *error)
 {
     const SgRecordingParams params = { assembly->bytes, is_for_hardware, &assembly->decoding };
     assembly->uses_libav = true;
-    return decode(assembly, INLET " ! decodebin", find_libav(assembly)(&params), error);
+    return decode(assembly, "identity name=" INLET " ! decodebin", find_libav(assembly)(&params),
+                  error);
 }
 
 static SgStatus read_file(SgAssembly *assembly, SgError *error)
@@ -165,8 +170,8 @@ static SgStatus read_camera(SgAssembly *assembly, SgError *error)
     g_autofree char *url = g_strconcat("v4l2://", path, NULL);
     GstElement *camera = NULL;
     SG_TRY(make_source(assembly, url, &camera, error));
-    SG_TRY(decode(assembly, INLET " ! decodebin", camera, error));
-    g_autoptr(GstElement) inlet = gst_bin_get_by_name(GST_BIN(assembly->pipeline.bin), INLET_NAME);
+    SG_TRY(decode(assembly, "capsfilter name=" INLET " ! decodebin", camera, error));
+    g_autoptr(GstElement) inlet = gst_bin_get_by_name(GST_BIN(assembly->pipeline.bin), INLET);
     g_autofree char *mode = sg_camera_choose_mode(camera, inlet);
     if (mode)
         sg_node_report(assembly->node, SG_NOTICE_WARNING, 0, "%s gives %s", path, mode);
@@ -188,7 +193,8 @@ static SgStatus read_url(SgAssembly *assembly, SgError *error)
     SG_TRY(make_source(assembly, url, &source, error));
     assembly->is_recording = kind == SG_URL_RECORDING || kind == SG_URL_FINISHED_PLAYLIST;
     if (!kind && GST_IS_BASE_SRC(source) && !gst_base_src_is_live(GST_BASE_SRC(source))) {
-        SG_TRY(parse(assembly, INLET " ! decodebin name=" SG_DECODEBIN, source, error));
+        SG_TRY(parse(assembly, "identity name=" INLET " ! decodebin name=" SG_DECODEBIN, source,
+                     error));
         assembly->enquiry = sg_enquiry_start(source, assembly->pipeline.bin);
         return SG_OK;
     }
@@ -199,7 +205,8 @@ static SgStatus read_url(SgAssembly *assembly, SgError *error)
     if (kind == SG_URL_MOTION_JPEG) {
         gst_base_src_set_live(GST_BASE_SRC(source), TRUE);
         gst_base_src_set_do_timestamp(GST_BASE_SRC(source), TRUE);
-        return decode(assembly, INLET " caps=image/jpeg ! jpegparse ! decodebin", source, error);
+        return decode(assembly, "capsfilter name=" INLET " caps=image/jpeg ! jpegparse ! decodebin",
+                      source, error);
     }
     gst_object_unref(gst_object_ref_sink(source));
     SG_TRY(decode(assembly, "uridecodebin", NULL, error));

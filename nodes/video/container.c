@@ -159,6 +159,17 @@ static char *check_y4m(SgBytes *file, const guint8 *start, gsize size, gsize fra
                : NULL;
 }
 
+/* An empty block and a semicolon end it, but for a little padding. */
+static char *check_gif(SgBytes *file)
+{
+    guint8 end[32];
+    const guint64 offset = MAX(size_of(file), sizeof(end)) - sizeof(end);
+    read_at(file, offset, end, sizeof(end));
+    return is_at_hand(file, offset, sizeof(end)) && !memmem(end, sizeof(end), "\0;", 2)
+               ? cut_short()
+               : NULL;
+}
+
 static bool is_mp4(const guint8 *start)
 {
     return !memcmp(start + 4, "ftyp", 4) || !memcmp(start + 4, "moov", 4);
@@ -181,6 +192,8 @@ char *sg_container_find_flaw(SgBytes *file, gsize frames)
         return walk(file, read_riff_chunk);
     if (!memcmp(start, "YUV4MPEG2", 9))
         return check_y4m(file, start, sizeof(start), frames);
+    if (!memcmp(start, "GIF8", 4))
+        return check_gif(file);
     if (start[0] == TS_SYNC && start[TS_PACKET] == TS_SYNC && start[sizeof(start) - 1] == TS_SYNC)
         return check_transport_stream(file);
     return NULL;

@@ -87,15 +87,29 @@ static GstPadProbeReturn note_frame(GstPad *pad, GstPadProbeInfo *info, gpointer
     return GST_PAD_PROBE_OK;
 }
 
-static void listen_to(GstElement *parser, GstPad *pad, gpointer data)
+static void listen_to(GstElement *element, GstPad *pad, gpointer enquiry)
+{
+    (void)element;
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, note_frame, enquiry, NULL);
+}
+
+/* decodebin may hold frames back for seconds, in case more tracks turn up. */
+static void listen_to_demuxer(GstBin *parser, GstElement *element, gpointer enquiry)
+{
+    (void)parser;
+    GstElementFactory *factory = gst_element_get_factory(element);
+    if (factory && gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER))
+        g_signal_connect(element, "pad-added", G_CALLBACK(listen_to), enquiry);
+}
+
+static void drain(GstElement *parser, GstPad *pad, gpointer data)
 {
     Enquiry *enquiry = data;
-    (void)parser;
     GstElement *sink = gst_element_factory_make("fakesink", NULL);
     g_autoptr(GstPad) input = gst_element_get_static_pad(sink, "sink");
     gst_bin_add(GST_BIN(enquiry->pipeline), sink);
     gst_element_sync_state_with_parent(sink);
-    gst_pad_add_probe(input, GST_PAD_PROBE_TYPE_BUFFER, note_frame, enquiry, NULL);
+    listen_to(parser, pad, enquiry);
     gst_pad_link(pad, input);
 }
 
@@ -118,7 +132,8 @@ SgEnquiry *sg_enquiry_start(GstElement *source, GstElement *pipeline)
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
                       watch_source, enquiry, NULL);
     g_signal_connect(parser, "autoplug-select", G_CALLBACK(stop_at_decoders), NULL);
-    g_signal_connect(parser, "pad-added", G_CALLBACK(listen_to), enquiry);
+    g_signal_connect(parser, "element-added", G_CALLBACK(listen_to_demuxer), enquiry);
+    g_signal_connect(parser, "pad-added", G_CALLBACK(drain), enquiry);
     return enquiry;
 }
 
@@ -127,7 +142,7 @@ SgEnquiry *sg_enquiry_start(GstElement *source, GstElement *pipeline)
 static bool shows_recording(const Enquiry *heard, bool ended)
 {
     gint64 duration = 0;
-    if (!gst_pad_peer_query_duration(heard->track, GST_FORMAT_TIME, &duration))
+    if (!gst_pad_query_duration(heard->track, GST_FORMAT_TIME, &duration))
         duration = 0;
     if (heard->answer.kind == SG_URL_LIVE_PLAYLIST)
         return duration > 0 || ended;

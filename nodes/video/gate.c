@@ -6,12 +6,16 @@
 typedef struct Gate {
     gint *withheld;
     SgUnitFormat format;
-    bool is_open;
+    bool is_open, has_opened;
     GstClockTime holed_until; /* the time of a picture that lacks a packet, or none */
     GstClockTime opened_at;   /* earlier pictures refer to what came before it; or none */
     /* Some streams have no key frames that say so, only pictures that need no other. */
     bool has_declared_keys, has_had_intra;
-    gint unrefreshed; /* frames that are yet to leave the decoder with stale parts */
+    /* Others refresh a stripe at a time. A decoder may fail at its first picture, since what that
+     * refers to is missing, so only the sweep after that one is sure to leave nothing stale. */
+    bool awaits_sweep;
+    int sweep_left;                  /* pictures */
+    _Atomic GstClockTime fresh_from; /* none while it is not known */
 } Gate;
 
 static void note_event(Gate *gate, GstEvent *event)
@@ -28,20 +32,29 @@ static void note_event(Gate *gate, GstEvent *event)
     }
 }
 
-static void try_to_open(Gate *gate, GstBuffer *buffer)
+static void try_to_open(Gate *gate, GstPad *pad, GstBuffer *buffer)
 {
     const SgPictureStart start = sg_picture_start_of(buffer, gate->format);
     const bool may_be_key = !gate->has_declared_keys && gate->has_had_intra;
     gate->has_declared_keys |= start.is_key;
     gate->has_had_intra = true;
+    if (gate->is_open && gate->awaits_sweep) {
+        gate->awaits_sweep = false;
+        gate->sweep_left = start.refresh_frames;
+    }
     if (gate->is_open || !start.is_whole || !(start.is_key || may_be_key))
         return;
-    gate->is_open = true;
+    /* This makes a decoder give up the frames that it holds, which it would mix with the new. */
+    if (gate->has_opened && (gate->format.is_h264 || gate->format.is_h265) && !start.is_closed)
+        gst_pad_send_event(pad, gst_video_event_new_still_frame(TRUE));
+    gate->is_open = gate->has_opened = true;
     gate->opened_at = start.is_closed ? GST_CLOCK_TIME_NONE : GST_BUFFER_PTS(buffer);
-    g_atomic_int_set(&gate->unrefreshed, start.refresh_frames);
+    gate->awaits_sweep = start.refresh_frames > 0;
+    gate->sweep_left = 0;
+    gate->fresh_from = gate->awaits_sweep ? GST_CLOCK_TIME_NONE : 0;
 }
 
-static bool passes(Gate *gate, GstBuffer *buffer)
+static bool passes(Gate *gate, GstPad *pad, GstBuffer *buffer)
 {
     const GstClockTime time = GST_BUFFER_PTS(buffer);
     if (GST_CLOCK_TIME_IS_VALID(gate->holed_until) && time <= gate->holed_until)
@@ -49,21 +62,23 @@ static bool passes(Gate *gate, GstBuffer *buffer)
     gate->holed_until = GST_CLOCK_TIME_NONE;
     gate->is_open &= !GST_BUFFER_IS_DISCONT(buffer);
     if (!GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_DELTA_UNIT))
-        try_to_open(gate, buffer);
+        try_to_open(gate, pad, buffer);
     if (GST_CLOCK_TIME_IS_VALID(gate->opened_at) && time < gate->opened_at)
         return false;
     if (time != gate->opened_at)
         gate->opened_at = GST_CLOCK_TIME_NONE;
+    if (gate->is_open && !GST_CLOCK_TIME_IS_VALID(gate->fresh_from) && !gate->awaits_sweep &&
+        !gate->sweep_left--)
+        gate->fresh_from = GST_CLOCK_TIME_IS_VALID(time) ? time : 0;
     return gate->is_open;
 }
 
 static GstPadProbeReturn watch_input(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
-    (void)pad;
     Gate *gate = data;
     if (info->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM)
         note_event(gate, info->data);
-    if (!(info->type & GST_PAD_PROBE_TYPE_BUFFER) || passes(gate, info->data))
+    if (!(info->type & GST_PAD_PROBE_TYPE_BUFFER) || passes(gate, pad, info->data))
         return GST_PAD_PROBE_OK;
     g_atomic_int_inc(gate->withheld);
     return GST_PAD_PROBE_DROP;
@@ -73,9 +88,9 @@ static GstPadProbeReturn watch_output(GstPad *pad, GstPadProbeInfo *info, gpoint
 {
     (void)pad;
     Gate *gate = data;
-    if (g_atomic_int_get(&gate->unrefreshed) > 0)
-        g_atomic_int_add(&gate->unrefreshed, -1);
-    else if (!GST_BUFFER_FLAG_IS_SET(info->data, GST_BUFFER_FLAG_CORRUPTED))
+    const GstClockTime fresh_from = gate->fresh_from;
+    if (GST_CLOCK_TIME_IS_VALID(fresh_from) && GST_BUFFER_PTS(info->data) >= fresh_from &&
+        !GST_BUFFER_FLAG_IS_SET(info->data, GST_BUFFER_FLAG_CORRUPTED))
         return GST_PAD_PROBE_OK;
     g_atomic_int_inc(gate->withheld);
     return GST_PAD_PROBE_DROP;

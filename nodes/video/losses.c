@@ -10,9 +10,6 @@ enum {
     TS_STREAMS = 1 << 13,
 };
 
-static const GstPadProbeType ANY_BUFFER =
-    GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST;
-
 typedef struct Rtp {
     bool started, ended_picture;
     guint16 number;
@@ -73,14 +70,23 @@ static GstPadProbeReturn mark_break(GstPad *pad, GstPadProbeInfo *info, gpointer
     return GST_PAD_PROBE_REMOVE;
 }
 
+/* The picture that the demuxer holds may lack its end. */
+static GstPadProbeReturn drop_before_break(GstPad *pad, GstPadProbeInfo *info, gpointer has_dropped)
+{
+    if (*(bool *)has_dropped)
+        return mark_break(pad, info, NULL);
+    *(bool *)has_dropped = true;
+    return GST_PAD_PROBE_DROP;
+}
+
 static gboolean mark_next_buffer(GstElement *demuxer, GstPad *pad, gpointer data)
 {
     (void)demuxer, (void)data;
-    gst_pad_add_probe(pad, ANY_BUFFER, mark_break, NULL, NULL);
+    gst_pad_add_probe(pad, SG_ANY_BUFFER, drop_before_break, g_new0(bool, 1), g_free);
     return TRUE;
 }
 
-/* Only datagrams get lost, and each holds whole packets. The demuxer drops a picture with a hole.
+/* Only datagrams get lost, and each holds whole packets.
  */
 static void note_datagram(Counters *counters, GstElement *demuxer, GstBuffer *datagram)
 {
@@ -118,6 +124,6 @@ void sg_losses_watch(GstElement *element)
     if (is_ts || (sg_element_is(element, "rtp") && !sg_element_is(element, "rtpstreamdepay") &&
                   gst_element_factory_list_is_type(gst_element_get_factory(element),
                                                    GST_ELEMENT_FACTORY_TYPE_DEPAYLOADER)))
-        sg_element_probe(element, "sink", ANY_BUFFER, watch_packets,
+        sg_element_probe(element, "sink", SG_ANY_BUFFER, watch_packets,
                          g_malloc0(is_ts ? sizeof(Counters) : sizeof(Rtp)));
 }

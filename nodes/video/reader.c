@@ -338,11 +338,10 @@ static bool is_before_start(Reader *reader)
         return false;
     /* The frame that spans a seek's target takes its time, so the target has to be earlier. */
     if (reader->taken == 1 && reader->params.start > 2 && reader->params.origin == SG_ORIGIN_FILE &&
-        sg_container_seeks_well(reader->assembly.bytes) &&
-        gst_element_seek_simple(reader->assembly.pipeline.bin, GST_FORMAT_TIME,
-                                GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
-                                (gint64)(start - GST_SECOND)))
-        reader->stamps.stated = GST_CLOCK_TIME_NONE;
+        sg_container_seeks_well(reader->assembly.bytes))
+        reader->stamps.has_sought = gst_element_seek_simple(
+            reader->assembly.pipeline.bin, GST_FORMAT_TIME,
+            GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE, (gint64)(start - GST_SECOND));
     return true;
 }
 

@@ -19,6 +19,8 @@
 
 #define SG_UNWRAP_ADVICE "try ffmpeg -i FILE -c copy unwrapped.mkv, and read that"
 
+#define SG_ANY_BUFFER (GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST)
+
 /* The longest wait between two looks at whether to stop. */
 #define SG_PATIENCE (40 * GST_MSECOND)
 
@@ -37,8 +39,9 @@ void sg_news_read(SgNews *news, const SgPipeline *pipeline, SgNode *node, bool f
 
 /* stamps.c. The times of the last frame that was taken, and of the first. */
 typedef struct SgStamps {
-    bool started;
-    GstClockTime stated; /* by the stream, which may be nothing */
+    bool started, has_sought;
+    GstClockTime stated;   /* by the stream, which may be nothing */
+    GstClockTime greatest; /* that it has stated */
     GstClockTime time, duration;
     GstClockTime arrival; /* at the sink, by the monotonic clock */
     GstClockTime first_time, first_arrival;

@@ -1,6 +1,8 @@
 /* The time of each frame, from a stream whose timestamps may be missing or repeat. */
 #include "nodes/video/reader.h"
 
+static const GstClockTime ROUNDING = 10 * GST_USECOND;
+
 static GstClockTime monotonic_now(void)
 {
     return (GstClockTime)g_get_monotonic_time() * GST_USECOND;
@@ -29,7 +31,22 @@ static GstClockTime duration_of(const GstBuffer *buffer, const GstVideoInfo *inf
                            : GST_SECOND / 30;
 }
 
-/* A frame with no timestamp, or with that of the frame before as in a GIF, follows that frame. */
+/* A recording's time never stands still or goes back, but its stamps may: in a GIF, or where
+ * B-frames are packed with others. A live stream's clock may start over. */
+static bool is_usable(const SgStamps *stamps, GstClockTime stamp, bool is_file)
+{
+    return GST_CLOCK_TIME_IS_VALID(stamp) &&
+           (!stamps->started || stamps->has_sought ||
+            (is_file ? stamp > stamps->time + ROUNDING : stamp != stamps->stated));
+}
+
+/* One stamp that was too late would otherwise delay all that follow. */
+static bool is_catching_up(const SgStamps *stamps, GstClockTime stamp)
+{
+    return GST_CLOCK_TIME_IS_VALID(stamp) && stamp > stamps->greatest + ROUNDING;
+}
+
+/* A frame with no usable timestamp follows the one before. */
 void sg_stamps_advance(SgStamps *stamps, GstSample *sample, const GstVideoInfo *info, bool is_file,
                        bool live)
 {
@@ -38,16 +55,19 @@ void sg_stamps_advance(SgStamps *stamps, GstSample *sample, const GstVideoInfo *
     stamps->arrival = GST_BUFFER_OFFSET_END(buffer);
     if (!stamps->started)
         stamps->first_arrival = stamps->arrival;
-    if (GST_CLOCK_TIME_IS_VALID(stamp) && (!stamps->started || stamp != stamps->stated))
+    if (is_usable(stamps, stamp, is_file))
         stamps->time = stamp;
     else if (live)
         stamps->time = stamps->first_time + stamps->arrival - stamps->first_arrival;
     else
-        stamps->time += stamps->duration;
+        stamps->time += is_catching_up(stamps, stamp) ? stamps->duration * 4 / 5 : stamps->duration;
     if (!stamps->started)
         stamps->first_time = stamps->time;
     stamps->started = true;
+    stamps->has_sought = false;
     stamps->stated = stamp;
+    stamps->greatest =
+        GST_CLOCK_TIME_IS_VALID(stamp) ? MAX(stamp, stamps->greatest) : stamps->greatest;
     stamps->duration = duration_of(buffer, info);
 }
 

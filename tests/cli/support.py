@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -111,15 +112,34 @@ def ffmpeg(options, output):
     return subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=300).stdout
 
 
-def jetson(**more):
-    """An environment in which GStreamer has stand-ins for a Jetson's elements."""
-    folder = Path("with" if not more else "without").resolve()
-    folder.mkdir()
-    (folder / "libgstjetsonstandins.so").symlink_to(BUILD / "tests/libgstjetsonstandins.so")
+def with_plugin(name, **more):
+    """An environment in which GStreamer has one of the tests' plugins."""
+    folder = Path(tempfile.mkdtemp(dir=".")).resolve()
+    (folder / f"libgst{name}.so").symlink_to(BUILD / f"tests/libgst{name}.so")
     if Path(os.environ["GST_REGISTRY"]).exists():
         shutil.copy(os.environ["GST_REGISTRY"], folder / "registry")
     return {**os.environ, "GST_PLUGIN_PATH": str(folder), "GST_REGISTRY": str(folder / "registry"),
-            "GST_DEBUG": "GST_ELEMENT_FACTORY:4", **more}
+            **more}
+
+
+def jetson(**more):
+    """An environment in which GStreamer has stand-ins for a Jetson's elements."""
+    return with_plugin("jetsonstandins", **{"GST_DEBUG": "GST_ELEMENT_FACTORY:4", **more})
+
+
+def without_libav(**more):
+    """An environment with a copy of the library that has only the video module beside it."""
+    folder = Path(tempfile.mkdtemp(dir=".")).resolve()
+    (folder / "streamgraph").mkdir()
+    (folder / "libstreamgraph.so.1").symlink_to(BUILD / "libstreamgraph.so.1")
+    (folder / "streamgraph/video.so").symlink_to(BUILD / "nodes/video/video.so")
+    return {**os.environ, **more,
+            "LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}"}
+
+
+def require_libav():
+    if not (BUILD / "nodes/video/libav.so").exists():
+        pytest.skip("built without libav")
 
 
 def graph(**nodes):

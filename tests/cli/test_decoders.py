@@ -55,15 +55,37 @@ def test_the_gpus_decoder_runs_only_if_asked_and_keeps_the_colours(colours):
     ffmpeg(f"-f lavfi -i testsrc=s=64x48 -frames:v 2 -pix_fmt {colours}", "in.mp4")
     env = jetson(SG_NVDEC="1")
     results = {}
-    choices = {"cpu": "avdec_h264", "auto": "nvv4l2decoder", "gpu": "nvstandindec"}
+    choices = {"cpu": [], "auto": ["nvv4l2decoder"], "gpu": ["nvstandindec"]}
     for decoder, chosen in choices.items():
         log = sgrun(chain(node("source", path="in.mp4", decoder=decoder), *TO_RGB), env=env).stderr
-        created = [name for name in ("nvstandindec", "nvv4l2decoder", "avdec_h264")
+        created = [name for name in ("nvstandindec", "nvv4l2decoder")
                    if f'creating element "{name}"' in log]
-        assert created[0] == chosen
+        assert created[:1] == chosen
         results[decoder] = outputs(2)
     if b"libgstcuda" in (BUILD / "nodes/video/video.so").read_bytes():
         assert np.array_equal(results["gpu"], results["cpu"])
+
+
+def test_a_jetson_leaves_motion_jpeg_to_the_cpu():
+    require_gstreamer()
+    ffmpeg("-f lavfi -i testsrc=s=64x48 -frames:v 2 -c:v mjpeg -pix_fmt yuvj420p", "in.avi")
+    env = jetson()
+    for source in ({"path": "in.avi"}, {"gst": "filesrc location=in.avi"}):
+        log = sgrun(chain(node("source", **source), *TO_RGB), env=env).stderr
+        assert 'creating element "nvv4l2decoder"' not in log and outputs(2)[1].shape == (48, 64, 3)
+
+
+def test_what_an_element_prints_stays_out_of_records_and_plans():
+    require_gstreamer()
+    talker = "videotestsrc num-buffers=2 ! video/x-raw,width=8,height=8 ! identity dump=true"
+    graph = chain(node("source", gst=talker), node("stats"), node("sink", path="-"))
+    done = sgrun(graph)
+    assert [record["frame"] for record in records(done)] == [0, 1] and "00000000 (" in done.stderr
+    assert json.loads(sgrun(graph, "--plan=json").stdout)
+    assert json.loads(sgrun(graph, "n2.path=a.jsonl", "--stats=-").stdout)["frames"] == 2
+    piped = chain(node("source", gst="videotestsrc num-buffers=1"),
+                  node("sink", gst="y4menc ! fdsink"))
+    assert sgrun(piped).stdout.startswith("YUV4MPEG2")
 
 
 def jpeg(mode="RGB", orientation=1, **options):

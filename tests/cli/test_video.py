@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from support import (BINARIZE, BUILD, SANITIZED, SGRUN, copy_graph, graph, node, packaged, records,
-                     require_gstreamer, save_frames, sgrun)
+                     require_gstreamer, save_frames, sgrun, without_libav)
 
 
 @pytest.fixture(autouse=True)
@@ -142,7 +142,7 @@ def test_a_missing_or_foreign_module_is_named():
 
 def test_trouble_is_named():
     sgrun(BINARIZE, "photo.width=64", "photo.height=48", "out.path=a.webm")
-    ranks = {**os.environ, "GST_PLUGIN_FEATURE_RANK": "vp9dec:NONE,avdec_vp9:NONE,nvvp9dec:NONE"}
+    ranks = without_libav(GST_PLUGIN_FEATURE_RANK="vp9dec:NONE,avdec_vp9:NONE,nvvp9dec:NONE")
     assert "no VP9 decoder" in sgrun(BINARIZE, "photo.path=a.webm", status=1, env=ranks).stderr
     Path("notes").write_bytes(bytes(range(200)) * 9)
     assert "not an image or a video" in sgrun(BINARIZE, "photo.path=notes", status=1).stderr

@@ -9,10 +9,9 @@ import pytest
 from PIL import Image
 
 from support import (copy_graph, ffmpeg, graph, jetson, node, packaged, records,
-                     require_gstreamer, sgrun)
+                     require_gstreamer, sgrun, without_libav)
 
 H264 = "-c:v libx264 -preset veryfast -g 90 -sc_threshold 0"
-WITHOUT_LIBAV = {"GST_PLUGIN_FEATURE_RANK": "avdec_h264:NONE"}
 
 
 @pytest.fixture(autouse=True)
@@ -29,6 +28,13 @@ def film(tmp_path_factory):
     return path
 
 
+@pytest.fixture(params=["libav", "gstreamer"])
+def demuxer(request, monkeypatch):
+    if request.param == "gstreamer":
+        monkeypatch.setenv("LD_LIBRARY_PATH", without_libav()["LD_LIBRARY_PATH"])
+    return request.param
+
+
 def means_graph(path, out="-", **source):
     return graph(video=node("source", path=str(path), **source),
                  gray=node("blur-gray", "video", size=1), stats=node("stats", "gray"),
@@ -41,7 +47,7 @@ def means(path, status=0, env={}, **source):
 
 
 @pytest.mark.parametrize("seconds, count", [(1, 90), (2, 60), (3.5, 15)])
-def test_a_cut_mp4_gives_every_frame(film, seconds, count):
+def test_a_cut_mp4_gives_every_frame(film, demuxer, seconds, count):
     ffmpeg(f"-ss {seconds} -i {film} -c copy -an", "cut.mp4")
     assert means("cut.mp4") == means(film)[-count:]
 
@@ -67,7 +73,7 @@ def spoil(name, damage):
                                           for damage in ("cut", "zeroed")
                                           if (name, damage)
                                           not in [("a.ts", "cut"), ("a.mjpeg", "zeroed")]])
-def test_damage_is_an_error_or_is_skipped(film, name, damage):
+def test_damage_is_an_error_or_is_skipped(film, demuxer, name, damage):
     ffmpeg(f"-i {film} {CONTAINERS[name]}", name)
     whole = means(name)
     assert len(whole) == 120
@@ -87,13 +93,14 @@ def test_a_demuxer_that_fails_at_once_is_heard(film):
     """On one processor, its thread often fails before the thread that started it goes on."""
     Path("a.mp4").write_bytes(film.read_bytes()[:5000])
     graph, first = means_graph("a.mp4", timeout=20), min(os.sched_getaffinity(0))
+    env = without_libav()
     for _ in range(30 if os.environ.get("SG_SOAK") else 10):
-        done = sgrun(graph, status=1, preexec_fn=lambda: os.sched_setaffinity(0, [first]))
+        done = sgrun(graph, status=1, env=env, preexec_fn=lambda: os.sched_setaffinity(0, [first]))
         assert "no playable streams" in done.stderr
 
 
-@pytest.mark.parametrize("env", [{}, WITHOUT_LIBAV], ids=["libav", "openh264"])
-def test_zeros_within_one_frame_are_found(film, env):
+def test_zeros_within_one_frame_are_found(film, demuxer):
+    env = {"GST_PLUGIN_FEATURE_RANK": "avdec_h264:NONE"}
     ffmpeg(f"-i {film} -c copy -an", "a.mp4")
     assert len(means("a.mp4", env=env)) == 120
     content = bytearray(Path("a.mp4").read_bytes())
@@ -122,7 +129,7 @@ def test_sound_alone_is_no_video(film):
         assert "no video" in sgrun(means_graph(name), status=1).stderr
 
 
-def test_a_gif_ends(film):
+def test_a_gif_ends(film, demuxer):
     ffmpeg(f"-i {film} -r 10 -frames:v 20", "a.gif")
     assert [record["time"] for record in records(sgrun(means_graph("a.gif")))] == pytest.approx(
         np.arange(20) / 10)
@@ -144,7 +151,7 @@ def test_each_record_has_its_frames_time(film):
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "fragments.mp4", "a.avi", "a.ts"])
-def test_start_is_a_frame_or_a_time(film, name):
+def test_start_is_a_frame_or_a_time(film, demuxer, name):
     ffmpeg(f"-i {film} {CONTAINERS[name]}", name)
     whole = means(name)
     for start, first in [(7, 7), ("1s", 30), ("0:03.5", 105), ("0.01s", 1)]:

@@ -1,8 +1,10 @@
 /* A plugin of stand-ins for a Jetson's decoder, encoder, camera and converter, with their names,
  * ranks and caps. As on a board, mapping an NVMM buffer gives a description of a surface, and not
- * its pixels. SG_NO_NVVIDCONV leaves the converter out. With SG_NO_NVENC the encoder is there but
- * fails, as on an Orin Nano. SG_NVDEC adds one for a desktop GPU's decoder, which like the real one
- * tags every large picture as limited BT.709. */
+ * its pixels, and they chatter on stdout. SG_NO_NVVIDCONV leaves the converter out. With
+ * SG_NO_NVENC the encoder is there but fails, as on an Orin Nano. SG_NVDEC adds one for a desktop
+ * GPU's decoder, which like the real one tags every large picture as limited BT.709. */
+#include <stdio.h>
+
 #include "nvmm/converter.h"
 
 #define PACKAGE "streamgraph-tests"
@@ -23,8 +25,8 @@ static const Standin standins[] = {
       NULL },
     { "nvv4l2h264enc", "Codec/Encoder/Video", GST_RANK_PRIMARY + 1, NVMM_CAPS, H264_CAPS,
       "sgnvmm ! identity name=chip ! videoconvert ! openh264enc qp-min=18 qp-max=18" },
-    { "nvv4l2decoder", "Codec/Decoder/Video", GST_RANK_PRIMARY + 11, H264_CAPS, NVMM_CAPS,
-      "avdec_h264 ! videoconvert ! sgnvmm" },
+    { "nvv4l2decoder", "Codec/Decoder/Video", GST_RANK_PRIMARY + 11, H264_CAPS "; image/jpeg",
+      NVMM_CAPS, "avdec_h264 ! videoconvert ! sgnvmm" },
     { "nvstandindec", "Codec/Decoder/Video/Hardware", GST_RANK_PRIMARY + 20, H264_CAPS,
       "video/x-raw", "avdec_h264 ! capssetter caps=video/x-raw,colorimetry=bt709" },
     { "nvarguscamerasrc", "Video/Capture", GST_RANK_PRIMARY, NULL, NVMM_CAPS,
@@ -77,6 +79,7 @@ static void fill_bin(GTypeInstance *instance, gpointer klass)
     const Standin *standin = g_type_get_qdata(G_TYPE_FROM_CLASS(klass), standin_quark());
     GstElement *inside = gst_parse_bin_from_description(standin->inside, TRUE, NULL);
     gst_bin_add(GST_BIN(instance), inside);
+    puts("Opening in BLOCKING MODE");
     g_autoptr(GstElement) chip = gst_bin_get_by_name(GST_BIN(inside), "chip");
     if (chip && g_getenv("SG_NO_NVENC"))
         g_object_set(chip, "error-after", 1, NULL);

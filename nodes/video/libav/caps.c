@@ -20,10 +20,19 @@ static const struct {
     { AV_CODEC_ID_MPEG4, "video/mpeg, mpegversion=4, systemstream=false", NULL },
 };
 
+/* libav guesses too low where only some frames have a stamp, as in a program stream. */
+static AVRational rate_of(const SgTrack *track, AVFrame *frame)
+{
+    const AVRational guess = av_guess_frame_rate(track->format, track->stream, frame),
+                     mean = track->stream->avg_frame_rate;
+    const bool has_mean = mean.den && !(track->format->iformat->flags & AVFMT_NOTIMESTAMPS);
+    return has_mean && av_q2d(mean) > 1.5 * av_q2d(guess) ? mean : guess;
+}
+
 static void add_size_and_rate(GstCaps *caps, const SgTrack *track, AVFrame *frame)
 {
     const AVCodecParameters *codec = track->stream->codecpar;
-    const AVRational rate = av_guess_frame_rate(track->format, track->stream, frame),
+    const AVRational rate = rate_of(track, frame),
                      aspect = av_guess_sample_aspect_ratio(track->format, track->stream, frame);
     gst_caps_set_simple(caps, "width", G_TYPE_INT, frame ? frame->width : codec->width, "height",
                         G_TYPE_INT, frame ? frame->height : codec->height, NULL);

@@ -32,12 +32,14 @@ SgTensorText sg_tensor_text(const SgTensorType *type)
 SgStatus sg_tensor_check(const SgTensorType *type, SgError *error)
 {
     const SgItemInfo *item = sg_item_info(type->item);
-    if (!type->layout || !type->labels)
+    if (!type->preset || !type->layout || !type->labels)
         return sg_error_set(error, SG_ERROR_USAGE, "make a tensor's shape with sg_tensor_shape()");
     if (!item || type->rank < 0 || type->rank > SG_MAX_RANK)
         return sg_error_set(error, SG_ERROR_USAGE,
                             "a tensor needs an item type, and has at most %d dimensions",
                             SG_MAX_RANK);
+    if (type->extras < 0)
+        return sg_error_set(error, SG_ERROR_USAGE, "a tensor's extras cannot be negative");
     int32_t bytes = item->bytes;
     for (int i = 0; i < type->rank; i++)
         if (type->dims[i] < 1 || __builtin_mul_overflow(bytes, type->dims[i], &bytes))
@@ -52,13 +54,15 @@ SgStatus sg_tensor_shape(SgShape *shape, const SgTensorType *given, SgError *err
     SgTensorType type = *given;
     type.layout = type.layout ? type.layout : "";
     type.labels = type.labels ? type.labels : "";
+    type.preset = type.preset ? type.preset : "";
     SG_TRY(sg_tensor_check(&type, error));
     for (int i = type.rank; i < SG_MAX_RANK; i++)
         type.dims[i] = 0;
-    SgStrings text = { (const char *const[]){ type.layout, type.labels }, 2 };
+    SgStrings text = { (const char *const[]){ type.layout, type.labels, type.preset }, 3 };
     SG_TRY(sg_strings_keep(&text, error));
     type.layout = text.items[0];
     type.labels = text.items[1];
+    type.preset = text.items[2];
     *shape = (SgShape){ .format = SG_FORMAT_TENSOR, .tensor = type };
     return SG_OK;
 }

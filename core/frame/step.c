@@ -107,15 +107,26 @@ static SgStatus run_copy(SgSlot *slot, const SgStep *step)
     return SG_OK;
 }
 
+static SgStatus run_check(SgSlot *slot, const SgStep *step)
+{
+    const SgPlan *plan = &slot->plan->plan;
+    const int value = plan->buffers[step->from].value;
+    const SgPort *port = sg_value_port(plan, value);
+    const SgView *table = &slot->views[step->from];
+    SG_TRY(sg_table_check(table, &slot->error));
+    return port->check
+               ? port->check(slot->jobs[plan->values[value].node].job.params, table, &slot->error)
+               : SG_OK;
+}
+
 SgStatus sg_step_run(SgSlot *slot, const SgStep *step)
 {
     const SgPlan *plan = &slot->plan->plan;
     sg_error_blank(&slot->error);
     sg_step_push_range(plan, step);
-    SgStatus status = step->kind == SG_STEP_NODE ? run_node(slot, step)
-                      : step->kind == SG_STEP_CHECK
-                          ? sg_table_check(&slot->views[step->from], &slot->error)
-                          : run_copy(slot, step);
+    SgStatus status = step->kind == SG_STEP_NODE    ? run_node(slot, step)
+                      : step->kind == SG_STEP_CHECK ? run_check(slot, step)
+                                                    : run_copy(slot, step);
     sg_step_pop_range();
     if (status == SG_SKIP && sg_is_source(plan->nodes[step->node].spec.type)) {
         slot->skipped = !slot->context->is_pushed_to;
@@ -126,6 +137,9 @@ SgStatus sg_step_run(SgSlot *slot, const SgStep *step)
     if (!status)
         return SG_OK;
     sg_error_complete(&slot->error, status, "failed without saying why");
+    const int checked = step->kind == SG_STEP_CHECK ? plan->buffers[step->from].value : SG_NONE;
+    if (checked != SG_NONE && sg_value_port(plan, checked)->check)
+        return sg_error_prefix(&slot->error, "node \"%s\"", plan->values[checked].node_name);
     return sg_error_prefix(&slot->error, "%s \"%s\"", step->kind == SG_STEP_NODE ? "node" : "step",
                            sg_step_label(plan, step).text);
 }

@@ -124,7 +124,7 @@ SgStatus sg_graph_check_required(const SgGraph *graph, SgError *error)
     for (const SgGraphNode *node = graph->nodes; node < graph->nodes + graph->n_nodes; node++) {
         SgHint missing = { .unknown = "" };
         for (int i = 0; i < node->type->n_params; i++)
-            if (!node->type->params[i].initial && !(node->params_given >> i & 1))
+            if (!node->type->params[i].initial && !(node->params->given >> i & 1))
                 sg_hint_offer(&missing, node->type->params[i].name);
         if (missing.nearest) {
             sg_error_set(error, SG_ERROR_GRAPH, "%s needs a value for %s", node->type->name,

@@ -38,7 +38,6 @@ typedef struct SgGraphNode {
     SgDeviceChoice device;
     int device_nearness; /* the length of the full name of the node or graph that gave it */
     SgParamSet *params;
-    uint64_t params_given;
     /* Of a source: who last said what it reads, and what it draws. See inputs.h. */
     int input_level, drawing_level;
     /* It runs only if a node that runs reads it, or, as a sink, once it is told where to write. */

@@ -22,7 +22,7 @@ static bool has_input(const SgGraphNode *source, const SgParam **empty)
     *empty = NULL;
     for (int i = 0; i < source->type->n_params; i++) {
         const SgParam *param = &source->type->params[i];
-        if (!(param->flags & SG_PARAM_INPUT) || !(source->params_given >> i & 1))
+        if (!(param->flags & SG_PARAM_INPUT) || !(source->params->given >> i & 1))
             continue;
         if (**(const char *const *)(const void *)(source->params->values + param->offset))
             return true;

@@ -78,7 +78,7 @@ static SgStatus read_key(SgLoader *loader, const char *owner, SgTarget target, c
 
     const bool is_sequence = param && entry->value->type == YAML_SEQUENCE_NODE;
     if (is_sequence && sg_param_is_list(param)) {
-        node->params_given |= UINT64_C(1) << (param - node->type->params);
+        sg_param_set_mark_given(node->params, param);
         SG_TRY(sg_list_read(param, &loader->document, entry->value, node->params->values));
         return sg_list_mark(param, &loader->document, entry->value, node->params->values);
     }

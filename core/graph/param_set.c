@@ -26,6 +26,7 @@ SgParamSet *sg_param_set_copy(const SgParamSet *set)
 {
     SgParamSet *copy = sg_param_set_create(set->type);
     if (copy) {
+        copy->given = set->given;
         memcpy(copy->values, set->values, set->type->params_size);
         each_list(copy, sg_list_ref);
     }

@@ -98,7 +98,7 @@ static SgStatus set_param(SgGraph *graph, SgGraphNode *node, const char *name, c
     if (node->on_demand && destination_in(node, param))
         unmute(node);
     SG_TRY(sg_param_parse(param, lasting, node->params->values, error));
-    node->params_given |= UINT64_C(1) << (param - node->type->params);
+    sg_param_set_mark_given(node->params, param);
     if (param->flags & SG_PARAM_INPUT && *text)
         node->input_level = level;
     if (param->flags & SG_PARAM_DRAWING)

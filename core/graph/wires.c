@@ -151,6 +151,34 @@ static SgStatus check_inputs(const SgGraph *graph, int index, const SgPorts *por
     return SG_OK;
 }
 
+/* Returns -1 if no output has the role. */
+static int find_role(SgPorts ports, const char *role)
+{
+    for (int port = 0; port < ports.n_outputs; port++)
+        if (ports.outputs[port].role && !strcmp(ports.outputs[port].role, role))
+            return port;
+    return -1;
+}
+
+/* Lets a lone wire that names no output stand for several; see SgPort. */
+static void wire_by_roles(SgWire wires[SG_MAX_PORTS], SgPorts own, const SgPorts *ports)
+{
+    const SgWire lone = wires[0];
+    for (int i = 1; i < own.n_inputs; i++)
+        if (wires[i].node >= 0)
+            return;
+    if (lone.node < 0 || lone.output_name || own.n_inputs < 2)
+        return;
+    if (find_role(ports[lone.node], own.inputs[0].name) < 0 ||
+        find_role(ports[lone.node], own.inputs[1].name) < 0)
+        return;
+    for (int i = 0; i < own.n_inputs; i++) {
+        const int port = find_role(ports[lone.node], own.inputs[i].name);
+        if (port >= 0)
+            wires[i] = (SgWire){ .node = lone.node, .port = port, .mark = lone.mark };
+    }
+}
+
 SgStatus sg_graph_resolve_wires(const SgGraph *graph, int index, const SgPorts *ports,
                                 SgWire wires[SG_MAX_PORTS], SgError *error)
 {
@@ -169,6 +197,7 @@ SgStatus sg_graph_resolve_wires(const SgGraph *graph, int index, const SgPorts *
             return sg_graph_blame(graph, wire.mark, node, error);
         wires[port] = wire;
     }
+    wire_by_roles(wires, ports[index], ports);
     return check_inputs(graph, index, ports, wires, error);
 }
 

@@ -63,7 +63,9 @@ static void check_tables(Builder *builder, int device)
          *value = builder->values[*value].next_unchecked)
         add_step(builder, (SgStep){ .kind = SG_STEP_CHECK,
                                     .device = SG_HOST,
-                                    .reason = "its count comes from outside",
+                                    .reason = sg_value_port(builder->plan, *value)->check
+                                                  ? "its node may have found a fault"
+                                                  : "its count comes from outside",
                                     .from = builder->values[*value].buffer[SG_HOST] });
 }
 
@@ -195,16 +197,15 @@ static void fetch_inputs(Builder *builder, int index)
 static bool is_stored_directly(const Builder *builder, int index)
 {
     const SgValue *value = &builder->plan->values[index];
-    const SgPort *port = &builder->plan->nodes[value->node].spec.ports.outputs[value->port];
-    return port->flags & SG_PORT_STORED_ONCE &&
+    return sg_value_port(builder->plan, index)->flags & SG_PORT_STORED_ONCE &&
            builder->values[index].read_outside == 1U << SG_HOST &&
            sg_shape_bytes(&value->shape) <= LARGEST_DIRECT_BYTES;
 }
 
-static bool may_overflow(const SgPlan *plan, const SgValue *value)
+static bool may_overflow(const SgPlan *plan, int value)
 {
-    return value->shape.format == SG_FORMAT_TABLE &&
-           plan->nodes[value->node].spec.ports.outputs[value->port].flags & SG_PORT_MAY_OVERFLOW;
+    return plan->values[value].shape.format == SG_FORMAT_TABLE &&
+           sg_value_port(plan, value)->flags & SG_PORT_MAY_OVERFLOW;
 }
 
 /* Whether the tables that a step makes need a check. A push checks one in host memory itself. */
@@ -232,9 +233,10 @@ static void make_output(Builder *builder, int index, int device, int step)
     const SgInput *input = &plan->nodes[made->node].spec.input;
     Whereabouts *value = &builder->values[index];
     /* Only the host can say that a table is full. A program that takes it sees that itself. */
-    const bool watched = may_overflow(plan, made) && !value->is_pulled;
+    const bool watched = may_overflow(plan, index) && !value->is_pulled;
     const bool checked =
-        made->shape.format == SG_FORMAT_TABLE && brings_in(builder, &plan->steps[step]);
+        made->shape.format == SG_FORMAT_TABLE &&
+        (sg_value_port(plan, index)->check || brings_in(builder, &plan->steps[step]));
     const bool for_host = device != SG_HOST && (value->in_memory[SG_HOST] || watched || checked);
     const bool mapped = for_host && !input->lent &&
                         works_in_host_memory(builder, device, 1 + value->in_memory[device]);
@@ -405,7 +407,7 @@ static SgStatus build(Builder *builder, SgError *error)
     assign_turns(builder);
     for (int i = 0; i < plan->n_values; i++) {
         const int buffer = builder->values[i].buffer[SG_HOST];
-        if (buffer != SG_NONE && may_overflow(plan, &plan->values[i]))
+        if (buffer != SG_NONE && may_overflow(plan, i))
             plan->watches_tables = plan->buffers[buffer].watched = true;
     }
     return SG_OK;

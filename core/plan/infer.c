@@ -148,6 +148,7 @@ static SgStatus infer_node(SgPlan *plan, SgPlanNode *node, const Demand *demands
         .device = plan->devices[node->device].id,
         .threads = node->device == SG_HOST ? threads : 1,
         .error = error,
+        .given = spec->params->given,
     };
     if (node->params)
         memcpy(node->params, spec->params->values, spec->type->params_size);
@@ -209,8 +210,10 @@ SgStatus sg_plan_infer(SgPlan *plan, int threads, SgError *error)
             if (node->spec.from[i].node == SG_NONE)
                 continue;
             Demand *demand = &demands[sg_input_value(plan, node, i)];
-            *demand =
-                (Demand){ true, demand->wish ? demand->wish : node->spec.ports.inputs[i].wish };
+            const SgTensorType *wish = node->spec.ports.inputs[i].wish;
+            demand->read = true;
+            if (!demand->wish || (wish && wish->preset && !demand->wish->preset))
+                demand->wish = wish;
         }
     }
 

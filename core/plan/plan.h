@@ -127,7 +127,7 @@ typedef enum SgStepKind {
     SG_STEP_COPY,  /* between two memory spaces */
     SG_STEP_STAGE, /* a copy within one */
     SG_STEP_WAIT,  /* for all that the frame has queued on a device */
-    SG_STEP_CHECK, /* of the count of the table in `from`, which has come from outside */
+    SG_STEP_CHECK, /* of the table in `from`, which has come from outside or whose port asks */
 } SgStepKind;
 
 typedef enum SgRoute {
@@ -209,6 +209,11 @@ static inline int sg_input_value(const SgPlan *plan, const SgPlanNode *node, int
 {
     const SgLink link = node->spec.from[input];
     return link.node == SG_NONE ? SG_NONE : plan->nodes[link.node].first_value + link.port;
+}
+
+static inline const SgPort *sg_value_port(const SgPlan *plan, int value)
+{
+    return &plan->nodes[plan->values[value].node].spec.ports.outputs[plan->values[value].port];
 }
 
 /* The device that reads a node's input. A bound sink may be on any, but the host reads its

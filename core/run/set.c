@@ -66,7 +66,8 @@ static SgStatus change(SgParamSet **params, const SgParam *param, const char *va
     if (!changed)
         return sg_out_of_memory(error);
     SgStatus status = sg_param_parse(param, value, changed->values, error);
-    if (!status && sg_param_set_equal(changed, *params))
+    sg_param_set_mark_given(changed, param);
+    if (!status && changed->given == (*params)->given && sg_param_set_equal(changed, *params))
         status = SG_AGAIN;
     SgParamSet *unwanted = status ? changed : *params;
     *params = status ? *params : changed;

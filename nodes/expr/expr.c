@@ -218,7 +218,7 @@ static SgAlphaUse alpha_use(const void *opaque)
 static const SgPort inputs[] = {
     { .name = "in",
       .formats = SG_ANY_IMAGE | SG_READABLE,
-      .help = "Or up to 8, under names of your own, as in \"in: {raw: photo, white: card}\"" },
+      .help = "Or up to 16, under names of your own, as in \"in: {raw: photo, white: card}\"" },
 };
 static const SgPort outputs[] = {
     { .name = "result",

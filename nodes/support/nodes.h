@@ -43,6 +43,12 @@ static inline SgAlphaUse sg_ignores_alpha(const void *params)
 
 _Static_assert(sizeof(SgTableCounts) == sizeof(SgTableHeader), "kernels write tables");
 
+/* For configure(): whether the param at this index of the type's was set. */
+static inline bool sg_is_given(const SgSetup *setup, int param)
+{
+    return setup->given >> param & 1;
+}
+
 static inline SgStatus sg_no_memory(SgError *error)
 {
     sg_error_set(error, SG_ERROR_MEMORY, "out of memory");

@@ -99,7 +99,7 @@ def test_an_exception_comes_back_with_its_traceback(use):
     (lambda image: image / 2, r"returned float64 .* gives uint8 of shape \(20, 33, 3\)"),
     (lambda image: image[1:], r"shape \(19, 33, 3\).*streamgraph.node"),
     (lambda image: None, "returned None"),
-    (lambda: 0, "needs 1 to 8 arguments"),
+    (lambda: 0, "needs 1 to 16 arguments"),
 ])
 def test_a_wrong_function_says_what_is_wanted(function, message):
     with pytest.raises(Error, match=message), chain(function) as run:

@@ -185,13 +185,24 @@ typedef struct SgItemInfo {
 
 #define SG_MAX_RANK 8
 
+/* What a model's scores are. */
+typedef enum SgScores {
+    SG_SCORES_UNKNOWN,
+    SG_SCORES_PROBABILITIES, /* one for each class */
+    SG_SCORES_FOR_SOFTMAX,
+    SG_SCORES_FOR_SIGMOID,
+} SgScores;
+
 typedef struct SgTensorType {
     SgItemType item;
     int rank;
     int64_t dims[SG_MAX_RANK];
-    /* What the model that gave the tensor says of it, or NULL or "": a layout of the detect node,
-     * and the names of the classes, one to a line. */
-    const char *layout, *labels;
+    /* What is known of the model that gives or takes the tensor, or NULL, "" or 0: a preset of the
+     * infer node, a layout of the detect node, and the names of the classes, one to a line. */
+    const char *preset, *layout, *labels;
+    bool is_assumed; /* the preset and the layout give way to params that were set */
+    SgScores scores;
+    int extras; /* numbers that follow each box's scores, such as its keypoints */
 } SgTensorType;
 
 typedef struct SgTensorText {

@@ -7,7 +7,7 @@
 #include <streamgraph/output.h>
 
 #define SG_NODE_ABI 2
-#define SG_MAX_PORTS 8
+#define SG_MAX_PORTS 16
 #define SG_MAX_FUSED 4
 
 #define SG_COUNT(array) ((int)(sizeof(array) / sizeof(*(array))))
@@ -49,6 +49,12 @@ typedef struct SgPort {
     /* The tensor that an input would like, with -1 for a dimension that may be anything, or NULL.
      * The node that makes its value is told; see SgSetup. */
     const SgTensorType *wish;
+    /* Of an output, or NULL: the name of the input that it suits. If a reader's first two inputs
+     * are among these, a lone wire that names no output stands for a wire from each. */
+    const char *role;
+    /* Optional, for an output that is a table. A kernel cannot fail a frame, so it leaves a sign in
+     * the table. This gets that in host memory, before any reader there. */
+    SgStatus (*check)(const void *params, const SgView *table, SgError *error);
 } SgPort;
 
 typedef enum SgParamType {
@@ -214,8 +220,10 @@ typedef struct SgSetup {
     /* When configure() fails, it may point this at the mistake within one of its SgStrings. The
      * message then starts with that character's line and column. */
     const char *error_at;
-    /* For each output, the `wish` of the first input that reads it and has one, or NULL. */
+    /* For each output, the `wish` of the first input that reads it and has one, or NULL. One with a
+     * preset goes first. */
     const SgTensorType *wish[SG_MAX_PORTS];
+    uint64_t given; /* a bit for each param that was set, if only to its default */
 } SgSetup;
 
 /* What prepare() works on. It does the slow things that depend on the plan, such as compiling a

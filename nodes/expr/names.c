@@ -1,6 +1,7 @@
 /* What each name in an expression stands for, and what may follow it. */
 #include <math.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "nodes/expr/parser.h"
 #include "nodes/support/pixels.h"
@@ -232,6 +233,38 @@ static SgStatus parse_neighbour(SgParser *parser, const char *at)
     return sg_parser_add(parser, item);
 }
 
+/* class_of('person', 0) is a constant, as a table's labels are known with its shape. */
+static SgStatus parse_class_of(SgParser *parser, const char *at)
+{
+    const char *quote = parser->next, *name = quote + 1,
+               *end = *quote == '\'' || *quote == '"' ? strchr(name, *quote) : NULL;
+    if (!parser->scope->has_rows || !end)
+        return sg_parser_fail(parser, at,
+                              "class_of is for a filter, and takes a label and a number, as in "
+                              "class_of('person', 0)");
+    const size_t length = (size_t)(end - name);
+    int number = 0;
+    sg_parser_skip(parser, length + 2);
+    SG_TRY(sg_parser_expect(parser, ","));
+    SG_TRY(parse_whole_number(parser, 0, INT32_MAX, &number));
+    SG_TRY(sg_parser_expect(parser, ")"));
+    const SgStrings labels = parser->scope->shapes[0]->row->labels;
+    List others = { "" };
+    int found = 0;
+    for (; found < labels.count &&
+           (strncasecmp(labels.items[found], name, length) != 0 || labels.items[found][length]);
+         found++)
+        if (*labels.items[found])
+            list_add(&others, labels.items[found]);
+    if (labels.count && found == labels.count)
+        return sg_parser_fail(parser, quote,
+                              "no class is called %.*s; set where to choose among %s",
+                              sg_min((int)length + 2, 100), quote, others.text);
+    return sg_parser_add(
+        parser,
+        (SgItem){ .kind = SG_ITEM_NUMBER, .number = labels.count ? found : number, .at = at });
+}
+
 SgStatus sg_parse_call_on_input(SgParser *parser, SgWord function)
 {
     static const char *const names[] = { [SG_READ_COUNT] = "count",
@@ -241,6 +274,8 @@ SgStatus sg_parse_call_on_input(SgParser *parser, SgWord function)
                                          [SG_READ_MAX] = "max" };
     if (sg_word_is(function, "at"))
         return parse_neighbour(parser, function.text);
+    if (sg_word_is(function, "class_of"))
+        return parse_class_of(parser, function.text);
     SgItem item = { .kind = SG_ITEM_READING, .reading = SG_READ_COUNT, .at = function.text };
     while (!sg_word_is(function, names[item.reading]))
         if (++item.reading > SG_READ_MAX)

@@ -103,7 +103,7 @@ static SgStatus parse_call(SgParser *parser, SgWord name)
     return sg_parser_fail(
         parser, name.text,
         "unknown function \"%.*s\"; there are abs, min, max, clamp, floor, round, "
-        "sqrt, pow, exp, log, sin, cos, atan2, at, count, sum and mean",
+        "sqrt, pow, exp, log, sin, cos, atan2, at, class_of, count, sum and mean",
         sg_min(name.length, 100), name.text);
 }
 

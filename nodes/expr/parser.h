@@ -39,8 +39,8 @@ SgStatus sg_parser_refuse_text(SgParser *parser, const SgItem *item);
 SgStatus sg_parser_add(SgParser *parser, SgItem item);
 
 /* names.c. Each adds an item, and reads whatever follows the word, such as ".r" or "[0].mean". The
- * second is for at(), count(), and the functions of a column. It starts after the "(", and gives
- * SG_AGAIN, having read nothing, for any other call. */
+ * second is for at(), class_of(), count(), and the functions of a column. It starts after the "(",
+ * and gives SG_AGAIN, having read nothing, for any other call. */
 SgStatus sg_parse_name(SgParser *parser, SgWord word);
 SgStatus sg_parse_call_on_input(SgParser *parser, SgWord function);
 

@@ -13,8 +13,9 @@ import onnx_files
 from support import GRAPHS, SGRUN
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-ADDED = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share",
-             "streamgraph/onnxruntime")
+OWN = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share",
+           "streamgraph/onnxruntime")
+ADDED = OWN if OWN.exists() else Path("/usr/local/share/streamgraph/onnxruntime")
 
 
 @functools.lru_cache

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 SgRuntime sg_ort;
 
@@ -32,72 +33,92 @@ bool sg_runtime_has_split_a_model(void)
     return split;
 }
 
-/* Where tools/add-onnxruntime puts it. The link is followed, because the library looks for its
- * providers beside the path that it was loaded by. */
-static bool find_added_library(char path[PATH_MAX])
-{
-    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
-    const bool has_data = data && *data;
-    char link[PATH_MAX];
-    snprintf(link, sizeof(link), "%s%s/streamgraph/onnxruntime/libonnxruntime.so",
-             has_data ? data
-             : home   ? home
-                      : "",
-             has_data ? "" : "/.local/share");
-    return realpath(link, path);
-}
-
-static SgStatus open_library(void **library, SgError *error)
-{
-    /* The makers' builds send telemetry unless this is set before they load. */
-    const char *disabled = getenv("ORT_DISABLE_TELEMETRY");
-    if ((!disabled || strcmp(disabled, "1") != 0) && setenv("ORT_DISABLE_TELEMETRY", "1", 1))
-        return sg_infer_no_memory(error);
-    const int mode = RTLD_NOW | RTLD_LOCAL;
-    const char *path = getenv("SG_ONNXRUNTIME");
-    char added[PATH_MAX];
-    if (!path || !*path) {
-        *library = dlopen("libonnxruntime.so.1", mode);
-        if (*library || (*library = dlopen("libonnxruntime.so", mode)))
-            return SG_OK;
-        if (!find_added_library(added))
-            return sg_error_set(error, SG_ERROR_FILE,
-                                "it needs ONNX Runtime, and there is no libonnxruntime.so; run "
-                                "tools/add-onnxruntime (installed as streamgraph-add-onnxruntime), "
-                                "or name the library in SG_ONNXRUNTIME");
-        path = added;
-    }
-    *library = dlopen(path, mode);
-    return *library ? SG_OK
-                    : sg_error_set(error, SG_ERROR_FILE,
-                                   "cannot load ONNX Runtime: %s; run tools/add-onnxruntime, or "
-                                   "name a working libonnxruntime.so in SG_ONNXRUNTIME",
-                                   dlerror());
-}
-
 static SgStatus find_functions(void *library, SgError *error)
 {
     const OrtApiBase *(*get_base)(void);
     const void *symbol = dlsym(library, "OrtGetApiBase");
     memcpy((void *)&get_base, (const void *)&symbol, sizeof(get_base));
     void *const *table = symbol ? get_base()->GetApi(ORT_API_VERSION) : NULL;
-    sg_ort.version = symbol ? get_base()->GetVersionString() : "another library";
+    const char *version = symbol ? get_base()->GetVersionString() : "another library";
     if (!table)
-        return sg_error_set(error, SG_ERROR_FILE,
-                            "it needs ONNX Runtime 1.%d or later, but found %s; name a newer "
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "it needs ONNX Runtime 1.%d or later, but found %s; run "
+                            "tools/add-onnxruntime, or name a newer "
                             "libonnxruntime.so in SG_ONNXRUNTIME",
-                            ORT_API_VERSION, sg_ort.version);
+                            ORT_API_VERSION, version);
+    sg_ort.version = version;
 #define TAKE(index, Result, name, ...) \
     memcpy((void *)&sg_ort.name, (const void *)&table[index], sizeof(sg_ort.name));
     ORT_FUNCTIONS(TAKE)
     return SG_OK;
 }
 
+/* After a failure, `sg_ort` is as it was. */
+static SgStatus open_file(const char *path, SgError *error)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return library ? find_functions(library, error)
+                   : sg_error_set(error, SG_ERROR_GRAPH,
+                                  "cannot load ONNX Runtime: %s; run tools/add-onnxruntime, or "
+                                  "name a working libonnxruntime.so in SG_ONNXRUNTIME",
+                                  dlerror());
+}
+
+/* Opens what tools/add-onnxruntime has put in a folder of data, if that is the first copy or the
+ * first for a GPU. The link is followed, because the library looks for its providers beside the
+ * path that it was loaded by. */
+static void consider_added(const char *data, size_t length, const char *below, SgError *error)
+{
+    char link[PATH_MAX], path[PATH_MAX], provider[PATH_MAX + 40];
+    snprintf(link, sizeof(link), "%.*s%s/streamgraph/onnxruntime/libonnxruntime.so", (int)length,
+             data, below);
+    if (*data != '/' || !realpath(link, path))
+        return;
+    snprintf(provider, sizeof(provider), "%.*s/libonnxruntime_providers_cuda.so",
+             (int)(strrchr(path, '/') - path), path);
+    if (!sg_ort.version ||
+        (!access(provider, F_OK) && !sg_runtime_has_provider("CUDAExecutionProvider")))
+        open_file(path, error);
+}
+
+static const char *variable_or(const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : otherwise;
+}
+
+/* Its errors are the graph's, since starting again would not help. */
+static SgStatus open_library(SgError *error)
+{
+    /* The makers' builds send telemetry unless this is set before they load. */
+    if (strcmp(variable_or("ORT_DISABLE_TELEMETRY", ""), "1") != 0 &&
+        setenv("ORT_DISABLE_TELEMETRY", "1", 1))
+        return sg_infer_no_memory(error);
+    const char *named = variable_or("SG_ONNXRUNTIME", NULL);
+    if (named)
+        return open_file(named, error);
+    sg_error_set(error, SG_ERROR_GRAPH,
+                 "it needs ONNX Runtime, and there is no libonnxruntime.so; run "
+                 "tools/add-onnxruntime (installed as streamgraph-add-onnxruntime), as root if "
+                 "this is a service, "
+                 "or name the library in SG_ONNXRUNTIME");
+    void *system = dlopen("libonnxruntime.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (system || (system = dlopen("libonnxruntime.so", RTLD_NOW | RTLD_LOCAL)))
+        find_functions(system, error);
+    const char *own = variable_or("XDG_DATA_HOME", NULL),
+               *base = own ? own : variable_or("HOME", "");
+    consider_added(base, strlen(base), own ? "" : "/.local/share", error);
+    for (const char *at = variable_or("XDG_DATA_DIRS", "/usr/local/share:/usr/share"); *at;
+         at += *at == ':') {
+        consider_added(at, strcspn(at, ":"), "", error);
+        at += strcspn(at, ":");
+    }
+    return sg_ort.version ? SG_OK : SG_ERROR_GRAPH;
+}
+
 static SgStatus load(SgError *error)
 {
-    void *library = NULL;
-    SG_TRY(open_library(&library, error));
-    SG_TRY(find_functions(library, error));
+    SG_TRY(open_library(error));
     SG_TRY(ORT(CreateEnvWithCustomLogger(hear, NULL, ORT_LOG_WARNING, "streamgraph", &sg_ort.env)));
     SG_TRY(ORT(DisableTelemetryEvents(sg_ort.env)));
     SG_TRY(ORT(GetAllocatorWithDefaultOptions(&sg_ort.allocator)));

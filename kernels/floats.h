@@ -54,6 +54,14 @@ SG_INLINE float sg_float_at(SgFloats floats, ptrdiff_t index)
                        : ((const float *)floats.items)[index];
 }
 
+/* A runtime's sigmoid, or a quantised model, may miss 0, 1 or a whole number by a little. */
+#define SG_SLACK 0.01F
+
+SG_INLINE bool sg_is_probability(float value)
+{
+    return value >= -SG_SLACK && value <= 1 + SG_SLACK;
+}
+
 /* Within 3 parts in ten million. The power is limited to 80 either way, and NaN counts as -80. */
 SG_INLINE float sg_exp(float power)
 {

@@ -5,7 +5,12 @@ enum {
     BATCH = 512
 };
 
-/* Marks the candidates from `first` that have a class with at least the least score. */
+static inline int32_t stands_out(float score, float least)
+{
+    return !((score < least) & (score >= -SG_SLACK));
+}
+
+/* Marks the candidates from `first` that have a class with the least score, or a flawed one. */
 SG_SPECIALISED void mark_high_scores(int32_t *restrict marks, const SgDetect *args, int first,
                                      int count, bool half)
 {
@@ -18,7 +23,7 @@ SG_SPECIALISED void mark_high_scores(int32_t *restrict marks, const SgDetect *ar
         for (ptrdiff_t number = args->first_class; number < classes; number++) {
             const ptrdiff_t row = scores.first + first + number * scores.next_number;
             for (int i = 0; i < count; i++)
-                marks[i] |= sg_float_at(floats, row + i) >= least;
+                marks[i] |= stands_out(sg_float_at(floats, row + i), least);
         }
         return;
     }
@@ -26,12 +31,12 @@ SG_SPECIALISED void mark_high_scores(int32_t *restrict marks, const SgDetect *ar
         const ptrdiff_t row = scores.first + (first + i) * scores.next_candidate;
         int32_t high = 0;
         for (ptrdiff_t number = args->first_class; number < classes; number++)
-            high |= sg_float_at(floats, row + number) >= least;
+            high |= stands_out(sg_float_at(floats, row + number), least);
         marks[i] = high;
     }
 }
 
-/* Marks at least the candidates that score enough. */
+/* Marks at least the candidates that score enough or are flawed. */
 static void mark_hopefuls(int32_t *marks, const SgDetect *args, int first, int count)
 {
     if (args->score_coding == SG_SCORE_PLAIN && args->scores.floats.half)
@@ -40,8 +45,7 @@ static void mark_hopefuls(int32_t *marks, const SgDetect *args, int first, int c
         mark_high_scores(marks, args, first, count, false);
     else
         for (int i = 0; i < count; i++)
-            marks[i] = args->score_coding != SG_SCORE_OBJECTNESS ||
-                       sg_candidate_number(&args->boxes, first + i, 4) >= args->min_score;
+            marks[i] = stands_out(sg_objectness(args, first + i), args->min_score);
 }
 
 static int gather_keys(const SgDetect *args, SgDetectScratch scratch)
@@ -83,6 +87,10 @@ void SG_THIS_VERSION(sg_find_boxes)(const SgDetect *args, void *memory)
         sink_key(scratch.keys, count, i);
     while (count) {
         const SgCandidate *next = &scratch.decoded[sg_key_candidate(scratch.keys[0])];
+        if (sg_key_is_flawed(scratch.keys[0])) {
+            sg_detections_refuse(args, *next);
+            return;
+        }
         scratch.keys[0] = scratch.keys[--count];
         sink_key(scratch.keys, count, 0);
         bool hidden = false;

@@ -152,6 +152,11 @@ static __device__ __forceinline__ void choose_among(const SgDetect &args, uint64
     __shared__ SgCandidate next[LANES];
     const int thread = threadIdx.x;
     sort_keys(keys, count);
+    if (count && sg_key_is_flawed(keys[0])) {
+        if (thread == 0)
+            sg_detections_refuse(&args, decoded[sg_key_candidate(keys[0])]);
+        return;
+    }
     int found = 0;
     for (int first = 0; first < count; first += THREADS) {
         bool waiting = first + thread < count;

@@ -1,7 +1,10 @@
 /* A detector's raw output to a table of boxes. Each candidate takes its best class. Those that
- * score enough are sorted, and a box is left out if it overlaps a better one that was kept. */
+ * score enough are sorted, and a box is left out if it overlaps a better one that was kept.
+ * Numbers that cannot be what the codings say leave the table empty, with a sign of the flaw. */
 #ifndef SG_KERNELS_DETECT_H
 #define SG_KERNELS_DETECT_H
+
+#include <float.h>
 
 #include "kernels/floats.h"
 
@@ -28,15 +31,29 @@ typedef enum SgScoreCoding {
     SG_SCORE_OBJECTNESS, /* the same, times the number that follows the box */
     SG_SCORE_SIGMOID,    /* logits */
     SG_SCORE_SOFTMAX,    /* logits, with one more after the classes that stands for none */
-    SG_SCORE_AND_CLASS,  /* the score, and then the class itself */
+    SG_SCORE_AND_CLASS,  /* one score, which is -1 in padding, and the class itself */
 } SgScoreCoding;
 
 enum {
     SG_FINEST_CELL = 8 /* each further grid has cells of twice the size */
 };
 
+/* Whether three or four of YOLO's grids have so many cells. */
+static inline bool sg_cells_fill_grids(int64_t cells, int width, int height)
+{
+    for (int grid = 0, cell = SG_FINEST_CELL; grid < 4; grid++, cell *= 2) {
+        cells -= (int64_t)sg_div_up(width, cell) * sg_div_up(height, cell);
+        if (grid >= 2 && !cells)
+            return true;
+    }
+    return false;
+}
+
 typedef struct SgDetect {
     SgCandidateNumbers boxes, scores;
+    SgCandidateNumbers class_numbers; /* for SG_SCORE_AND_CLASS */
+    int class_bytes;                  /* of each of those, if they are integers */
+    bool names_image;                 /* a box follows its image's number, and only 0 is ours */
     int candidates;
     int first_class, classes; /* those from the first up to `classes` count */
     SgBoxCoding box_coding;
@@ -44,12 +61,25 @@ typedef struct SgDetect {
     int input_width, input_height; /* of the network, for its grids */
     float x, y, scale_x, scale_y;  /* from the boxes' units to the table's */
     float clip_width, clip_height; /* 0 leaves the boxes whole */
+    /* In the boxes' units, or 0: no box reaches this far, or lies wholly this near the origin. */
+    float too_far, too_near;
     float min_score;
     bool suppresses, across_classes;
     float overlap;
     int most_rows;
     SgTableCounts *table;
 } SgDetect;
+
+/* An empty table with this `found` has a flawed SgCandidate in the place of its first row. */
+#define SG_DETECT_FLAWED UINT32_C(0x80000000)
+
+/* In place of a class. The candidate then has the model's own box, and for a score the number at
+ * fault. */
+typedef enum SgFlaw {
+    SG_FLAW_SCORE = -1,
+    SG_FLAW_CLASS = -2,
+    SG_FLAW_BOX = -3,
+} SgFlaw;
 
 /* A candidate that scored enough, in the table's units. */
 typedef struct SgCandidate {
@@ -62,33 +92,56 @@ typedef struct SgBestClass {
     int number;
 } SgBestClass;
 
+SG_INLINE float sg_lesser(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+SG_INLINE float sg_greater(float a, float b)
+{
+    return a > b ? a : b;
+}
+
 SG_INLINE float sg_candidate_number(const SgCandidateNumbers *numbers, int candidate, int n)
 {
     return sg_float_at(numbers->floats, numbers->first + candidate * numbers->next_candidate +
                                             n * numbers->next_number);
 }
 
-/* Among every `step`th class from `first`. Of equal ones the first wins, and NaN never does. */
+SG_INLINE bool sg_scores_are_logits(const SgDetect *args)
+{
+    return args->score_coding == SG_SCORE_SIGMOID || args->score_coding == SG_SCORE_SOFTMAX;
+}
+
+/* Among every `step`th class from `first`. Of equal ones the first wins. NaN, or a number that is
+ * too low for a score, counts as infinite. */
 SG_INLINE SgBestClass sg_best_class(const SgDetect *args, int candidate, int first, int step)
 {
+    const float lowest = sg_scores_are_logits(args)                 ? -__builtin_inff()
+                         : args->score_coding == SG_SCORE_AND_CLASS ? -1
+                                                                    : -SG_SLACK;
     SgBestClass best = { -__builtin_inff(), first };
 #ifdef __CUDA_ARCH__
 #pragma unroll 5
 #endif
     for (int number = first; number < args->classes; number += step) {
-        const float value = sg_candidate_number(&args->scores, candidate, number);
+        const float given = sg_candidate_number(&args->scores, candidate, number),
+                    value = given >= lowest ? given : __builtin_inff();
         if (value > best.value)
             best.value = value, best.number = number;
     }
     return best;
 }
 
-SG_INLINE float sg_candidate_score(const SgDetect *args, int candidate, float best)
+SG_INLINE float sg_objectness(const SgDetect *args, int candidate)
 {
-    if (args->score_coding == SG_SCORE_OBJECTNESS) {
-        const float objectness = sg_candidate_number(&args->boxes, candidate, 4);
-        return objectness >= args->min_score ? objectness * best : 0;
-    }
+    return args->score_coding == SG_SCORE_OBJECTNESS
+               ? sg_candidate_number(&args->boxes, candidate, 4)
+               : 1;
+}
+
+SG_INLINE float sg_class_score(const SgDetect *args, int candidate, float best)
+{
     if (args->score_coding == SG_SCORE_SOFTMAX) {
         float sum = 0;
         for (int number = 0; number <= args->classes; number++)
@@ -96,6 +149,15 @@ SG_INLINE float sg_candidate_score(const SgDetect *args, int candidate, float be
         return best > -__builtin_inff() ? 1 / sum : 0;
     }
     return args->score_coding == SG_SCORE_SIGMOID ? sg_sigmoid(best) : best;
+}
+
+SG_INLINE float sg_stated_class(const SgDetect *args, int candidate)
+{
+    const SgCandidateNumbers *numbers = &args->class_numbers;
+    if (!args->class_bytes)
+        return sg_candidate_number(numbers, candidate, 0);
+    const ptrdiff_t low_half = (ptrdiff_t)candidate * args->class_bytes / 4;
+    return (float)((const int32_t *)numbers->floats.items)[low_half];
 }
 
 /* From SG_BOX_CELL to SG_BOX_CENTRE. The grids follow one another, each row by row. */
@@ -122,23 +184,35 @@ SG_INLINE bool sg_candidate_is_visible(const SgDetect *args, const SgCandidate *
                                       box->bottom > 0 && box->top < args->clip_height));
 }
 
-/* Returns the key to sort the candidate by, or 0 if it does not count. A key is larger for a higher
- * score, and then for an earlier candidate. */
-SG_INLINE uint64_t sg_candidate_decode(SgCandidate *out, const SgDetect *args, int index,
-                                       SgBestClass best)
+SG_INLINE bool sg_box_is_possible(const SgDetect *args, const float box[4])
 {
-    const float score = sg_candidate_score(args, index, best.value);
-    if (!(score >= args->min_score && score > 0 && score < __builtin_inff()))
-        return 0;
-    if (args->score_coding == SG_SCORE_AND_CLASS) {
-        const float number = sg_candidate_number(&args->scores, index, 1);
-        if (!(number >= 0 && number < 1e9F))
-            return 0;
-        best.number = (int)__builtin_rintf(number);
-    }
-    float box[4];
+    float reach = 0;
     for (int i = 0; i < 4; i++)
-        box[i] = sg_candidate_number(&args->boxes, index, i);
+        reach = sg_greater(__builtin_fabsf(box[i]), reach);
+    return box[2] >= box[0] && box[3] >= box[1] && (args->too_far == 0 || reach < args->too_far) &&
+           (reach == 0 || reach >= args->too_near);
+}
+
+/* A key is larger for a higher score, and then for an earlier candidate. */
+SG_INLINE uint64_t sg_candidate_key(float score, int index)
+{
+    return (uint64_t)sg_bits_of(score) << 32 | (uint32_t)~index;
+}
+
+/* `out` has the model's box already. A flaw sorts before any score. */
+SG_INLINE uint64_t sg_candidate_blame(SgCandidate *out, int index, SgFlaw flaw, float number)
+{
+    out->score = number;
+    out->class_number = flaw;
+    return sg_candidate_key(__builtin_inff(), index);
+}
+
+/* `out` has the model's box and the candidate's score, and gets the table's box. */
+SG_INLINE uint64_t sg_candidate_place(SgCandidate *out, const SgDetect *args, int index)
+{
+    float box[4] = { out->left, out->top, out->right, out->bottom };
+    if (!(__builtin_fabsf(box[0] + box[1] + box[2] + box[3]) < __builtin_inff()))
+        return sg_candidate_blame(out, index, SG_FLAW_BOX, out->score);
     if (args->box_coding == SG_BOX_CELL)
         sg_box_from_cell(box, args, index);
     for (int i = 0; i < 2 && args->box_coding != SG_BOX_CORNERS; i++) {
@@ -146,31 +220,57 @@ SG_INLINE uint64_t sg_candidate_decode(SgCandidate *out, const SgDetect *args, i
         box[i] = centre - half;
         box[i + 2] = centre + half;
     }
-    const SgCandidate decoded = { args->x + box[0] * args->scale_x,
-                                  args->y + box[1] * args->scale_y,
-                                  args->x + box[2] * args->scale_x,
-                                  args->y + box[3] * args->scale_y,
-                                  score,
-                                  best.number };
-    *out = decoded;
-    return sg_candidate_is_visible(args, &decoded)
-               ? (uint64_t)sg_bits_of(score) << 32 | (uint32_t)~index
-               : 0;
+    /* A sound model may draw any box for a candidate that it does not believe in. */
+    if (!sg_box_is_possible(args, box))
+        return out->score < 0.5F ? 0 : sg_candidate_blame(out, index, SG_FLAW_BOX, out->score);
+    out->left = args->x + box[0] * args->scale_x;
+    out->top = args->y + box[1] * args->scale_y;
+    out->right = args->x + box[2] * args->scale_x;
+    out->bottom = args->y + box[3] * args->scale_y;
+    return sg_candidate_is_visible(args, out) ? sg_candidate_key(out->score, index) : 0;
+}
+
+/* Returns the key to sort the candidate by, or 0 if it does not count. */
+SG_INLINE uint64_t sg_candidate_decode(SgCandidate *out, const SgDetect *args, int index,
+                                       SgBestClass best)
+{
+    const float objectness = sg_objectness(args, index);
+    const bool stated = args->score_coding == SG_SCORE_AND_CLASS;
+    if ((objectness < args->min_score && sg_is_probability(objectness)) ||
+        (args->names_image && sg_candidate_number(&args->boxes, index, -1) != 0))
+        return 0;
+    const float highest = sg_scores_are_logits(args) ? FLT_MAX : 1 + SG_SLACK,
+                score = objectness * sg_class_score(args, index, best.value),
+                number = stated && score > 0 ? sg_stated_class(args, index) : (float)best.number;
+    const bool is_whole = number >= 0 && number < 1e9F &&
+                          __builtin_fabsf(number - __builtin_rintf(number)) <= SG_SLACK;
+    const bool is_sound = sg_is_probability(objectness) && best.value <= highest;
+    if (is_sound && is_whole && !(score >= args->min_score && score > 0))
+        return 0;
+    out->left = sg_candidate_number(&args->boxes, index, 0);
+    out->top = sg_candidate_number(&args->boxes, index, 1);
+    out->right = sg_candidate_number(&args->boxes, index, 2);
+    out->bottom = sg_candidate_number(&args->boxes, index, 3);
+    if (!is_sound)
+        return sg_candidate_blame(out, index, SG_FLAW_SCORE,
+                                  sg_is_probability(objectness)
+                                      ? sg_candidate_number(&args->scores, index, best.number)
+                                      : objectness);
+    if (!is_whole)
+        return sg_candidate_blame(out, index, SG_FLAW_CLASS, number);
+    out->score = score;
+    out->class_number = (int32_t)__builtin_rintf(number);
+    return sg_candidate_place(out, args, index);
+}
+
+SG_INLINE bool sg_key_is_flawed(uint64_t key)
+{
+    return key >> 32 == sg_bits_of(__builtin_inff());
 }
 
 SG_INLINE int sg_key_candidate(uint64_t key)
 {
     return (int)~(uint32_t)key;
-}
-
-SG_INLINE float sg_lesser(float a, float b)
-{
-    return a < b ? a : b;
-}
-
-SG_INLINE float sg_greater(float a, float b)
-{
-    return a > b ? a : b;
 }
 
 SG_INLINE bool sg_candidate_hides(const SgDetect *args, const SgCandidate *a, const SgCandidate *b)
@@ -202,6 +302,13 @@ SG_INLINE void sg_detections_finish(const SgDetect *args, int found)
 {
     args->table->count = (uint32_t)sg_min(found, args->most_rows);
     args->table->found = (uint32_t)found;
+}
+
+SG_INLINE void sg_detections_refuse(const SgDetect *args, SgCandidate flawed)
+{
+    args->table->count = 0;
+    args->table->found = SG_DETECT_FLAWED;
+    *(SgCandidate *)(args->table + 1) = flawed;
 }
 
 typedef struct SgDetectScratch {

@@ -99,3 +99,20 @@ void SG_THIS_VERSION(sg_segment_rows)(const void *opaque, SgRange range)
         }
     }
 }
+
+void SG_THIS_VERSION(sg_find_ranges)(const SgSegment *args, SgTableCounts *table)
+{
+    const ptrdiff_t span = (ptrdiff_t)args->x.length * args->y.length * args->next_pixel;
+    table->count = table->found = (uint32_t)sg_scored_classes(args);
+    for (int number = 0; number < sg_scored_classes(args); number++) {
+        const ptrdiff_t first = (ptrdiff_t)number * args->next_class;
+        int32_t low = INT32_MAX, high = INT32_MIN;
+        /* The usual case is spelt out, so that it is vectorised. */
+        if (args->next_pixel == 1 && !args->map.half)
+            sg_widen_range(&low, &high, (SgFloats){ args->map.items, false }, first, first + span,
+                           1);
+        else
+            sg_widen_range(&low, &high, args->map, first, first + span, args->next_pixel);
+        sg_range_store(table, number, low, high);
+    }
+}

@@ -46,3 +46,33 @@ int sg_segment_cuda(const SgSegment *args, void *stream)
     return launch(segment, grid_of(args->mask.width, LANES, args->mask.height, WARPS),
                   dim3(LANES, WARPS), 0, stream, *args);
 }
+
+/* A block takes one class. */
+static __global__ void __launch_bounds__(LANES *LANES)
+    find_ranges(const __grid_constant__ SgSegment args, SgTableCounts *table)
+{
+    __shared__ int32_t block_low, block_high;
+    const int classes = sg_scored_classes(&args), number = blockIdx.x;
+    if (threadIdx.x == 0) {
+        block_low = INT32_MAX, block_high = INT32_MIN;
+        if (number == 0)
+            table->count = table->found = classes;
+    }
+    if (number >= classes)
+        return;
+    __syncthreads();
+    const ptrdiff_t first = ptrdiff_t(number) * args.next_class, step = args.next_pixel;
+    int32_t low = INT32_MAX, high = INT32_MIN;
+    sg_widen_range(&low, &high, args.map, first + threadIdx.x * step,
+                   first + step * args.x.length * args.y.length, step * LANES * LANES);
+    atomicMin(&block_low, low);
+    atomicMax(&block_high, high);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        sg_range_store(table, number, block_low, block_high);
+}
+
+int sg_find_ranges_cuda(const SgSegment *args, SgTableCounts *table, void *stream)
+{
+    return launch(find_ranges, args->classes, LANES * LANES, 0, stream, *args, table);
+}

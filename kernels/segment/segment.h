@@ -23,6 +23,44 @@ typedef struct SgSegment {
     SgPlane mask;
 } SgSegment;
 
+/* The extremes of one class's scores. If there is a NaN, one of them is NaN. */
+typedef struct SgScoreRange {
+    int32_t class_number;
+    float low, high;
+} SgScoreRange;
+
+/* Between a float's bits and an integer of the same order, either way. NaN lies beyond infinity. */
+SG_INLINE int32_t sg_ordered_bits(int32_t bits)
+{
+    return bits < 0 ? bits ^ INT32_MAX : bits;
+}
+
+/* Widens `low` and `high`, which are ordered bits. */
+SG_INLINE void sg_widen_range(int32_t *low, int32_t *high, SgFloats map, ptrdiff_t first,
+                              ptrdiff_t end, ptrdiff_t step)
+{
+    int32_t least = *low, most = *high;
+    for (ptrdiff_t at = first; at < end; at += step) {
+        const int32_t bits = sg_ordered_bits((int32_t)sg_bits_of(sg_float_at(map, at)));
+        least = sg_min(least, bits);
+        most = sg_max(most, bits);
+    }
+    *low = least, *high = most;
+}
+
+SG_INLINE void sg_range_store(SgTableCounts *table, int number, int32_t low, int32_t high)
+{
+    const SgScoreRange range = { number, sg_float_of((uint32_t)sg_ordered_bits(low)),
+                                 sg_float_of((uint32_t)sg_ordered_bits(high)) };
+    ((SgScoreRange *)(table + 1))[number] = range;
+}
+
+/* A map of whole numbers has no scores. */
+SG_INLINE int sg_scored_classes(const SgSegment *args)
+{
+    return args->class_bytes ? 0 : args->classes;
+}
+
 typedef struct SgMapTaps {
     int first, last, nearest;
     float part;  /* of the way to `last` */
@@ -76,5 +114,10 @@ static inline size_t sg_segment_scratch_bytes(int width, int classes)
 
 SG_VERSIONS(SgRowKernel, sg_segment_rows);
 SG_KERNEL int sg_segment_cuda(const SgSegment *args, void *stream);
+
+/* Fills a table with an SgScoreRange for each class. */
+typedef void SgRangesFunction(const SgSegment *args, SgTableCounts *table);
+SG_VERSIONS(SgRangesFunction, sg_find_ranges);
+SG_KERNEL int sg_find_ranges_cuda(const SgSegment *args, SgTableCounts *table, void *stream);
 
 #endif

@@ -10,6 +10,10 @@ typedef struct Params {
     int classes;
 } Params;
 
+enum {
+    SOFTMAX = 1 /* among the params */
+};
+
 typedef struct Guess {
     int32_t class_number;
     float score;
@@ -41,8 +45,26 @@ static SgStatus configure(SgSetup *setup)
                             "it needs f32 or f16 [1, classes], but the model gives %s; wire a "
                             "classifier's output, or use detect or segment",
                             sg_tensor_text(type).text);
+    if (!sg_is_given(setup, SOFTMAX))
+        params->softmax = type->scores == SG_SCORES_FOR_SOFTMAX;
+    if (params->softmax && type->scores == SG_SCORES_PROBABILITIES)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "the model gives probabilities already; leave softmax to the model");
     setup->out[0].height = sg_min(params->top, params->classes);
     return sg_labels_attach(setup, &row, (SgClasses){ params->classes, false, type->labels });
+}
+
+/* A logit may be minus infinity, for a class that is ruled out. */
+static SgStatus check_scores(SgFloats scores, int classes, bool probabilities, SgError *error)
+{
+    for (int number = 0; number < classes; number++) {
+        const float score = sg_float_at(scores, number);
+        if (probabilities ? !sg_is_probability(score) : !(score < INFINITY))
+            return sg_error_set(error, SG_ERROR_GRAPH,
+                                "the model gives a %s of %.4g; check its preset, or its input",
+                                probabilities ? "probability" : "score", (double)score);
+    }
+    return SG_OK;
 }
 
 /* Of equal scores the first class wins. Returns how many there are, which leaves out any that is
@@ -76,8 +98,10 @@ static void apply_softmax(Guess *best, int count, SgFloats scores, int classes)
 static SgStatus run_cpu(const SgJob *job)
 {
     const Params *params = job->params;
-    const SgFloats scores = { job->in[0]->data[0],
-                              sg_tensor_type(&job->in[0]->shape)->item == SG_ITEM_F16 };
+    const SgTensorType *type = sg_tensor_type(&job->in[0]->shape);
+    const SgFloats scores = { job->in[0]->data[0], type->item == SG_ITEM_F16 };
+    SG_TRY(
+        check_scores(scores, params->classes, type->scores == SG_SCORES_PROBABILITIES, job->error));
     SgTableHeader *table = (SgTableHeader *)job->out[0]->data[0];
     Guess *best = (Guess *)(table + 1);
     const int count = find_best(best, job->out[0]->shape.height, scores, params->classes);
@@ -96,8 +120,9 @@ static const SgPort outputs[] = {
 static const SgParam params[] = {
     { PARAM("top", INT, top), .initial = "5", .min = 1, .max = 1 << 16,
       .help = "How many classes to give" },
-    { PARAM("softmax", BOOL, softmax), .initial = "false",
-      .help = "Turns logits into probabilities; otherwise the scores are the model's own" },
+    [SOFTMAX] = { PARAM("softmax", BOOL, softmax), .initial = "false",
+                  .help = "Turns logits into probabilities; otherwise the scores are the model's "
+                          "own. A preset sets it" },
     { PARAM("labels", STRING, labels), .initial = "",
       .help =
           "A text file with a line for each class; without one, the model's own names are used" },

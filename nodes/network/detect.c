@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "nodes/network/detect_layouts.h"
 #include "nodes/network/labels.h"
 
@@ -20,7 +22,14 @@ typedef struct Params {
 enum {
     BOXES,
     SCORES,
+    CLASSES,
 };
+
+enum {
+    SOFTMAX = 7 /* among the params */
+};
+
+_Static_assert(SG_DETECT_FLAWED == SG_TABLE_MAY_LACK_ROWS, "readers on the GPU count no rows");
 
 static const SgColumn columns[] = {
     { "x", SG_COLUMN_FLOAT, .offset = offsetof(SgDetection, x) },
@@ -37,14 +46,35 @@ static SgStatus open_detect(SgNode *node, SgError *error)
     return sg_labels_open(node, ((const Params *)node->params)->labels, error);
 }
 
+static SgStatus settle_softmax(Params *params, const SgSetup *setup)
+{
+    const SgScores scores = sg_tensor_type(setup->in[BOXES])->scores;
+    const bool needs_it = scores == SG_SCORES_FOR_SOFTMAX;
+    if (!setup->in[SCORES] || !(needs_it || scores == SG_SCORES_FOR_SIGMOID))
+        return SG_OK;
+    if (sg_is_given(setup, SOFTMAX) && params->softmax != needs_it)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "the model's logits are for a %s; leave softmax to the model",
+                            needs_it ? "softmax" : "sigmoid");
+    params->softmax = needs_it;
+    return SG_OK;
+}
+
+static const SgTensorType *type_if_wired(const SgShape *shape)
+{
+    return shape ? sg_tensor_type(shape) : NULL;
+}
+
 static SgStatus configure(SgSetup *setup)
 {
     Params *params = setup->params;
     SgDetect *args = &params->args;
+    SG_TRY(settle_softmax(params, setup));
     const SgDetectorOutput output = { sg_tensor_type(setup->in[BOXES]),
-                                      setup->in[SCORES] ? sg_tensor_type(setup->in[SCORES]) : NULL,
-                                      setup->in_place[BOXES], params->softmax };
-    SG_TRY(sg_detect_layout_apply(args, params->layout, &output, setup->error));
+                                      type_if_wired(setup->in[SCORES]),
+                                      type_if_wired(setup->in[CLASSES]), setup->in_place[BOXES],
+                                      params->softmax };
+    SG_TRY(sg_detect_layout_apply(args, &params->layout, &output, setup->error));
     if (params->clip) {
         args->clip_width = (float)output.place->width;
         args->clip_height = (float)output.place->height;
@@ -65,11 +95,32 @@ static SgStatus run(const SgJob *job)
     SgDetect args = ((const Params *)job->params)->args;
     args.boxes.floats.items = job->in[BOXES]->data[0];
     args.scores.floats.items = job->in[job->in[SCORES] ? SCORES : BOXES]->data[0];
+    args.class_numbers.floats.items = job->in[job->in[CLASSES] ? CLASSES : BOXES]->data[0];
     args.table = (SgTableCounts *)job->out[0]->data[0];
     if (sg_is_cuda(job))
         return LAUNCH(job, sg_find_boxes_cuda(&args, job->scratch, job->stream));
     SG_PICK(sg_isa_of(job), sg_find_boxes)(&args, job->scratch);
     return SG_OK;
+}
+
+static SgStatus check(const void *opaque, const SgView *table, SgError *error)
+{
+    const Params *params = opaque;
+    const SgTableHeader *header = (const SgTableHeader *)table->data[0];
+    if (header->found != SG_DETECT_FLAWED)
+        return SG_OK;
+    const SgCandidate *flawed = (const SgCandidate *)(header + 1);
+    char flaw[100];
+    if (flawed->class_number == SG_FLAW_BOX)
+        snprintf(flaw, sizeof(flaw), "a box of [%.4g, %.4g, %.4g, %.4g]", (double)flawed->left,
+                 (double)flawed->top, (double)flawed->right, (double)flawed->bottom);
+    else
+        snprintf(flaw, sizeof(flaw), "a %s of %.4g",
+                 flawed->class_number == SG_FLAW_CLASS ? "class" : "score", (double)flawed->score);
+    return sg_error_set(error, SG_ERROR_GRAPH,
+                        "the model gives %s, which cannot be in the layout %s; check the model's "
+                        "preset, or its layout and input",
+                        flaw, sg_detect_layout_names[params->layout]);
 }
 
 static const SgPort inputs[] = {
@@ -78,13 +129,18 @@ static const SgPort inputs[] = {
                  .formats = FORMAT(TENSOR),
                  .flags = SG_PORT_OPTIONAL,
                  .help = "Its other output, if it gives the scores apart from the boxes" },
+    [CLASSES] = { .name = "classes",
+                  .formats = FORMAT(TENSOR),
+                  .flags = SG_PORT_OPTIONAL,
+                  .help = "A third, if it gives one score and one class for each box" },
 };
 static const SgPort outputs[] = {
     { .name = "boxes",
       .formats = FORMAT(TABLE),
       .flags = SG_PORT_MAY_OVERFLOW,
       .help = "x, y, width, height, score and class, best first, in the pixels of the image that "
-              "the tensor node read" },
+              "the tensor node read",
+      .check = check },
 };
 static const char *const acrosses[] = {
     [ACROSS_AUTO] = "auto", [ACROSS_YES] = "true", [ACROSS_NO] = "false", NULL
@@ -92,7 +148,7 @@ static const char *const acrosses[] = {
 static const SgParam params[] = {
     { PARAM("layout", CHOICE, layout), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = sg_detect_layout_names,
-      .help = "How the model lays out its boxes; auto needs its metadata to say" },
+      .help = "How the model lays out its boxes; auto needs its metadata or a preset to say" },
     { PARAM("min-score", FLOAT, min_score), .initial = "0.25", .min = 0, .max = 1,
       .help = "Boxes that score less are left out" },
     { PARAM("overlap", FLOAT, overlap), .initial = "0.45", .min = 0, .max = 1,
@@ -108,9 +164,10 @@ static const SgParam params[] = {
               "each family's own demo" },
     { PARAM("clip", BOOL, clip), .initial = "true",
       .help = "Cuts boxes at the edges of the image" },
-    { PARAM("softmax", BOOL, softmax), .flags = SG_PARAM_FIXED, .initial = "false",
-      .help = "For detr: the logits end with one for no object, as the original DETR's do; "
-              "otherwise each goes through a sigmoid" },
+    [SOFTMAX] = { PARAM("softmax", BOOL, softmax), .flags = SG_PARAM_FIXED, .initial = "false",
+                  .help =
+                      "For detr: the logits end with one for no object, as the original DETR's do; "
+                      "otherwise each goes through a sigmoid. A preset sets it" },
 };
 
 const SgNodeType sg_node_detect = {

@@ -32,8 +32,20 @@ static const char *const precisions[] = {
 static const char *const replays[] = {
     [SG_REPLAY_AUTO] = "auto", [SG_REPLAY_YES] = "true", [SG_REPLAY_NO] = "false", NULL
 };
+static const char *const assumptions[] = { [SG_ASSUME_NOTHING] = "nothing",
+                                           [SG_ASSUME_YOLO] = "yolo",
+                                           [SG_ASSUME_IMAGENET] = "imagenet",
+                                           NULL };
 static const SgParam params[] = {
     { PARAM("model", STRING, model), .initial = "", .help = "An .onnx file" },
+    { PARAM("preset", CHOICE, preset), .flags = SG_PARAM_FIXED, .initial = "auto",
+      .choices = sg_preset_names,
+      .help = "The model's family, which sets up the nodes before and after it; auto is what its "
+              "metadata says" },
+    { PARAM("assume", CHOICE, assume), .flags = SG_PARAM_FIXED, .initial = "nothing",
+      .choices = assumptions,
+      .help = "For a model of no known family: yolo tells YOLOX by its output, and gives others a "
+              "YOLO's input but no layout. Params that are set go before it" },
     { PARAM("provider", CHOICE, provider), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = providers,
       .help =

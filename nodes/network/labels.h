@@ -1,4 +1,5 @@
-/* The names of a model's classes: from a file with one to a line, or else from the model. */
+/* The names of a model's classes: from a file with one to a line, perhaps numbered, or else from
+ * the model. */
 #ifndef SG_NETWORK_LABELS_H
 #define SG_NETWORK_LABELS_H
 

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "kernels/segment/segment.h"
+#include "nodes/network/presets.h"
 #include "nodes/support/nodes.h"
 
 typedef enum Layout {
@@ -15,7 +16,20 @@ typedef struct Params {
     bool logits;
     Layout layout;
     SgSegment args; /* all but its pointers */
+    bool needs_probabilities;
 } Params;
+
+enum {
+    MASK,
+    RANGES,
+};
+
+static const SgColumn columns[] = {
+    { "class", SG_COLUMN_INT32, .offset = offsetof(SgScoreRange, class_number) },
+    { "low", SG_COLUMN_FLOAT, .offset = offsetof(SgScoreRange, low) },
+    { "high", SG_COLUMN_FLOAT, .offset = offsetof(SgScoreRange, high) },
+};
+static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgScoreRange) };
 
 /* Whether a map of this size has the proportions of the network's input, give or take a pixel. */
 static bool has_proportions(const SgPlace *place, int64_t height, int64_t width)
@@ -98,6 +112,15 @@ static SgStatus configure(SgSetup *setup)
 {
     Params *params = setup->params;
     SgSegment *args = &params->args;
+    const SgTensorType *type = sg_tensor_type(setup->in[0]);
+    if (sg_layout_named(type->layout) && !type->is_assumed)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "the model gives boxes, and no map of the whole picture; use detect");
+    if (params->logits && type->scores == SG_SCORES_PROBABILITIES)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "the model gives probabilities already; leave logits to the model");
+    params->needs_probabilities =
+        type->scores == SG_SCORES_PROBABILITIES || (params->min_score > 0 && !params->logits);
     SG_TRY(read_map(params, setup));
     SG_TRY(choose_rule(params, setup->error));
     SgPlace place = *setup->in_place[0];
@@ -105,7 +128,9 @@ static SgStatus configure(SgSetup *setup)
         sg_place_derive(&place, args->x.length, args->y.length, (SgTransform){ 0, 0, 1, 1 });
     place_axis(&args->x, place.fitted_width, place.from_fitted.x, place.from_fitted.scale_x);
     place_axis(&args->y, place.fitted_height, place.from_fitted.y, place.from_fitted.scale_y);
-    setup->out[0] =
+    setup->out[RANGES] =
+        (SgShape){ .format = SG_FORMAT_TABLE, .height = args->classes, .row = &row };
+    setup->out[MASK] =
         (SgShape){ .format = SG_FORMAT_GRAY8, .width = place.width, .height = place.height };
     sg_ask_range_scratch(setup, sg_segment_scratch_bytes(place.width, args->classes));
     return SG_OK;
@@ -115,8 +140,33 @@ static SgStatus run(const SgJob *job)
 {
     SgSegment args = ((const Params *)job->params)->args;
     args.map.items = job->in[0]->data[0];
-    args.mask = sg_plane_of(job->out[0]);
+    args.mask = sg_plane_of(job->out[MASK]);
+    SgTableCounts *ranges = (SgTableCounts *)job->out[RANGES]->data[0];
+    if (sg_is_cuda(job))
+        SG_TRY(LAUNCH(job, sg_find_ranges_cuda(&args, ranges, job->stream)));
+    else
+        SG_PICK(sg_isa_of(job), sg_find_ranges)(&args, ranges);
     return RUN_KERNEL(job, sg_segment, &args, args.mask);
+}
+
+static SgStatus check(const void *opaque, const SgView *table, SgError *error)
+{
+    const Params *params = opaque;
+    const SgRows rows = sg_view_rows(table);
+    const SgScoreRange *ranges = (const SgScoreRange *)rows.data;
+    for (const SgScoreRange *range = ranges; range < ranges + rows.count; range++) {
+        if (isnan(range->low) || !(range->high < INFINITY))
+            return sg_error_set(
+                error, SG_ERROR_GRAPH,
+                "the model gives a score that is not a number; check its preset, or its input");
+        if (params->needs_probabilities &&
+            !(sg_is_probability(range->low) && sg_is_probability(range->high)))
+            return sg_error_set(error, SG_ERROR_GRAPH,
+                                "the model gives scores from %.4g to %.4g, which are no "
+                                "probabilities; set logits, or check its preset",
+                                (double)range->low, (double)range->high);
+    }
+    return SG_OK;
 }
 
 static const SgPort inputs[] = {
@@ -125,9 +175,14 @@ static const SgPort inputs[] = {
       .help = "A segmenter's output: a map of scores for each class, or one map of classes" },
 };
 static const SgPort outputs[] = {
-    { .name = "mask",
-      .formats = FORMAT(GRAY8),
-      .help = "255 or 0, at the size of the image that the tensor node read" },
+    [MASK] = { .name = "mask",
+               .formats = FORMAT(GRAY8),
+               .help = "255 or 0, at the size of the image that the tensor node read" },
+    [RANGES] = { .name = "ranges",
+                 .formats = FORMAT(TABLE),
+                 .flags = SG_PORT_STORED_ONCE,
+                 .help = "class, low and high: the extremes of the model's scores for each class",
+                 .check = check },
 };
 static const char *const layouts[] = {
     [LAYOUT_AUTO] = "auto", [LAYOUT_NCHW] = "nchw", [LAYOUT_NHWC] = "nhwc", NULL

@@ -1,19 +1,8 @@
 #include <math.h>
 
-#include "kernels/tensor/tensor.h"
+#include "nodes/network/recipe.h"
 #include "nodes/pixel/to_8bit.h"
 #include "nodes/support/pixels.h"
-
-typedef enum Fit {
-    FIT_STRETCH,
-    FIT_LETTERBOX,
-    FIT_CROP,
-} Fit;
-
-typedef enum Align {
-    ALIGN_CENTER,
-    ALIGN_TOP_LEFT,
-} Align;
 
 typedef enum Layout {
     LAYOUT_AUTO,
@@ -31,12 +20,7 @@ typedef enum Dtype {
 /* configure() fills in whatever was left to the model. */
 typedef struct Params {
     int width, height;
-    Fit fit;
-    Align align;
-    int pad;
-    SgTensorOrder order;
-    double scale;
-    SgNumbers mean, std;
+    SgRecipe recipe;
     Layout layout;
     Dtype dtype;
     int resized_width, resized_height, left, top;
@@ -47,9 +31,9 @@ static bool is_channel_count(int64_t dim)
     return dim == 1 || dim == 3;
 }
 
-/* `wish` is what the model that reads the tensor takes, or NULL. */
-static void follow_model(Params *params, const SgTensorType *wish)
+static SgStatus follow_model(Params *params, const SgSetup *setup)
 {
+    const SgTensorType *wish = setup->wish[0];
     if (!params->dtype)
         params->dtype = wish && wish->item == SG_ITEM_F16  ? DTYPE_F16
                         : wish && wish->item == SG_ITEM_U8 ? DTYPE_U8
@@ -63,6 +47,7 @@ static void follow_model(Params *params, const SgTensorType *wish)
         params->height = (int)size[0];
     if (!params->width && size[1] > 0 && size[1] <= SG_MAX_IMAGE_SIDE)
         params->width = (int)size[1];
+    return sg_recipe_settle(&params->recipe, dims[params->layout == LAYOUT_NHWC ? 3 : 1], setup);
 }
 
 static double scaled(int length, double ratio)
@@ -78,8 +63,8 @@ static SgStatus fit_image(Params *params, const SgShape *image, SgError *error)
         params->width = image->width, params->height = image->height;
     double across = (double)params->width / image->width,
            down = (double)params->height / image->height;
-    if (params->fit != FIT_STRETCH)
-        across = down = params->fit == FIT_CROP ? fmax(across, down) : fmin(across, down);
+    if (params->recipe.fit != SG_FIT_STRETCH)
+        across = down = params->recipe.fit == SG_FIT_CROP ? fmax(across, down) : fmin(across, down);
     const double width = scaled(image->width, across), height = scaled(image->height, down);
     if (fmax(width, height) > 1 << 30)
         return sg_error_set(error, SG_ERROR_GRAPH,
@@ -87,7 +72,7 @@ static SgStatus fit_image(Params *params, const SgShape *image, SgError *error)
                             image->width, image->height);
     params->resized_width = (int)width;
     params->resized_height = (int)height;
-    if (params->align == ALIGN_CENTER) {
+    if (params->recipe.align == SG_ALIGN_CENTER) {
         params->left = (params->width - params->resized_width) / 2;
         params->top = (params->height - params->resized_height) / 2;
     }
@@ -96,12 +81,12 @@ static SgStatus fit_image(Params *params, const SgShape *image, SgError *error)
 
 static SgStatus check_normalising(const Params *params, int channels, SgError *error)
 {
-    if ((params->mean.count != 1 && params->mean.count != channels) ||
-        (params->std.count != 1 && params->std.count != channels))
+    if ((params->recipe.mean.count != 1 && params->recipe.mean.count != channels) ||
+        (params->recipe.std.count != 1 && params->recipe.std.count != channels))
         return sg_error_set(error, SG_ERROR_GRAPH, "mean and std each take one number%s",
                             channels == 1 ? " with order: gray" : ", or three");
-    for (int i = 0; i < params->std.count; i++)
-        if ((float)params->std.items[i] == 0)
+    for (int i = 0; i < params->recipe.std.count; i++)
+        if ((float)params->recipe.std.items[i] == 0)
             return sg_error_set(error, SG_ERROR_GRAPH, "std divides, so it cannot be 0");
     return SG_OK;
 }
@@ -113,12 +98,13 @@ static SgStatus configure(SgSetup *setup)
     };
     Params *params = setup->params;
     const SgShape *image = setup->in[0];
-    const int channels = params->order == SG_TENSOR_GRAY ? 1 : 3;
-    follow_model(params, setup->wish[0]);
+    SG_TRY(follow_model(params, setup));
+    const int channels = params->recipe.order == SG_TENSOR_GRAY ? 1 : 3;
     SG_TRY(fit_image(params, image, setup->error));
     SG_TRY(check_normalising(params, channels, setup->error));
     const bool nhwc = params->layout == LAYOUT_NHWC;
     SgTensorType type = { .item = items[params->dtype], .rank = 4, .dims = { 1 } };
+    type.preset = setup->wish[0] ? setup->wish[0]->preset : NULL;
     type.dims[nhwc ? 3 : 1] = channels;
     type.dims[nhwc ? 1 : 2] = params->height;
     type.dims[nhwc ? 2 : 3] = params->width;
@@ -174,15 +160,15 @@ static SgStatus run(const SgJob *job)
         .item = params->dtype == DTYPE_F32   ? SG_TENSOR_F32
                 : params->dtype == DTYPE_F16 ? SG_TENSOR_F16
                                              : SG_TENSOR_U8,
-        .order = params->order,
+        .order = params->recipe.order,
         .interleaved = params->layout == LAYOUT_NHWC,
-        .pad = params->pad,
-        .scale = (float)params->scale,
+        .pad = params->recipe.pad,
+        .scale = (float)params->recipe.scale,
     };
     describe_image(&args, job->in[0]);
     for (int i = 0; i < 3; i++) {
-        args.mean[i] = (float)params->mean.items[i % params->mean.count];
-        args.std[i] = (float)params->std.items[i % params->std.count];
+        args.mean[i] = (float)params->recipe.mean.items[i % params->recipe.mean.count];
+        args.std[i] = (float)params->recipe.std.items[i % params->recipe.std.count];
     }
     return RUN_KERNEL(job, sg_tensor, &args,
                       ((SgPlane){ .width = args.width, .height = args.height }));
@@ -198,15 +184,6 @@ static const SgPort outputs[] = {
       .formats = FORMAT(TENSOR),
       .help = "(pixel * scale - mean) / std, as a batch of one" },
 };
-static const char *const fits[] = {
-    [FIT_STRETCH] = "stretch", [FIT_LETTERBOX] = "letterbox", [FIT_CROP] = "crop", NULL
-};
-static const char *const aligns[] = {
-    [ALIGN_CENTER] = "center", [ALIGN_TOP_LEFT] = "top-left", NULL
-};
-static const char *const orders[] = {
-    [SG_TENSOR_RGB] = "rgb", [SG_TENSOR_BGR] = "bgr", [SG_TENSOR_GRAY] = "gray", NULL
-};
 static const char *const layouts[] = {
     [LAYOUT_AUTO] = "auto", [LAYOUT_NCHW] = "nchw", [LAYOUT_NHWC] = "nhwc", NULL
 };
@@ -218,20 +195,25 @@ static const SgParam params[] = {
       .max = SG_MAX_IMAGE_SIDE, .help = "0 is the model's, or else the image's" },
     { PARAM("height", INT, height), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
       .max = SG_MAX_IMAGE_SIDE, .help = "0 is the model's, or else the image's" },
-    { PARAM("fit", CHOICE, fit), .initial = "stretch", .choices = fits,
-      .help = "letterbox keeps the proportions and pads, and crop keeps them and cuts" },
-    { PARAM("align", CHOICE, align), .initial = "center", .choices = aligns,
-      .help = "Where the image lies when it is padded or cut" },
-    { PARAM("pad", INT, pad), .initial = "0", .min = 0, .max = 255,
-      .help = "The pixel value of the padding" },
-    { PARAM("order", CHOICE, order), .flags = SG_PARAM_FIXED, .initial = "rgb", .choices = orders,
-      .help = "The tensor's channels" },
-    { PARAM("scale", FLOAT, scale), .initial = "1", .min = -1e6, .max = 1e6,
-      .help = "Multiplies each pixel; 0.00392156863 is 1/255" },
-    { PARAM("mean", NUMBERS, mean), .initial = "0", .min = -1e6, .max = 1e6,
-      .help = "Subtracted next: one number, or one for each channel in the tensor's order" },
-    { PARAM("std", NUMBERS, std), .initial = "1", .min = -1e6, .max = 1e6,
-      .help = "Divides last: one number, or one for each channel" },
+    [SG_KEY_FIT] = { PARAM("fit", CHOICE, recipe.fit), .initial = "stretch",
+                     .choices = sg_fit_names,
+                     .help =
+                         "letterbox keeps the proportions and pads, and crop keeps them and cuts" },
+    [SG_KEY_ALIGN] = { PARAM("align", CHOICE, recipe.align), .initial = "center",
+                       .choices = sg_align_names,
+                       .help = "Where the image lies when it is padded or cut" },
+    [SG_KEY_PAD] = { PARAM("pad", INT, recipe.pad), .initial = "0", .min = 0, .max = 255,
+                     .help = "The pixel value of the padding" },
+    [SG_KEY_ORDER] = { PARAM("order", CHOICE, recipe.order), .flags = SG_PARAM_FIXED,
+                       .initial = "rgb", .choices = sg_order_names,
+                       .help = "The tensor's channels" },
+    [SG_KEY_SCALE] = { PARAM("scale", FLOAT, recipe.scale), .initial = "1", .min = -1e6, .max = 1e6,
+                       .help = "Multiplies each pixel; 0.00392156863 is 1/255" },
+    [SG_KEY_MEAN] = { PARAM("mean", NUMBERS, recipe.mean), .initial = "0", .min = -1e6, .max = 1e6,
+                      .help = "Subtracted next: one number, or one for each channel in the "
+                              "tensor's order" },
+    [SG_KEY_STD] = { PARAM("std", NUMBERS, recipe.std), .initial = "1", .min = -1e6, .max = 1e6,
+                     .help = "Divides last: one number, or one for each channel" },
     { PARAM("layout", CHOICE, layout), .flags = SG_PARAM_FIXED, .initial = "auto",
       .choices = layouts,
       .help = "The order of the dimensions; auto is the model's, or else nchw" },
@@ -245,7 +227,8 @@ const SgNodeType sg_node_tensor = {
     NODE_ADAPTS_DEEP_IMAGES,
     NODE_RUNS_ANYWHERE,
     .name = "tensor",
-    .help = "Resizes and normalises an image for a neural network, in one pass",
+    .help = "Resizes and normalises an image for a neural network, in one pass. The model's preset "
+            "replaces the defaults from fit to std",
     .flags = NODE_OF_KERNELS,
     .configure = configure,
     .alpha_use = sg_ignores_alpha,

@@ -45,13 +45,14 @@ def save(path, ops, inputs, outputs, constants=None, metadata=None):
     return str(Path(path).resolve())
 
 
-def always(outputs, shape=(1, 3, 64, 96), metadata=None, path="model.onnx"):
+def always(outputs, shape=(1, 3, 64, 96), metadata=None, path="model.onnx", dtype="float32"):
     """A model that gives these arrays, by their names, whatever it is shown."""
-    ops = [op("ReduceMax", "images", "most", keepdims=0), op("Mul", "most zero", "nothing")]
+    ops = [op("Cast", "images", "floats", to=1), op("ReduceMax", "floats", "most", keepdims=0),
+           op("Mul", "most zero", "nothing")]
     for name, array in outputs.items():
         ops += [op("Add", f"{name}-value nothing", f"{name}-sum"),
                 op("Cast", f"{name}-sum", name, to=TYPES[array.dtype.name])]
     constants = {f"{name}-value": np.float32(array) for name, array in outputs.items()}
-    return save(path, ops, [port("images", "float32", shape)],
+    return save(path, ops, [port("images", dtype, shape)],
                 [port(name, array.dtype, array.shape) for name, array in outputs.items()],
                 {**constants, "zero": np.zeros((), np.float32)}, metadata)

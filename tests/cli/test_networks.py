@@ -1,6 +1,5 @@
 """infer, detect, classify and segment, on small models that are built here."""
 import json
-import os
 from pathlib import Path
 
 import cv2
@@ -51,13 +50,14 @@ def detector(layout):
         "detr softmax": ([centred / size, logits], softmax(logits)[:, :-1], None),
         "detr rows": ([np.hstack([centred / size, best])], scores, None),
         "detr scores": ([np.hstack([centred / size, scores])], scores, None),
+        "yolo-nas": ([corners, scores], scores, 0.3),
         "boxes-scores": ([corners / size, scores], scores * [0, 1, 1, 1, 1], 0.3)}[layout]
     return ({name: np.float32(array[None]) for name, array in zip(["first", "second"], arrays)},
             in_picture(best_boxes(corners, scores, 0.4, overlap, layout == "yolox")))
 
 
 @pytest.mark.parametrize("layout", ["yolov5", "yolov8", "yolox", "rows", "detr", "detr softmax",
-                                    "detr rows", "detr scores", "boxes-scores"])
+                                    "detr rows", "detr scores", "boxes-scores", "yolo-nas"])
 def test_each_layout_gives_its_boxes_in_the_pictures_pixels(device, layout):
     arrays, expected = detector(layout)
     wires = {"boxes": "net.first", "scores": "net.second"} if len(arrays) == 2 else "net"
@@ -77,20 +77,6 @@ def test_half_floats_a_full_table_and_whole_boxes(device):
     assert record["overflow"]
     [record] = records(after(model, detect, "net", "last.clip=false", device=device))
     assert boxes_in(record)[:3, :2].tolist() == [[0, -40], [20, 10], [-10, 0]]
-
-
-@pytest.mark.parametrize("layout, metadata", [
-    ("yolov8", {"task": "detect", "description": "Ultralytics YOLO11n model"}),
-    ("rows", {"task": "detect", "description": "Ultralytics best model", "end2end": "True"}),
-    ("detr rows", {"task": "detect", "description": "Ultralytics rtdetr-l model"}),
-    ("yolov5", {"stride": "32"}), ("yolox", {"layout": "yolox"})])
-def test_metadata_gives_the_layout_the_size_and_the_labels(layout, metadata):
-    arrays, expected = detector(layout)
-    model = always(arrays, ("batch", 3, "height", "width"),
-                   {**metadata, "imgsz": "[64, 96]", "names": NAMES})
-    [record] = records(after(model, node("detect", min_score=0.4, overlap=0.3)))
-    np.testing.assert_allclose(boxes_in(record), expected, atol=1e-3)
-    assert {row["class"]: row["label"] for row in record["rows"]} == eval(NAMES)
 
 
 def test_labels_come_from_a_file_as_people_save_it():
@@ -141,6 +127,22 @@ def test_a_mask_has_the_pictures_size(device, kind):
     mask = np.load("mask.npy")
     assert mask.shape == (80, 240) and 0.05 < expected.mean() < 0.95
     assert np.count_nonzero(mask != 255 * expected) <= 2
+
+
+def test_scores_that_cannot_be_make_no_mask_and_no_class(device):
+    scores = np.full((1, 2, 16, 24), 0.25, np.float32)
+    scores[0, 1, 3, 5] = 60
+    options = dict(path="mask.npy", device=device)
+    done = after(always({"map": scores}), node("segment"), "net", "--tap=last.ranges", **options)
+    assert records(done)[0]["rows"] == [{"class": 0, "low": 0.25, "high": 0.25},
+                                        {"class": 1, "low": 0.25, "high": 60}]
+    assert "from 0.25 to 60, which are no probabilities; set logits" in after(
+        always({"map": scores}), node("segment", min_score=0.5), status=2, **options).stderr
+    scores[0, 1, 3, 5] = np.nan
+    assert "not a number" in after(always({"map": scores}), node("segment"), status=2,
+                                   **options).stderr
+    assert "a score of nan" in after(always({"logits": scores[:, 1, 3]}), node("classify"),
+                                     status=2, device=device).stderr
 
 
 def test_what_a_crop_left_out_is_not_marked():
@@ -291,10 +293,3 @@ def test_the_wrong_kind_of_output_is_explained():
     model = always({"map": np.zeros((2, 3, 16, 24), np.float32)})
     for kind in "classify", "segment":
         assert "gives f32 [2, 3, 16, 24]" in after(model, node(kind), status=2).stderr
-
-
-def test_a_missing_runtime_is_explained():
-    Path("model.onnx").touch()
-    message = sgrun("detect", "net.model=model.onnx", status=1,
-                    env={**os.environ, "SG_ONNXRUNTIME": "/none/libonnxruntime.so"}).stderr
-    assert "/none/libonnxruntime.so" in message and "tools/add-onnxruntime" in message

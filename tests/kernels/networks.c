@@ -90,12 +90,40 @@ static const SgPlane *draw_floats(Trial *trial, int count, bool half)
     return plane;
 }
 
+static void put(const SgPlane *plane, const SgCandidateNumbers *numbers, int candidate, int n,
+                float value)
+{
+    sg_tensor_store(plane->data,
+                    numbers->first + candidate * numbers->next_candidate + n * numbers->next_number,
+                    numbers->floats.half ? SG_TENSOR_F16 : SG_TENSOR_F32, value);
+}
+
+/* Sound candidates, with a whole class as their last number, and then a few numbers that are not.
+ */
+static const SgPlane *draw_candidates(Trial *trial, const SgDetect *args, int numbers, int flaws)
+{
+    const float odd[] = { NAN, INFINITY, -INFINITY, -2, 60, 0.5F };
+    const SgPlane *plane =
+        trial_result(trial, (size_t)args->candidates * numbers * (args->boxes.floats.half ? 2 : 4));
+    for (int i = 0; i < args->candidates; i++) {
+        for (int n = 0; n < numbers - 1; n++)
+            put(plane, &args->boxes, i, n,
+                (float)random_between(0, 200) / 200 +
+                    (float)(n / 2 == 1 && args->box_coding == SG_BOX_CORNERS));
+        put(plane, &args->boxes, i, numbers - 1, (float)random_between(0, 3));
+    }
+    while (flaws--)
+        put(plane, &args->boxes, random_between(0, args->candidates - 1),
+            random_between(0, numbers - 1), odd[random_next() % 6]);
+    return plane;
+}
+
 /* The counts lie on both sides of what the CUDA kernel holds in shared memory. 64x64 pixels have 84
  * cells, and 640x640 have 8400. */
 static void detect(void **state)
 {
     const int counts[] = { 1, 31, 33, 84, 700, 2600, 8400 };
-    for (int i = 0; i < 70; i++) {
+    for (int i = 0; i < 105; i++) {
         Trial trial = trial_begin(state);
         const int count = counts[i % 7], classes = random_between(2, 20), numbers = classes + 6;
         const bool half = i % 3 == 0, in_rows = i % 2;
@@ -105,7 +133,7 @@ static void detect(void **state)
             .first_class = random_between(0, 1),
             .classes = classes,
             .box_coding = (SgBoxCoding)random_between(0, 2),
-            .score_coding = (SgScoreCoding)(i / 14),
+            .score_coding = (SgScoreCoding)(i / 7 % 5),
             .input_width = count > 84 ? 640 : 64,
             .input_height = count > 84 ? 640 : 64,
             .x = -3,
@@ -121,19 +149,24 @@ static void detect(void **state)
         };
         args.scores = args.boxes;
         args.scores.first = 5 * args.boxes.next_number;
-        const SgPlane *in = draw_floats(&trial, count * numbers, half),
+        args.class_numbers = args.boxes;
+        args.class_numbers.first = (numbers - 1) * args.boxes.next_number;
+        const int flaws = i < 70 ? 0 : 6;
+        const SgPlane *in = draw_candidates(&trial, &args, numbers, flaws),
                       *table =
                           trial_result(&trial, sizeof(SgTableCounts) +
                                                    sizeof(SgDetection) * (size_t)args.most_rows),
                       *scratch = trial_scratch(&trial, sg_detect_scratch_bytes(count));
         memset(scratch->data, 0x5a, (size_t)scratch->width);
         while (trial_next(&trial)) {
-            args.boxes.floats.items = args.scores.floats.items = in->data;
+            args.boxes.floats.items = args.scores.floats.items = args.class_numbers.floats.items =
+                in->data;
             args.table = (SgTableCounts *)table->data;
             if (trial.cuda)
                 ON_CUDA(sg_find_boxes_cuda(&args, scratch->data, NULL));
             else
                 SG_PICK(trial.isa, sg_find_boxes)(&args, scratch->data);
+            assert_true(flaws || trial.cuda || args.table->found != SG_DETECT_FLAWED);
         }
     }
 }
@@ -149,6 +182,8 @@ static void segment(void **state)
         const SgPlane *map = class_bytes
                                  ? trial_result(&trial, (size_t)columns * rows * class_bytes)
                                  : draw_floats(&trial, classes * columns * rows, half),
+                      *ranges = trial_result(&trial, sizeof(SgTableCounts) +
+                                                         sizeof(SgScoreRange) * (size_t)classes),
                       *mask = trial_output(&trial, width, height, 1),
                       *scratch = trial_scratch(&trial, sg_segment_scratch_bytes(width, classes));
         for (int pixel = 0; class_bytes && pixel < columns * rows; pixel++)
@@ -166,10 +201,13 @@ static void segment(void **state)
                                      0.35F,
                                      i % 5 == 0,
                                      *mask };
-            if (trial.cuda)
+            if (trial.cuda) {
                 ON_CUDA(sg_segment_cuda(&args, NULL));
-            else
+                ON_CUDA(sg_find_ranges_cuda(&args, (SgTableCounts *)ranges->data, NULL));
+            } else {
                 IN_RANGES(trial, height, sg_segment_rows, &args, scratch->data);
+                SG_PICK(trial.isa, sg_find_ranges)(&args, (SgTableCounts *)ranges->data);
+            }
         }
     }
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "nodes/network/onnx/gpu.h"
+#include "nodes/network/onnx/inputs.h"
 
 SgStatus sg_arguments_add(SgArguments *arguments, const char *name, const SgShape *shape,
                           void *items, const OrtMemoryInfo *memory, SgError *error)
@@ -64,12 +65,14 @@ void sg_call_ask_for(SgCall *call, const SgModel *model, const SgView *const *vi
             call->out.names[call->out.count++] = model->out.names[i];
 }
 
-SgStatus sg_call_find_rows(const SgCall *call, int nth, const SgShape *shape, void **items,
-                           size_t *bytes, SgError *error)
+SgStatus sg_call_find_rows(const SgCall *call, int nth, bool is_batched, const SgShape *shape,
+                           void **items, size_t *bytes, SgError *error)
 {
     const SgTensorType *room = sg_tensor_type(shape);
     SgTensorType type;
     SG_TRY(read_value_type(call->out.values[nth], &type, error));
+    if (is_batched)
+        type.dims[0] = 1;
     bool fits = type.item == room->item && type.rank == room->rank, has_rows = false;
     *bytes = (size_t)sg_item_info(room->item)->bytes;
     for (int i = 0; fits && i < type.rank; i++) {
@@ -86,11 +89,11 @@ SgStatus sg_call_find_rows(const SgCall *call, int nth, const SgShape *shape, vo
     return ORT(GetTensorMutableData(call->out.values[nth], items));
 }
 
-static SgStatus run_on_zeros(SgModel *model, SgCall *call, const SgShape *const *in, void *zeros,
-                             SgTensorType *out, SgError *error)
+static SgStatus run_on_zeros(SgModel *model, SgCall *call, const SgShape *in, void *zeros,
+                             SgProbe *probe, SgError *error)
 {
     for (int i = 0; i < model->in.count; i++)
-        SG_TRY(sg_arguments_add(&call->in, model->in.names[i], in[i], zeros, sg_ort.host_memory,
+        SG_TRY(sg_arguments_add(&call->in, model->in.names[i], &in[i], zeros, sg_ort.host_memory,
                                 error));
     for (int i = 0; i < model->out.count; i++)
         call->out.names[call->out.count++] = model->out.names[i];
@@ -98,17 +101,21 @@ static SgStatus run_on_zeros(SgModel *model, SgCall *call, const SgShape *const 
                          : sg_call_run(call, model, NULL, error));
     for (int i = 0; i < model->out.count; i++)
         if (model->out.types[i].item)
-            SG_TRY(read_value_type(call->out.values[i], &out[i], error));
+            SG_TRY(read_value_type(call->out.values[i], &probe->out[i], error));
+    void *items = NULL;
+    if (probe->out[0].item)
+        SG_TRY(ORT(GetTensorMutableData(call->out.values[0], &items)));
+    probe->look = sg_look_of(&probe->out[0], items, &in[0].tensor);
     return SG_OK;
 }
 
-static SgStatus find_or_make_probe(SgModel *model, const SgShape *const *in, SgProbe *probe,
+static SgStatus find_or_make_probe(SgModel *model, const SgShape *in, SgProbe *probe,
                                    SgError *error)
 {
     size_t largest = 1;
     for (int i = 0; i < model->in.count; i++) {
-        const size_t bytes = sg_shape_bytes(in[i]);
-        memcpy(probe->in_dims[i], in[i]->tensor.dims, sizeof(probe->in_dims[i]));
+        const size_t bytes = sg_shape_bytes(&in[i]);
+        memcpy(probe->in_dims[i], in[i].tensor.dims, sizeof(probe->in_dims[i]));
         largest = bytes > largest ? bytes : largest;
     }
     for (int i = 0; i < model->n_probes; i++) {
@@ -119,8 +126,8 @@ static SgStatus find_or_make_probe(SgModel *model, const SgShape *const *in, SgP
     }
     SgCall call = { 0 };
     void *zeros = calloc(1, largest);
-    const SgStatus status = zeros ? run_on_zeros(model, &call, in, zeros, probe->out, error)
-                                  : sg_infer_no_memory(error);
+    const SgStatus status =
+        zeros ? run_on_zeros(model, &call, in, zeros, probe, error) : sg_infer_no_memory(error);
     sg_call_release(&call);
     free(zeros);
     if (!status) {
@@ -131,12 +138,18 @@ static SgStatus find_or_make_probe(SgModel *model, const SgShape *const *in, SgP
     return status;
 }
 
-SgStatus sg_model_probe(SgModel *model, const SgShape *const *in, SgTensorType *out, SgError *error)
+SgStatus sg_model_probe(SgModel *model, const SgShape *in, SgProbe *probe, SgError *error)
 {
-    SgProbe probe = { 0 };
+    *probe = (SgProbe){ 0 };
     pthread_mutex_lock(&model->lock);
-    const SgStatus status = find_or_make_probe(model, in, &probe, error);
+    const SgStatus status = find_or_make_probe(model, in, probe, error);
     pthread_mutex_unlock(&model->lock);
-    memcpy(out, probe.out, sizeof(probe.out));
     return status;
+}
+
+SgStatus sg_model_try(SgModel *model, const SgTensorType *image, SgProbe *probe, SgError *error)
+{
+    SgShape in[SG_MAX_PORTS];
+    SG_TRY(sg_inputs_guess(model, image, in, error));
+    return sg_model_probe(model, in, probe, error);
 }

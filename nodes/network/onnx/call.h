@@ -22,9 +22,10 @@ SgStatus sg_arguments_add(SgArguments *arguments, const char *name, const SgShap
 /* Leaves it to ONNX Runtime to make the outputs that are not NULL in `views`, in host memory. */
 void sg_call_ask_for(SgCall *call, const SgModel *model, const SgView *const *views);
 
-/* After the run: the items of the nth such output, which fill the start of a tensor of `shape`. */
-SgStatus sg_call_find_rows(const SgCall *call, int nth, const SgShape *shape, void **items,
-                           size_t *bytes, SgError *error);
+/* After the run: the items of the nth such output, which fill the start of a tensor of `shape`. Of
+ * a batch, only the first's count. */
+SgStatus sg_call_find_rows(const SgCall *call, int nth, bool is_batched, const SgShape *shape,
+                           void **items, size_t *bytes, SgError *error);
 
 /* `options` may be NULL. */
 SgStatus sg_call_run(SgCall *call, const SgModel *model, const OrtRunOptions *options,
@@ -34,7 +35,9 @@ void sg_call_release(SgCall *call);
 
 /* Finds the types of the outputs for inputs of these shapes, by running the model on zeros. It
  * remembers the last few answers. */
-SgStatus sg_model_probe(SgModel *model, const SgShape *const *in, SgTensorType *out,
-                        SgError *error);
+SgStatus sg_model_probe(SgModel *model, const SgShape *in, SgProbe *probe, SgError *error);
+
+/* The same before any shape is known but for the first input's, which may have free dimensions. */
+SgStatus sg_model_try(SgModel *model, const SgTensorType *image, SgProbe *probe, SgError *error);
 
 #endif

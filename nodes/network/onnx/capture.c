@@ -34,12 +34,13 @@ static void make_noise(uint8_t *items, size_t bytes, SgItemType item)
     }
 }
 
-/* With no memory for the noise, the inputs become zeros. */
-static SgStatus fill_inputs(const SgStage *stage, uint8_t *noise, SgError *error)
+SgStatus sg_stage_fill_inputs(const SgStage *stage, uint8_t *noise, SgError *error)
 {
     cudaStream_t stream = stage->model->stream;
     for (const SgStageBuffer *in = stage->in; in < stage->in + stage->model->in.count; in++) {
         const size_t bytes = sg_stage_bytes(in);
+        if (in->is_supplied)
+            continue;
         if (noise)
             make_noise(noise, bytes, sg_tensor_type(&in->shape)->item);
         SG_TRY(noise ? CUDA(cudaMemcpyAsync, in->items, noise, bytes, cudaMemcpyDefault, stream)
@@ -183,14 +184,14 @@ static SgStatus make_replay(SgStage *stage, SgError *error)
  */
 static SgStatus capture_and_check(SgStage *stage, Check check, SgError *error)
 {
-    SG_TRY(fill_inputs(stage, check.input, error));
+    SG_TRY(sg_stage_fill_inputs(stage, check.input, error));
     for (int i = 0; i < CALLS_TO_WARM_UP; i++)
         SG_TRY(sg_stage_call(stage->model, &stage->call, error));
     SG_TRY(read_outputs(stage, check.expected, error));
-    SG_TRY(fill_inputs(stage, NULL, error));
+    SG_TRY(sg_stage_fill_inputs(stage, NULL, error));
     SG_TRY(make_replay(stage, error));
     SG_TRY(sg_stage_call(stage->model, &stage->call, error));
-    SG_TRY(fill_inputs(stage, check.input, error));
+    SG_TRY(sg_stage_fill_inputs(stage, check.input, error));
     SG_TRY(CUDA(cudaGraphLaunch, stage->replay, stage->model->stream));
     SG_TRY(read_outputs(stage, check.results, error));
     return memcmp(check.results, check.expected, check.output_bytes)

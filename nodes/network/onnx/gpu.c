@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "nodes/network/onnx/inputs.h"
 #include "nodes/network/onnx/stage.h"
 
 /* ONNX Runtime works in a GPU's primary context, and leaves that current. A run may have another,
@@ -85,20 +86,30 @@ SgStatus sg_gpu_run_call(SgModel *model, SgCall *call, SgError *error)
     return leave(earlier, sg_stage_call(model, call, error), error);
 }
 
-static SgStatus add_buffers(SgStage *stage, bool input, const SgShape *const *shapes,
-                            SgError *error)
+static SgStatus add_buffer(SgStage *stage, bool input, int index, SgShape shape, SgError *error)
 {
     const SgModelSide *side = input ? &stage->model->in : &stage->model->out;
-    for (int i = 0; i < side->count; i++) {
-        SgStageBuffer *buffer = input ? &stage->in[i] : &stage->out[i];
-        if (!shapes[i])
-            continue;
-        buffer->shape = *shapes[i];
-        SG_TRY(CUDA(cudaMalloc, &buffer->items, sg_stage_bytes(buffer)));
-        SG_TRY(sg_arguments_add(input ? &stage->call.in : &stage->call.out, side->names[i],
-                                shapes[i], buffer->items, stage->memory, error));
-    }
-    return SG_OK;
+    SgStageBuffer *buffer = input ? &stage->in[index] : &stage->out[index];
+    buffer->shape = shape;
+    SG_TRY(CUDA(cudaMalloc, &buffer->items, sg_stage_bytes(buffer)));
+    return sg_arguments_add(input ? &stage->call.in : &stage->call.out, side->names[index], &shape,
+                            buffer->items, stage->memory, error);
+}
+
+static SgStatus supply(SgStage *stage, const SgInferParams *params, int index, SgError *error)
+{
+    SgStageBuffer *buffer = &stage->in[index];
+    void *items = malloc(sg_stage_bytes(buffer));
+    if (!items)
+        return sg_infer_no_memory(error);
+    buffer->is_supplied = true;
+    sg_input_supply(stage->model, params->taken, index, items);
+    SgStatus status = CUDA(cudaMemcpyAsync, buffer->items, items, sg_stage_bytes(buffer),
+                           cudaMemcpyDefault, stage->model->stream);
+    if (!status)
+        status = CUDA(cudaStreamSynchronize, stage->model->stream);
+    free(items);
+    return status;
 }
 
 /* An engine of TensorRT is built anew when a size leaves its range, which ends any replay of it. */
@@ -116,11 +127,18 @@ static SgStatus build_stage(SgStage *stage, const SgPreparation *preparation, Sg
     SG_TRY(CUDA(cudaEventCreateWithFlags, &stage->outputs_made, cudaEventDisableTiming));
     SG_TRY(ORT(CreateMemoryInfo("Cuda", ORT_DEVICE_ALLOCATOR, stage->model->request.gpu_index,
                                 ORT_MEMORY_DEFAULT, &stage->memory)));
-    SG_TRY(add_buffers(stage, true, preparation->in, error));
     const SgInferParams *params = preparation->params;
+    for (int i = 0; i < stage->model->in.count; i++) {
+        SG_TRY(add_buffer(stage, true, i, params->taken[i], error));
+        if (!preparation->in[i])
+            SG_TRY(supply(stage, params, i, error));
+    }
     if (params->pads)
         return SG_OK;
-    SG_TRY(add_buffers(stage, false, preparation->out, error));
+    for (int i = 0; i < stage->model->out.count; i++)
+        if (preparation->out[i])
+            SG_TRY(add_buffer(stage, false, i, sg_whole_output(params, i, preparation->out[i]),
+                              error));
     SgError why;
     SgNode *node = ((SgInferState *)preparation->state)->node;
     /* During a capture, cudaDeviceSynchronize() fails on every thread of the process. */
@@ -140,7 +158,10 @@ static SgStatus equip(SgStage *stage, const SgPreparation *preparation, SgError 
     SG_TRY(CUDA(cudaEventCreateWithFlags, &stage->inputs_made, cudaEventDisableTiming));
     SG_TRY(enter(stage->model, &earlier, error));
     pthread_mutex_lock(&stage->model->lock);
-    const SgStatus status = build_stage(stage, preparation, error);
+    SgStatus status = build_stage(stage, preparation, error);
+    /* The rest of a batch stays blank. */
+    if (!status)
+        status = sg_stage_fill_inputs(stage, NULL, error);
     pthread_mutex_unlock(&stage->model->lock);
     return leave(earlier, status, error);
 }
@@ -188,6 +209,7 @@ void sg_gpu_release(void *prepared)
 static SgStatus call_and_pad(SgStage *stage, const SgJob *job, SgError *error)
 {
     cudaStream_t stream = stage->model->stream;
+    const SgInferParams *params = job->params;
     sg_arguments_release(&stage->call.out);
     sg_call_ask_for(&stage->call, stage->model, job->out);
     SG_TRY(sg_stage_call(stage->model, &stage->call, error));
@@ -197,7 +219,8 @@ static SgStatus call_and_pad(SgStage *stage, const SgJob *job, SgError *error)
         size_t bytes;
         if (!out)
             continue;
-        SG_TRY(sg_call_find_rows(&stage->call, nth++, &out->shape, &items, &bytes, error));
+        SG_TRY(sg_call_find_rows(&stage->call, nth++, params->is_batched[i], &out->shape, &items,
+                                 &bytes, error));
         SG_TRY(CUDA(cudaMemsetAsync, out->data[0], 0, sg_shape_bytes(&out->shape), stream));
         if (bytes)
             SG_TRY(CUDA(cudaMemcpyAsync, out->data[0], items, bytes, cudaMemcpyDefault, stream));
@@ -210,9 +233,9 @@ static SgStatus queue_on_model_stream(SgStage *stage, const SgJob *job, SgError 
     cudaStream_t stream = stage->model->stream;
     SG_TRY(CUDA(cudaStreamWaitEvent, stream, stage->inputs_made, 0));
     for (int i = 0; i < SG_MAX_PORTS; i++)
-        if (stage->in[i].items)
+        if (job->in[i])
             SG_TRY(CUDA(cudaMemcpyAsync, stage->in[i].items, job->in[i]->data[0],
-                        sg_stage_bytes(&stage->in[i]), cudaMemcpyDefault, stream));
+                        sg_shape_bytes(&job->in[i]->shape), cudaMemcpyDefault, stream));
     SG_TRY(stage->replay ? CUDA(cudaGraphLaunch, stage->replay, stream)
            : ((const SgInferParams *)job->params)->pads
                ? call_and_pad(stage, job, error)
@@ -220,7 +243,7 @@ static SgStatus queue_on_model_stream(SgStage *stage, const SgJob *job, SgError 
     for (int i = 0; i < SG_MAX_PORTS; i++)
         if (stage->out[i].items)
             SG_TRY(CUDA(cudaMemcpyAsync, job->out[i]->data[0], stage->out[i].items,
-                        sg_stage_bytes(&stage->out[i]), cudaMemcpyDefault, stream));
+                        sg_shape_bytes(&job->out[i]->shape), cudaMemcpyDefault, stream));
     return CUDA(cudaEventRecord, stage->outputs_made, stream);
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "nodes/network/onnx/gpu.h"
+#include "nodes/network/onnx/inputs.h"
 
 static SgModel *models;
 static pthread_mutex_t models_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,10 +44,11 @@ static SgStatus describe_port(SgModel *model, bool input, size_t index, SgError 
     if (!status && tensor)
         status = sg_ort_read_type(tensor, &side->types[index], error);
     sg_ort.ReleaseTypeInfo(info);
-    side->ports[index] = (SgPort){ .name = side->names[index],
-                                   .formats = SG_FORMAT_BIT(SG_FORMAT_TENSOR),
-                                   .flags = input ? 0 : SG_PORT_OPTIONAL,
-                                   .wish = input ? &model->wishes[index] : NULL };
+    side->ports[index] =
+        (SgPort){ .name = side->names[index],
+                  .formats = SG_FORMAT_BIT(SG_FORMAT_TENSOR),
+                  .flags = input && !sg_input_is_supplied(model, (int)index) ? 0 : SG_PORT_OPTIONAL,
+                  .wish = input ? &model->wishes[index] : NULL };
     side->count++;
     return status;
 }
@@ -66,6 +68,7 @@ static SgStatus describe(SgModel *model, const char *path, SgError *error)
     for (size_t i = 0; i < outputs && i < SG_MAX_PORTS; i++)
         SG_TRY(describe_port(model, false, i, error));
     memcpy(model->wishes, model->in.types, sizeof(model->wishes));
+    sg_model_find_roles(model);
     return sg_model_read_metadata(model, error);
 }
 
@@ -79,7 +82,6 @@ static void destroy(SgModel *model)
         sg_ort_free(model->in.names[i]);
         sg_ort_free(model->out.names[i]);
     }
-    free(model->layout);
     free(model->labels);
     pthread_mutex_destroy(&model->lock);
     free(model);

@@ -25,10 +25,20 @@ typedef struct SgModelSide {
     SgPort ports[SG_MAX_PORTS];
 } SgModelSide;
 
+/* What the numbers of a model's first output suggest. */
+typedef enum SgLook {
+    SG_LOOK_OTHER,
+    SG_LOOK_YOLOX,
+    SG_LOOK_DECODED_YOLOX, /* or YOLOv8's output, transposed */
+    SG_LOOK_TWO_SCORES,    /* six columns, of which the last is no class */
+    SG_LOOK_PROBABILITIES, /* one row that sums to 1 */
+} SgLook;
+
 /* The types that a run of the model has shown its outputs to have for these inputs. */
 typedef struct SgProbe {
     int64_t in_dims[SG_MAX_PORTS][SG_MAX_RANK];
     SgTensorType out[SG_MAX_PORTS];
+    SgLook look;
 } SgProbe;
 
 typedef struct SgModel {
@@ -41,7 +51,10 @@ typedef struct SgModel {
     bool is_split; /* the GPU's provider leaves some operators to the CPU */
     SgModelSide in, out;
     SgTensorType wishes[SG_MAX_PORTS]; /* the inputs, at the size that the metadata states */
-    char *layout, *labels;             /* from the metadata, or NULL */
+    SgPresetId preset;                 /* these four are from the metadata */
+    const char *layout;                /* or the task, if it is not one for detect; or NULL */
+    char *labels;
+    int extras;
 
     /* The lock guards what follows, and a GPU's session. */
     pthread_mutex_t lock;
@@ -63,8 +76,16 @@ void sg_models_unlock(void);
 /* In session.c. On a GPU, the model needs its stream first. */
 SgStatus sg_model_make_session(SgModel *model, const SgModelRequest *request, SgError *error);
 
-/* In metadata.c: sets the layout and the labels, and completes the wishes. */
+/* In metadata.c. It also completes the first wish, and needs the roles. */
 SgStatus sg_model_read_metadata(SgModel *model, SgError *error);
+
+/* In roles.c: gives the outputs their roles, if they are a detector's boxes and scores. */
+void sg_model_find_roles(SgModel *model);
+/* The declared type of the output with that role, or NULL. */
+const SgTensorType *sg_model_output_for(const SgModel *model, const char *role);
+
+/* In look.c. `image` is the input that gave the output. */
+SgLook sg_look_of(const SgTensorType *output, const void *items, const SgTensorType *image);
 
 bool sg_type_is_fixed(const SgTensorType *declared);
 

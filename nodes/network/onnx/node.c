@@ -2,7 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "nodes/network/onnx/family.h"
 #include "nodes/network/onnx/gpu.h"
+#include "nodes/network/onnx/inputs.h"
 #include "nodes/support/module.h"
 
 enum {
@@ -46,6 +48,24 @@ static SgStatus open_on_cpu(SgNode *node, const char *why, SgError *error)
     return sg_model_open(&state->model, &request, error);
 }
 
+/* ONNX Runtime loads cuDNN only at the first convolution. Any other failure may be due to a size
+ * that had to be guessed, so it is left for the first frame. */
+static SgStatus try_on_gpu(SgInferState *state, SgError *error)
+{
+    SgProbe probe;
+    const SgStatus status = sg_model_try(state->model, &state->model->wishes[0], &probe, error);
+    bool was_guessed = false;
+    for (int i = 0; i < state->model->in.count; i++) {
+        SgTensorType one_item = state->model->wishes[i];
+        one_item.dims[0] = 1;
+        was_guessed |= !sg_type_is_fixed(&one_item);
+    }
+    if (!status || (was_guessed && !strcasestr(error->message, "cudnn")))
+        return SG_OK;
+    sg_model_close(&state->model);
+    return status;
+}
+
 static SgStatus open_model(SgNode *node, SgError *error)
 {
     const SgInferParams *params = node->params;
@@ -54,7 +74,7 @@ static SgStatus open_model(SgNode *node, SgError *error)
     if (params->provider == SG_PROVIDER_CPU || node->device.kind != SG_DEVICE_CUDA)
         return open_on_cpu(node, "ONNX Runtime's CPU provider", error);
     SgError cause;
-    if (!open_on_gpu(node, SG_PROVIDER_CUDA, &cause))
+    if (!open_on_gpu(node, SG_PROVIDER_CUDA, &cause) && !try_on_gpu(node->state, &cause))
         return SG_OK;
     SG_TRY(open_on_cpu(node, "falls back to the CPU, as ONNX Runtime cannot use CUDA", error));
     sg_node_report(node, SG_NOTICE_WARNING, 1, "the model falls back to the CPU: %s",
@@ -74,7 +94,10 @@ static SgStatus open_infer(SgNode *node, SgError *error)
     state->node = node;
     SG_TRY(sg_node_claim_file(node, params->model, SG_FILE_READ, error));
     SG_TRY(open_model(node, error));
-    node->inputs = state->model->in.ports;
+    SG_TRY(sg_family_settle(state, params, error));
+    memcpy(state->inputs, state->model->in.ports, sizeof(state->inputs));
+    state->inputs[0].wish = &state->wish;
+    node->inputs = state->inputs;
     node->n_inputs = state->model->in.count;
     node->outputs = state->model->out.ports;
     node->n_outputs = state->model->out.count;
@@ -87,27 +110,6 @@ static SgStatus close_infer(SgNode *node, SgError *error)
     (void)error;
     sg_model_close(&((SgInferState *)node->state)->model);
     return SG_OK;
-}
-
-static bool accepts(const SgTensorType *declared, const SgTensorType *given)
-{
-    bool fits = declared->item == given->item && (!declared->rank || declared->rank == given->rank);
-    for (int i = 0; fits && i < declared->rank; i++)
-        fits = declared->dims[i] < 0 || declared->dims[i] == given->dims[i];
-    return fits;
-}
-
-static SgStatus check_input(const SgModel *model, int index, const SgSetup *setup)
-{
-    const SgTensorType *declared = &model->in.types[index],
-                       *given = sg_tensor_type(setup->in[index]);
-    if (accepts(declared, given))
-        return SG_OK;
-    return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                        "the model's input \"%s\" takes %s, but gets %s; make the tensor's width, "
-                        "height, order, layout and dtype match, or leave them to the model",
-                        model->in.names[index], sg_tensor_text(declared).text,
-                        sg_tensor_text(given).text);
 }
 
 /* Makes room for the most rows, if this is an output whose length may depend on the picture. The
@@ -135,35 +137,50 @@ static SgStatus shape_output(const SgModel *model, int index, SgTensorType type,
             setup->error, SG_ERROR_GRAPH,
             "the model's output \"%s\" is not a tensor of plain numbers; read another", name);
     SgInferParams *params = setup->params;
-    params->pads |= make_room(&type, &model->out.types[index], params->max_rows);
-    type.layout = model->layout;
-    type.labels = model->labels;
+    params->is_batched[index] = params->batch > 1 && type.rank > 1 && type.dims[0] == params->batch;
+    if (params->is_batched[index])
+        type.dims[0] = 1;
+    sg_family_describe(setup->state, &type);
+    /* YOLO-NAS's lone list has a row for each object, even if it sees some in a blank picture. */
+    const bool is_list =
+        model->out.count == 1 && sg_layout_named(type.layout) == SG_LAYOUT_YOLO_NAS;
+    params->pads |= make_room(&type, &model->out.types[index],
+                              !params->max_rows && is_list ? USUAL_MAX_ROWS : params->max_rows);
     return sg_tensor_shape(&setup->out[index], &type, setup->error)
                ? sg_error_prefix(setup->error, "the model's output \"%s\"", name)
                : SG_OK;
 }
 
+/* The scratch that an input takes on the host, unless the model reads it where it lies. */
+static size_t room_for_input(const SgInferParams *params, int index, const SgShape *wired)
+{
+    const size_t bytes = sg_shape_bytes(&params->taken[index]);
+    return wired && sg_shape_bytes(wired) == bytes ? 0 : sg_whole_lines(bytes);
+}
+
 static SgStatus configure(SgSetup *setup)
 {
+    const SgInferParams *params = setup->params;
     SgModel *model = ((const SgInferState *)setup->state)->model;
     if (!model)
         return sg_error_set(setup->error, SG_ERROR_USAGE, "its model has been closed");
-    for (int i = 0; i < model->in.count; i++)
-        SG_TRY(check_input(model, i, setup));
-    SgTensorType types[SG_MAX_PORTS];
-    memcpy(types, model->out.types, sizeof(types));
+    SG_TRY(sg_family_check_input(setup->state, sg_tensor_type(setup->in[0]), setup->error));
+    SG_TRY(sg_inputs_configure(model, setup));
+    for (int i = 0; i < model->in.count && setup->device.kind != SG_DEVICE_CUDA; i++)
+        setup->scratch_bytes += room_for_input(params, i, setup->in[i]);
     bool known = true;
     for (int i = 0; i < model->out.count; i++)
-        known &= !setup->wanted[i] || sg_type_is_fixed(&types[i]);
+        known &= !setup->wanted[i] || sg_type_is_fixed(&model->out.types[i]);
+    SgProbe probe;
     SgError cause;
-    if (!known && sg_model_probe(model, setup->in, types, &cause))
+    if (!known && sg_model_probe(model, params->taken, &probe, &cause))
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "with %s, %s; many models need a width and a height that are multiples "
                             "of 32",
                             sg_tensor_text(sg_tensor_type(setup->in[0])).text, cause.message);
     for (int i = 0; i < model->out.count; i++)
         if (setup->wanted[i])
-            SG_TRY(shape_output(model, i, types[i], setup));
+            SG_TRY(shape_output(model, i, (known ? model->out.types : probe.out)[i], setup));
     return SG_OK;
 }
 
@@ -172,18 +189,29 @@ static SgStatus prepare(SgPreparation *preparation)
     return preparation->device.kind == SG_DEVICE_CUDA ? sg_gpu_prepare(preparation) : SG_OK;
 }
 
-static SgStatus add_views(SgArguments *arguments, const SgModelSide *side,
-                          const SgView *const *views, SgError *error)
+/* The rest of a batch stays as the scratch starts, which is zeros. */
+static SgStatus add_inputs(SgCall *call, const SgModel *model, const SgJob *job)
 {
-    for (int i = 0; i < side->count; i++)
-        if (views[i])
-            SG_TRY(sg_arguments_add(arguments, side->names[i], &views[i]->shape, views[i]->data[0],
-                                    sg_ort.host_memory, error));
+    const SgInferParams *params = job->params;
+    size_t used = 0;
+    for (int i = 0; i < model->in.count; i++) {
+        const SgView *in = job->in[i];
+        const size_t room = room_for_input(params, i, in ? &in->shape : NULL);
+        uint8_t *items = room || !in ? (uint8_t *)job->scratch + used : in->data[0];
+        used += room;
+        if (!in)
+            sg_input_supply(model, params->taken, i, items);
+        else if (room)
+            memcpy(items, in->data[0], sg_shape_bytes(&in->shape));
+        SG_TRY(sg_arguments_add(&call->in, model->in.names[i], &params->taken[i], items,
+                                sg_ort.host_memory, job->error));
+    }
     return SG_OK;
 }
 
-static SgStatus run_and_pad(SgCall *call, const SgModel *model, const SgJob *job)
+static SgStatus run_and_copy(SgCall *call, const SgModel *model, const SgJob *job)
 {
+    const SgInferParams *params = job->params;
     sg_call_ask_for(call, model, job->out);
     SG_TRY(sg_call_run(call, model, NULL, job->error));
     for (int i = 0, nth = 0; i < model->out.count; i++) {
@@ -192,7 +220,8 @@ static SgStatus run_and_pad(SgCall *call, const SgModel *model, const SgJob *job
         size_t bytes;
         if (!out)
             continue;
-        SG_TRY(sg_call_find_rows(call, nth++, &out->shape, &items, &bytes, job->error));
+        SG_TRY(sg_call_find_rows(call, nth++, params->is_batched[i], &out->shape, &items, &bytes,
+                                 job->error));
         memset(out->data[0], 0, sg_shape_bytes(&out->shape));
         if (bytes)
             memcpy(out->data[0], items, bytes);
@@ -203,10 +232,14 @@ static SgStatus run_and_pad(SgCall *call, const SgModel *model, const SgJob *job
 static SgStatus call_on_views(SgCall *call, const SgJob *job)
 {
     const SgModel *model = ((const SgInferState *)job->state)->model;
-    SG_TRY(add_views(&call->in, &model->in, job->in, job->error));
-    if (((const SgInferParams *)job->params)->pads)
-        return run_and_pad(call, model, job);
-    SG_TRY(add_views(&call->out, &model->out, job->out, job->error));
+    const SgInferParams *params = job->params;
+    SG_TRY(add_inputs(call, model, job));
+    if (params->pads || params->batch > 1)
+        return run_and_copy(call, model, job);
+    for (int i = 0; i < model->out.count; i++)
+        if (job->out[i])
+            SG_TRY(sg_arguments_add(&call->out, model->out.names[i], &job->out[i]->shape,
+                                    job->out[i]->data[0], sg_ort.host_memory, job->error));
     return sg_call_run(call, model, NULL, job->error);
 }
 

@@ -2,7 +2,7 @@
 #ifndef SG_ONNX_PARAMS_H
 #define SG_ONNX_PARAMS_H
 
-#include <streamgraph/node.h>
+#include "nodes/network/presets.h"
 
 typedef enum SgProvider {
     SG_PROVIDER_AUTO,
@@ -22,19 +22,34 @@ typedef enum SgReplayChoice {
     SG_REPLAY_NO,
 } SgReplayChoice;
 
+typedef enum SgAssumption {
+    SG_ASSUME_NOTHING,
+    SG_ASSUME_YOLO,
+    SG_ASSUME_IMAGENET,
+} SgAssumption;
+
 typedef struct SgInferParams {
     const char *model;
+    SgPresetId preset;
+    SgAssumption assume;
     SgProvider provider;
     SgPrecision precision;
     SgReplayChoice replay;
     const char *cache;
     int max_rows;
-    bool pads; /* set by configure(): the size of an output depends on the data */
+
+    /* configure() sets the rest. */
+    bool pads; /* the size of an output depends on the data */
+    int batch; /* more than 1 if the frame is only the first item of the model's fixed batch */
+    bool is_batched[SG_MAX_PORTS]; /* for each output */
+    SgShape taken[SG_MAX_PORTS];   /* each input, as the model gets it */
 } SgInferParams;
 
 typedef struct SgInferState {
     SgNode *node;
     struct SgModel *model;
+    SgTensorType wish; /* the first input, with all that is known of the model */
+    SgPort inputs[SG_MAX_PORTS];
     char why[160];
 } SgInferState;
 

@@ -8,7 +8,8 @@
 
 typedef struct SgStageBuffer {
     SgShape shape;
-    void *items; /* NULL for a port that is not used */
+    void *items;      /* NULL for a port that is not used */
+    bool is_supplied; /* see inputs.h */
 } SgStageBuffer;
 
 typedef struct SgStage {
@@ -30,10 +31,14 @@ static inline size_t sg_stage_bytes(const SgStageBuffer *buffer)
 SgStatus sg_infer_check_cuda(cudaError_t result, const char *call, SgError *error);
 #define CUDA(function, ...) sg_infer_check_cuda(function(__VA_ARGS__), #function, error)
 
-/* The two that follow need the model's lock, and its context current. */
+/* The three that follow need the model's lock, and its context current. */
 
 /* Calls the model once its stream is idle, and waits for it. */
 SgStatus sg_stage_call(SgModel *model, SgCall *call, SgError *error);
+
+/* Fills the inputs that are not supplied with noise, made in that memory, or with NULL with zeros.
+ */
+SgStatus sg_stage_fill_inputs(const SgStage *stage, uint8_t *noise, SgError *error);
 
 /* Sets `replay`, or says why the model cannot be replayed. The stage still works after a failure.
  */

@@ -22,8 +22,9 @@ def serving(answer, tls=None):
     """Gives the address. answer(request, client) returns true to hear another request."""
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
+            plain = self.request
             with (contextlib.suppress(OSError),
-                  tls.wrap_socket(self.request, server_side=True) if tls else self.request as client,
+                  tls.wrap_socket(plain, server_side=True) if tls else plain as client,
                   client.makefile("rb") as lines):
                 while (request := read_request(lines)) and answer(request, client):
                     pass
@@ -68,14 +69,18 @@ def web_camera(kind, timed_pieces, tls=None):
 
 
 def rtsp_camera(encoding, timed_packets, transports=("TCP", "UDP"), asked=None, tls=None):
-    """Plays the RTP packets once, and hangs up. `asked` collects the transports that clients want."""
+    """Plays the RTP packets once, and hangs up. `asked` gets each transport that is asked for."""
     ports = {}
 
     def play(client):
+        def send(packet):
+            if ports[client]:
+                udp.sendto(packet, ("127.0.0.1", int(ports[client][1])))
+            else:
+                client.sendall(struct.pack(">cxH", b"$", len(packet)) + packet)
         with socket.socket(type=socket.SOCK_DGRAM) as udp:
-            port = ports[client]
-            send_in_time(lambda packet: udp.sendto(packet, ("127.0.0.1", int(port[1]))) if port else
-                         client.sendall(struct.pack(">cxH", b"$", len(packet)) + packet), timed_packets)
+            udp.bind(("127.0.0.1", 0))
+            send_in_time(send, timed_packets)
         time.sleep(1)
         client.shutdown(socket.SHUT_WR)
         while client.recv(4096):

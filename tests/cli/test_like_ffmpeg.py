@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from judge import play
-from support import (ffmpeg, graph, jetson, node, outputs, packaged, records, require_gstreamer,
-                     require_libav, sgrun, without_libav)
+from support import (ffmpeg, graph, jetson, node, not_on_sim, outputs, packaged, records,
+                     require_gstreamer, require_libav, sgrun, without_libav)
 
-WIDTH, HEIGHT, FRAMES = 160, 128, 36
+WIDTH, HEIGHT, FRAMES = 160, 144, 36
 SEEDS = 400 if os.environ.get("SG_SOAK") else 44
 # The options of each codec, with a place for the number of B-frames.
 CODECS = {"h264": "libx264 -preset veryfast -g 15 -bf {} -b_strategy 0",
@@ -23,8 +23,9 @@ CODECS = {"h264": "libx264 -preset veryfast -g 15 -bf {} -b_strategy 0",
           "prores": "prores", "ffv1": "ffv1"}
 CONTAINERS = {"mp4": "h264 hevc mpeg4 mjpeg vp9", "mov": "h264 hevc mjpeg prores",
               "matroska": " ".join(CODECS), "avi": "h264 mpeg4 mjpeg ffv1 vp9",
-              "mpegts": "h264 hevc mpeg2 mpeg4", "vob": "h264 hevc mpeg2", "mpeg": "h264 hevc mpeg2",
-              "asf": "h264 wmv2 mjpeg", "flv": "h264", "h264": "h264", "hevc": "hevc"}
+              "mpegts": "h264 hevc mpeg2 mpeg4", "vob": "h264 hevc mpeg2",
+              "mpeg": "h264 hevc mpeg2", "asf": "h264 wmv2 mjpeg", "flv": "h264", "h264": "h264",
+              "hevc": "hevc"}
 WITH_SEVERAL_FILMS = ["mp4", "mov", "matroska", "mpegts"]
 WITH_UNEVEN_TIMES = [*WITH_SEVERAL_FILMS, "flv"]
 
@@ -34,7 +35,8 @@ def street(tmp_path_factory):
     require_gstreamer()
     require_libav()
     path = tmp_path_factory.mktemp("street") / "street.y4m"
-    ffmpeg(f"-r 25 -i {packaged('opencv/vtest.avi')[0]} -vsync passthrough -frames:v {FRAMES} -s {WIDTH}x{HEIGHT}", path)
+    ffmpeg(f"-r 25 -i {packaged('opencv/vtest.avi')[0]} -vsync passthrough -frames:v {FRAMES} "
+           f"-s {WIDTH}x{HEIGHT}", path)
     return path
 
 
@@ -73,24 +75,27 @@ def record(street, chance, container, codec):
     return np.array(kept) / rate
 
 
+@not_on_sim
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_any_recording_is_read_as_ffmpeg_reads_it(street, seed):
+def test_any_recording_is_read_as_ffmpeg_reads_it(street, device, seed):
     chance, container = random.Random(seed), list(CONTAINERS)[seed % len(CONTAINERS)]
     codec = chance.choice(CONTAINERS[container].split())
     true_times = record(street, chance, container, codec)
     frames, times, _ = read("film")
     assert_same_pictures(frames, play("film", WIDTH, HEIGHT))
     listed = ffmpeg("-i film -an -vsync passthrough -enc_time_base 1/90000 -f framecrc", "-")
-    their_times = np.array([int(time) for time in re.findall(rb"\n0, +\S+ +(\S+),", listed)]) / 90000
+    their_times = np.array(re.findall(r"\n0, +\S+ +(\S+),", listed.decode()), int) / 90000
     # For a frame with no stamp, ffmpeg may repeat a time or miss the true one. Ours never repeat.
     misses = np.minimum(abs(times - (their_times - their_times[0])), abs(times - true_times))
     # In a program stream, it also stamps some frames with a neighbour's time.
     assert np.all(np.diff(times) > 0.01)
     assert misses.max() < 0.004 + true_times[1] * (container in ["vob", "mpeg"])
-    if codec == "h264":
-        on_board = read("film", env=jetson())
-        assert 'creating element "nvv4l2decoder"' in on_board[2]
-        assert np.array_equal(on_board[0], frames) and on_board[1] == pytest.approx(times, abs=0.002)
+    if device == "cuda" or codec == "h264":
+        env = {**os.environ, "GST_DEBUG": "GST_ELEMENT_FACTORY:4"} if device == "cuda" else jetson()
+        hardwares, hardwares_times, log = read("film", device=device, env=env)
+        assert ('creating element "nv' in log) == (codec in ["h264", "hevc"])
+        assert np.array_equal(hardwares, frames)
+        assert hardwares_times == pytest.approx(times, abs=0.002)
 
 
 @pytest.mark.parametrize("pixels", ["yuvj422p", "yuvj444p", "yuv420p10le", "yuv422p10le", "gray",
@@ -114,13 +119,15 @@ def test_every_turn_and_flip(street, matrix):
     video, (a, b, c, d) = bytearray(Path("a.mp4").read_bytes()), np.array(matrix) << 16
     struct.pack_into(">5i", video, video.index(b"tkhd") + 44, a, b, 0, c, d)
     Path("a.mp4").write_bytes(video)
-    assert_same_pictures(read("a.mp4")[0], play("a.mp4", *((HEIGHT, WIDTH) if b else (WIDTH, HEIGHT))))
+    size = (HEIGHT, WIDTH) if b else (WIDTH, HEIGHT)
+    assert_same_pictures(read("a.mp4")[0], play("a.mp4", *size))
 
 
 @pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
 def test_hdr_has_the_colours_that_it_was_made_from(street, transfer):
-    ffmpeg(f"-i {street} -frames:v 1 -vf format=gbrp,zscale=tin=bt709:pin=bt709:t={transfer}:p=bt2020"
-           f":m=bt2020nc:r=tv:npl=203,format=yuv420p10le -c:v {CODECS['hevc'].format(0)} -crf 8", "a.mov")
+    ffmpeg(f"-i {street} -frames:v 1 -vf format=gbrp,zscale=tin=bt709:pin=bt709:t={transfer}"
+           ":p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv420p10le "
+           f"-c:v {CODECS['hevc'].format(0)} -crf 8", "a.mov")
     ours, original = read("a.mov")[0][0], play(street, WIDTH, HEIGHT)[0]
     # A tone map squeezes the brightest colours.
     middling = original.max(axis=2) < 150

@@ -1,4 +1,4 @@
-"""Streams as cameras and web servers really send them: joined midway, with holes, and behind TLS."""
+"""Streams as servers really send them: joined midway, with holes, and behind TLS."""
 import json
 import os
 import random
@@ -15,16 +15,18 @@ import numpy as np
 import pytest
 
 from servers import certificate, rtsp_camera, send_in_time, serving, web_camera, web_files
-from support import (ffmpeg, graph, node, packaged, records, require_gstreamer, require_libav, running,
-                     sgrun, wait_until, with_plugin)
+from support import (ffmpeg, graph, node, not_on_sim, packaged, records, require_gstreamer,
+                     require_libav, running, sgrun, wait_until, with_plugin)
 
 RATE, GOP, FRAMES = 50, 12, 96
 SEEDS = 120 if os.environ.get("SG_SOAK") else 8
-X264 = f"libx264 -preset veryfast -x264-params keyint={GOP}:min-keyint={GOP}:scenecut=0:repeat-headers=1:"
-X265 = f"libx265 -preset ultrafast -x265-params log-level=none:keyint={GOP}:scenecut=0:repeat-headers=1:"
+KEYS = f"keyint={GOP}:min-keyint={GOP}:scenecut=0:repeat-headers=1:"
+X264 = f"libx264 -preset veryfast -x264-params {KEYS}"
+X265 = f"libx265 -preset ultrafast -x265-params log-level=none:{KEYS}"
 ENCODERS = [("H264", X264 + "bframes=0"), ("H265", X265 + "bframes=0:open-gop=0"),
             ("H264", X264 + "bframes=0:slices=4"), ("H265", X265 + "bframes=0:slices=2:ctu=16"),
-            ("H264", X264 + "bframes=2:b-adapt=0:open-gop=1"), ("H265", X265 + "bframes=4:open-gop=1"),
+            ("H264", X264 + "bframes=2:b-adapt=0:open-gop=1"),
+            ("H265", X265 + "bframes=4:open-gop=1"),
             ("H264", X264 + "bframes=0:intra-refresh=1:ref=1"), ("JPEG", "mjpeg -huffman 0 -q:v 6")]
 
 
@@ -32,7 +34,8 @@ ENCODERS = [("H264", X264 + "bframes=0"), ("H265", X265 + "bframes=0:open-gop=0"
 def street(tmp_path_factory):
     require_gstreamer()
     path = tmp_path_factory.mktemp("street") / "street.y4m"
-    ffmpeg(f"-r {RATE} -i {packaged('opencv/vtest.avi')[0]} -vsync passthrough -frames:v {FRAMES} -s 160x128", path)
+    ffmpeg(f"-r {RATE} -i {packaged('opencv/vtest.avi')[0]} -vsync passthrough "
+           f"-frames:v {FRAMES} -s 160x144", path)
     return path
 
 
@@ -51,8 +54,8 @@ def looks(found):
     return [tuple(row["mean"] for row in record["rows"]) for record in found]
 
 
-def watch(status=0, env=None, **source):
-    done = sgrun(watcher(**source), "--stats=stats.json", status=status, env=env)
+def watch(status=0, env=None, device="cpu", **source):
+    done = sgrun(watcher(**source), "--stats=stats.json", status=status, env=env, device=device)
     done.records = records(done)
     return done
 
@@ -62,8 +65,8 @@ def rtp_packets(street, encoding, encoder):
     ffmpeg(f"-i {street} -pix_fmt yuvj420p -c:v {encoder}", "film.mkv")
     name = encoding.lower()
     pay = "rtpjpegpay" if name == "jpeg" else f"{name}parse ! rtp{name}pay config-interval=-1"
-    subprocess.run(f"gst-launch-1.0 -q filesrc location=film.mkv ! matroskademux ! {pay} pt=96 mtu=400 "
-                   "! rtpstreampay ! filesink location=rtp".split(), check=True)
+    subprocess.run(f"gst-launch-1.0 -q filesrc location=film.mkv ! matroskademux ! {pay} pt=96 "
+                   "mtu=400 ! rtpstreampay ! filesink location=rtp".split(), check=True)
     stream, packets, picture = Path("rtp").read_bytes(), [], 0
     while stream:
         end = 2 + struct.unpack_from(">H", stream)[0]
@@ -76,19 +79,21 @@ def timed(packets):
     return [((picture - packets[0][0]) / RATE, packet) for picture, packet in packets]
 
 
-def play_rtsp(encoding, packets, scheme="rtsp", **camera):
-    with rtsp_camera(encoding, timed(packets), **camera) as address:
-        return watch(1, path=f"{scheme}://{address}/", reconnect=False)
+def play_rtsp(encoding, packets, scheme="rtsp", device="cpu"):
+    with rtsp_camera(encoding, timed(packets)) as address:
+        return watch(1, device=device, path=f"{scheme}://{address}/", reconnect=False)
 
 
+@not_on_sim
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_no_spoilt_frame_follows_a_join_or_a_lost_packet(street, seed):
+def test_no_spoilt_frame_follows_a_join_or_a_lost_packet(street, device, seed):
     chance, (encoding, encoder) = random.Random(seed), ENCODERS[seed % len(ENCODERS)]
     packets = rtp_packets(street, encoding, encoder)
-    good = looks((play_rtsp(encoding, packets) if encoding == "JPEG" else watch(path="film.mkv")).records)
+    whole = play_rtsp(encoding, packets) if encoding == "JPEG" else watch(path="film.mkv")
+    good = looks(whole.records)
 
     def any_of(first, last):
-        return chance.choice([at for at, (picture, _) in enumerate(packets) if first <= picture <= last])
+        return chance.choice([at for at, each in enumerate(packets) if first <= each[0] <= last])
     # The join and the first loss are within a key frame or near it.
     start, holes = any_of(0, chance.choice([0, 3])), {any_of(34, 36), any_of(40, 44)}
     holes.add(chance.choice([any_of(36, 36), any_of(48, 48)]))
@@ -96,12 +101,12 @@ def test_no_spoilt_frame_follows_a_join_or_a_lost_packet(street, seed):
     # h265parse cannot start between two parameter sets. The source would connect again.
     while encoding == "H265" and sent[0][1][12] >> 1 in (33, 34):
         del sent[0]
-    done = play_rtsp(encoding, sent, chance.choice(["rtsp", "rtspu"]))
+    done = play_rtsp(encoding, sent, chance.choice(["rtsp", "rtspu"]), device)
     assert done.records and set(looks(done.records)) <= set(good), done.stderr
     shown = [good.index(look) for look in looks(done.records)]
     assert shown == sorted(set(shown)) and len(shown) < FRAMES
     if "slower" not in done.stderr and not re.search("open-gop=1|refresh", encoder):
-        assert {*range(26, 34), *range(74, FRAMES - 8)} <= set(shown)
+        assert not {*range(26, 34), *range(74, FRAMES - 8)} - set(shown), done.stderr
     if encoding != "JPEG":
         assert json.loads(Path("stats.json").read_text())["dropped"] >= GOP // 2
         assert re.search(r"dropped \d+ spoilt frames", done.stderr)
@@ -112,9 +117,9 @@ def test_no_spoilt_frame_follows_a_lost_datagram_of_a_transport_stream(street, e
     ffmpeg(f"-i {street} -c:v {encoder} -crf 12 -pes_payload_size 0", "film.ts")
     good, stream = looks(watch(path="film.ts").records), Path("film.ts").read_bytes()
     starts = [at for at in range(0, len(stream), 188) if stream[at + 1:at + 3] == b"\x41\0"]
+    spans = zip([0, *starts[1:]], [*starts[1:], len(stream)])
     datagrams = [(picture, stream[at:min(at + 7 * 188, end)])
-                 for picture, (start, end) in enumerate(zip([0, *starts[1:]], [*starts[1:], len(stream)]))
-                 for at in range(start, end, 7 * 188)]
+                 for picture, (start, end) in enumerate(spans) for at in range(start, end, 7 * 188)]
     datagrams.remove([each for each in datagrams if each[0] == 3 * GOP][1])
     datagrams = [each for each in datagrams if each[0] != 5 * GOP + 1]
     with socket.socket(type=socket.SOCK_DGRAM) as udp:
@@ -140,7 +145,8 @@ def test_a_rare_key_frame_is_waited_for(street):
 
 
 @pytest.mark.parametrize("source, served, wanted", [
-    ({"path": "rtsp://{}/"}, ["TCP", "UDP"], ["TCP"]), ({"path": "rtsp://{}/"}, ["UDP"], ["TCP", "UDP"]),
+    ({"path": "rtsp://{}/"}, ["TCP", "UDP"], ["TCP"]),
+    ({"path": "rtsp://{}/"}, ["UDP"], ["TCP", "UDP"]),
     ({"gst": "rtspsrc location=rtsp://{}/"}, ["TCP", "UDP"], ["TCP"]),
     ({"gst": "rtspsrc location=rtsp://{}/ protocols=udp+tcp"}, ["TCP", "UDP"], ["UDP"])])
 def test_rtsp_takes_tcp_first_unless_told_otherwise(street, source, served, wanted):
@@ -151,12 +157,12 @@ def test_rtsp_takes_tcp_first_unless_told_otherwise(street, source, served, want
 
 
 def test_rtspsrc_in_a_description_is_set_up_as_for_a_path(street):
+    """The jitter buffer logs a latency other than its own default, which is 200 ms."""
     env = {**os.environ, "GST_DEBUG": "rtpjitterbuffer:5", "GST_DEBUG_NO_COLOR": "1"}
     with rtsp_camera("H264", timed(rtp_packets(street, *ENCODERS[0]))) as address:
-        for typed, latency in [("", "00.200"), ("latency=2000", "02.000")]:
+        for typed, latency in [("", ""), ("latency=2000", "02.0")]:
             log = watch(env=env, gst=f"rtspsrc location=rtsp://{address}/ {typed}", frames=1).stderr
-            assert set(re.findall(r"latency changed to: 0:00:(\d\d\.\d\d\d)", log)) - {"00.200"} == {
-                latency} - {"00.200"}
+            assert re.findall(r"latency changed to: 0:00:(\d\d\.\d)|$", log)[0] == latency
     with running(watcher(gst=f"rtspsrc location=rtsp://{address}/", reconnect=True)):
         wait_until(lambda: "trying again" in Path("said").read_text())
         time.sleep(1.5)
@@ -169,11 +175,11 @@ def jpegs(count):
 
 
 MULTIPART = "multipart/x-mixed-replace; boundary=next"
+PART = b"Content-Type: image/jpeg\r\nContent-Length: %(size)d\r\n\r\n%(jpeg)s\r\n"
 
 
 @pytest.mark.parametrize("kind, part", [
-    (MULTIPART, b"--next\r\nContent-Type: image/jpeg\r\nContent-Length: %(size)d\r\n\r\n%(jpeg)s\r\n"),
-    (MULTIPART, b"Content-Type: image/jpeg\r\nContent-Length: %(size)d\r\n\r\n%(jpeg)s\r\n--next\r\n"),
+    (MULTIPART, b"--next\r\n" + PART), (MULTIPART, PART + b"--next\r\n"),
     (MULTIPART, b"other\nContent-Length: 0\n\n%(jpeg)s"),
     ("text/plain", b"\r\n--next\r\nContent-Type: image/jpeg\r\n\r\n%(jpeg)s"),
     ("video/x-motion-jpeg", b"%(jpeg)s")],
@@ -197,7 +203,8 @@ def test_a_jpeg_that_is_cut_short_is_no_frame(street):
     assert len(set(looks(found))) == 1
 
 
-@pytest.mark.parametrize("options", ["-f mpegts", "-f mp4 -movflags empty_moov+frag_every_frame", "-f flv"])
+@pytest.mark.parametrize("options", ["-f mpegts", "-f flv",
+                                     "-f mp4 -movflags empty_moov+frag_every_frame"])
 def test_a_stream_that_comes_in_real_time_is_live_and_its_end_a_loss(street, options):
     stream = ffmpeg(f"-i {street} -c:v {X264}bframes=0 {options}", "-")
     step = len(stream) // FRAMES + 1
@@ -215,7 +222,7 @@ def slow_reader(**source):
 
 @pytest.mark.parametrize("name, options, server", [
     ("a.mp4", "-crf 0 -s 640x512", {}), ("a.mp4", "-crf 0 -s 640x512", {"ranges": False}),
-    ("a.ts", "", {}), ("a.mpg", "-c:v libx264", {}), ("a.ts", "", {"ranges": False, "length": False}),
+    ("a.ts", "", {}), ("a.mpg", "", {}), ("a.ts", "", {"ranges": False, "length": False}),
     ("a.mp4", "-movflags faststart", {"ranges": False, "length": False}),
     ("a.m3u8", f"-g {GOP} -hls_time 0.4 -hls_list_size 0", {})])
 def test_a_recording_on_a_server_gives_every_frame_under_any_name(street, name, options, server):
@@ -225,7 +232,8 @@ def test_a_recording_on_a_server_gives_every_frame_under_any_name(street, name, 
                    **server) as address:
         found = records(sgrun(slow_reader(path=f"http://{address}/get", overrun="drop")))
     assert looks(found) == looks(watch(path=name).records) and len(found) == FRAMES
-    assert "utc" not in found[0] and found[-1]["time"] == pytest.approx((FRAMES - 1) / RATE, abs=0.03)
+    assert "utc" not in found[0]
+    assert found[-1]["time"] == pytest.approx((FRAMES - 1) / RATE, abs=0.03)
 
 
 def test_a_playlist_that_goes_on_is_live_and_loses_nothing_in_a_burst(street):
@@ -236,7 +244,8 @@ def test_a_playlist_that_goes_on_is_live_and_loses_nothing_in_a_burst(street):
     assert "utc" in found[0] and [record["frame"] for record in found] == list(range(45))
 
 
-@pytest.mark.parametrize("name, options", [("a.mp4", "-movflags faststart"), ("a.mkv", ""), ("a.avi", "")])
+@pytest.mark.parametrize("name, options", [("a.mp4", "-movflags faststart"), ("a.mkv", ""),
+                                           ("a.avi", "")])
 def test_half_a_recording_on_a_server_is_an_error(street, name, options):
     require_libav()
     ffmpeg(f"-i {street} {options}", name)
@@ -272,9 +281,10 @@ def test_a_certificate_is_checked_and_can_be_named(street, scheme):
     own, signed = certificate("own"), certificate("signed", "127.0.0.1", "authority")
     elsewhere = certificate("elsewhere", "192.0.2.7", "authority")
     Path("own.cer").write_bytes(ssl.PEM_cert_to_DER_cert(Path("own.pem").read_text()))
-    for tls, named, refusal in [(own, "", "no known authority"), (own, "own.pem", ""), (own, "own.cer", ""),
-                                (own, "authority.pem", "no known authority"),
-                                (signed, "authority.pem", ""), (elsewhere, "authority.pem", "another host")]:
+    for tls, named, refusal in [(own, "", "no known authority"), (own, "own.pem", ""),
+                                (own, "own.cer", ""), (own, "authority.pem", "no known authority"),
+                                (signed, "authority.pem", ""),
+                                (elsewhere, "authority.pem", "another host")]:
         with (rtsp_camera("H264", packets, tls=tls) if scheme == "rtsps" else
               web_files(lambda _: Path("film.mkv").read_bytes(), tls=tls)) as address:
             done = watch(bool(refusal), path=f"{scheme}://{address}/", certificate=named, frames=2)
@@ -285,7 +295,8 @@ def test_a_certificate_is_checked_and_can_be_named(street, scheme):
         assert f"certificate {wrong} cannot be read" in said
 
 
-RAW, JPEG = "video/x-raw,format=GRAY8,width=%d,height=%d,framerate=%s", "image/jpeg,width=%d,height=%d,framerate=%s"
+RAW = "video/x-raw,format=GRAY8,width=%d,height=%d,framerate=%s"
+JPEG = "image/jpeg,width=%d,height=%d,framerate=%s"
 
 
 @pytest.mark.parametrize("modes, chosen", [
@@ -294,12 +305,13 @@ RAW, JPEG = "video/x-raw,format=GRAY8,width=%d,height=%d,framerate=%s", "image/j
     ([JPEG % (64, 48, "30/1"), RAW % (64, 48, "{25/1,10/1}")], "64x48 at 25 fps, as video/x-raw"),
     ([RAW % (128, 96, "{60/1,20/1}"), RAW % (64, 48, "30/1")], "128x96 at 60 fps, as video/x-raw"),
     ([RAW % (192, 108, "5/1"), RAW % (64, 48, "9/1"), RAW % (128, 96, "9/1")], "128x96 at 9 fps"),
-    (["video/x-raw,format=GRAY8,width=[16,80],height=[16,60],framerate=[1/1,90/1]"], "80x60 at 30 fps")])
+    (["video/x-raw,format=GRAY8,width=[16,80],height=[16,60],framerate=[1/1,90/1]"],
+     "80x60 at 30 fps")])
 def test_a_usb_camera_gives_its_largest_smooth_mode(modes, chosen):
     require_gstreamer()
     size = chosen.split()[0]
     picture = np.zeros([int(side) for side in reversed(size.split("x"))], np.uint8)
-    Path(size).write_bytes((cv2.imencode(".jpg", picture)[1] if "jpeg" in chosen else picture).tobytes())
+    (cv2.imencode(".jpg", picture)[1] if "jpeg" in chosen else picture).tofile(size)
     done = watch(env=with_plugin("camerastandin", SG_CAMERA_MODES=";".join(modes)),
                  path="/dev/v4l/by-id/stand-in", frames=2, reconnect=False)
     assert f"stand-in gives {chosen}" in done.stderr and len(done.records) == 2

@@ -19,6 +19,7 @@ typedef struct Video {
     SgVideoReader *reader; /* NULL between two tries to reconnect */
     bool reconnects;
     double answer_by;
+    SgError refusal; /* in that answer; it fails only this part, at its first frame */
     bool has_given;
     bool over; /* damage has ended it early */
 
@@ -191,12 +192,6 @@ static SgStatus begin_opening(SgFed *source, SgError *error)
     return start_reading(source, error);
 }
 
-static SgLiveness liveness_of(const Video *video)
-{
-    return video->reader && !video->over ? video->module->liveness(video->reader)
-                                         : SG_LIVENESS_UNKNOWN;
-}
-
 static SgStatus open_video(SgFed *source, SgError *error)
 {
     Video *video = source->state;
@@ -204,16 +199,15 @@ static SgStatus open_video(SgFed *source, SgError *error)
         SG_TRY(begin_opening(source, error));
         video->answer_by = sg_seconds_now() + ANSWER_SECONDS;
     }
-    if (video->reader && !video->over && !liveness_of(video)) {
-        const bool has_time = sg_seconds_now() < video->answer_by;
-        const SgStatus status = video->module->read(video->reader, &(SgArrival){ 0 }, error);
-        if (status < 0 && cope(source, status, error) < 0)
-            return error->status;
-        if (has_time)
+    const SgLiveness liveness =
+        video->reader ? video->module->liveness(video->reader) : SG_LIVENESS_UNKNOWN;
+    if (liveness) {
+        settle_liveness(source, liveness == SG_LIVENESS_LIVE);
+    } else if (video->reader && sg_seconds_now() < video->answer_by) {
+        if (video->module->read(video->reader, &(SgArrival){ 0 }, error) == SG_AGAIN)
             return SG_AGAIN;
+        video->refusal = *error;
     }
-    if (liveness_of(video))
-        settle_liveness(source, liveness_of(video) == SG_LIVENESS_LIVE);
     if (video->reconnects)
         make_no_more_arenas();
     return SG_OK;
@@ -259,6 +253,11 @@ static SgStatus next_frame(SgFed *source, SgArrival *arrival, SgError *error)
     Video *video = source->state;
     if (video->over)
         return SG_END;
+    if (video->refusal.status) {
+        *error = video->refusal;
+        video->refusal.status = SG_OK;
+        return cope(source, error->status, error);
+    }
     if (!video->reader) {
         if (sg_wait_until(video->retry_at))
             SG_TRY(start_reading(source, error));

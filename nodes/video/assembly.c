@@ -37,10 +37,10 @@ static void adopt(SgAssembly *assembly, GstElement *element)
     const bool decodes = sg_factory_decodes_video(factory);
     if (decodes || parses_video(factory))
         gst_pad_add_probe(input, SG_ANY_BUFFER, count_packet, &assembly->packets, NULL);
-    if (decodes && (!assembly->is_recording || assembly->uses_libav))
-        sg_gate_add(input, output, &assembly->withheld);
     if (decodes && assembly->is_recording)
         sg_damage_watch(input, output);
+    else if (decodes)
+        sg_gate_add(input, output, &assembly->withheld);
 }
 
 static void adopt_later_one(GstBin *pipeline, GstBin *parent, GstElement *element,
@@ -97,15 +97,19 @@ static SgStatus decode(SgAssembly *assembly, const char *front, GstElement *sour
     return SG_OK;
 }
 
-static gpointer load_libav(gpointer unused)
+static gpointer load_libav(gpointer node)
 {
-    (void)unused;
-    Dl_info module;
     static const char marker;
-    g_autofree char *folder =
-        dladdr(&marker, &module) ? g_path_get_dirname(module.dli_fname) : NULL;
+    Dl_info module = { .dli_fname = "" };
+    dladdr(&marker, &module);
+    g_autofree char *folder = g_path_get_dirname(module.dli_fname);
     g_autofree char *path = g_build_filename(folder, "libav.so", NULL);
-    void *library = folder ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        sg_node_report(node, SG_NOTICE_WARNING, 1,
+                       "GStreamer reads recordings, and may differ from ffmpeg in track and times, "
+                       "since FFmpeg's libraries do not load (%s)",
+                       dlerror());
     return library ? dlsym(library, "sg_recording_new") : NULL;
 }
 
@@ -113,7 +117,8 @@ static gpointer load_libav(gpointer unused)
 static SgRecordingFunction *find_libav(const SgAssembly *assembly)
 {
     static GOnce once = G_ONCE_INIT;
-    const gpointer symbol = assembly->route.without_libav ? NULL : g_once(&once, load_libav, NULL);
+    const gpointer symbol =
+        assembly->route.without_libav ? NULL : g_once(&once, load_libav, assembly->node);
     SgRecordingFunction *function;
     memcpy(&function, &symbol, sizeof(symbol));
     return function;

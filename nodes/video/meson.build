@@ -46,8 +46,8 @@ foreach name, version : {'libavformat': '58.76', 'libavcodec': '58.134', 'libavf
   have_libav = have_libav and libav[-1].found()
 endforeach
 libav_module = not have_libav ? [] : shared_module(
-  'libav', 'libav/caps.c', 'libav/element.c', 'libav/pictures.c', 'libav/track.c', 'damage.c', name_prefix: '',
-  c_args: gst_args, include_directories: includes, gnu_symbol_visibility: 'hidden',
+  'libav', 'libav/caps.c', 'libav/element.c', 'libav/pictures.c', 'libav/track.c', 'damage.c', 'picture_start.c',
+  name_prefix: '', c_args: gst_args, include_directories: includes, gnu_symbol_visibility: 'hidden',
   dependencies: [streamgraph_dep.partial_dependency(includes: true), gstreamer, libav],
   install: true, install_dir: get_option('libdir') / 'streamgraph')
 

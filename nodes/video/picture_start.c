@@ -1,8 +1,6 @@
-/* Whether decoding can start at a picture of H.264 or H.265. GStreamer's parsers mark more as key
- * frames than it can. A picture is a row of units, and its first few bytes tell. */
-#include <gst/base/base.h>
+#include "nodes/video/picture_start.h"
 
-#include "nodes/video/reader.h"
+#include <gst/base/base.h>
 
 enum {
     H264_IDR = 5,

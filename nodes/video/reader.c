@@ -47,8 +47,7 @@ static GstPadProbeReturn number_frame(GstPad *pad, GstPadProbeInfo *info, gpoint
 {
     (void)pad;
     Reader *reader = data;
-    const guint spoilt =
-        reader->assembly.is_recording ? 0 : (guint)g_atomic_int_get(&reader->assembly.withheld);
+    const guint spoilt = (guint)g_atomic_int_get(&reader->assembly.withheld);
     reader->arrived += 1 + (spoilt - reader->spoilt);
     g_atomic_int_set(&reader->spoilt, spoilt);
     info->data = gst_buffer_make_writable(info->data);

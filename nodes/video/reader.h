@@ -6,6 +6,7 @@
 #include "nodes/video/cuda_memory.h"
 #include "nodes/video/damage.h"
 #include "nodes/video/nvmm.h"
+#include "nodes/video/picture_start.h"
 #include "nodes/video/video.h"
 
 /* The names of elements in the reader's pipeline. */
@@ -157,23 +158,6 @@ char *sg_camera_choose_mode(GstElement *camera, GstElement *filter);
  * an event of this name comes before it, whose `until` is that picture's time or a later one. */
 #define SG_LOSS_EVENT "streamgraph-loss"
 void sg_losses_watch(GstElement *element);
-
-/* picture_start.c */
-typedef struct SgUnitFormat {
-    bool is_h264, is_h265;
-    guint length_bytes; /* before each unit, or 0 for a start code */
-} SgUnitFormat;
-
-typedef struct SgPictureStart {
-    bool is_whole;      /* its first slice is there */
-    bool is_key;        /* the stream says that decoding can start here */
-    bool is_closed;     /* no later picture refers to an earlier one */
-    int refresh_frames; /* from here until all of the picture is right */
-} SgPictureStart;
-
-SgUnitFormat sg_unit_format_of(const GstCaps *caps);
-/* For a buffer that is marked as a key frame. */
-SgPictureStart sg_picture_start_of(GstBuffer *buffer, SgUnitFormat format);
 
 /* gate.c. For the pads of a decoder, of which `output` may be NULL. It adds each frame that it
  * keeps out to `withheld`. */

@@ -65,13 +65,14 @@ def rtp_packets(street, encoding, encoder):
     ffmpeg(f"-i {street} -pix_fmt yuvj420p -c:v {encoder}", "film.mkv")
     name = encoding.lower()
     pay = "rtpjpegpay" if name == "jpeg" else f"{name}parse ! rtp{name}pay config-interval=-1"
-    subprocess.run(f"gst-launch-1.0 -q filesrc location=film.mkv ! matroskademux ! {pay} pt=96 "
-                   "mtu=400 ! rtpstreampay ! filesink location=rtp".split(), check=True)
-    stream, packets, picture = Path("rtp").read_bytes(), [], 0
+    stream = subprocess.check_output("gst-launch-1.0 -q filesrc location=film.mkv ! matroskademux "
+                                     f"! {pay} pt=96 mtu=400 ! rtpstreampay ! fdsink".split())
+    packets, picture = [], 0
     while stream:
         end = 2 + struct.unpack_from(">H", stream)[0]
         packets.append((picture, stream[2:end]))
         picture, stream = picture + (stream[3] >> 7), stream[end:]
+    assert picture == FRAMES
     return packets
 
 
@@ -272,6 +273,16 @@ def test_silent_servers_are_waited_for_side_by_side():
         with running(graph(**nodes)):
             wait_until(lambda: len(asked) >= 6 and Path("log.jsonl").exists())
     assert asked[5] - asked[0] < 5
+
+
+def test_a_camera_that_refuses_us_stops_no_other():
+    require_gstreamer()
+    with serving(lambda _, client: client.sendall(b"HTTP/1.0 401 No\r\n\r\n")) as address:
+        done = sgrun(graph(far=node("source", path=f"http://{address}/"),
+                           film=node("sink", "far", path="far.mkv"),
+                           near=node("source", gst="videotestsrc is-live=true num-buffers=9"),
+                           light=node("stats", "near"), log=node("sink", "light", path="-")), status=1)
+    assert "password was refused" in done.stderr and len(records(done)) == 9
 
 
 @pytest.mark.parametrize("scheme", ["rtsps", "https"])

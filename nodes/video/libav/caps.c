@@ -2,6 +2,7 @@
 #include <libavutil/pixdesc.h>
 
 #include "nodes/video/libav/recording.h"
+#include "nodes/video/picture_start.h"
 
 /* Those that NVDEC has. */
 static const struct {
@@ -55,6 +56,21 @@ static void add_colours(GstCaps *caps, enum AVColorSpace matrix, enum AVColorRan
     gst_caps_set_simple(caps, "colorimetry", G_TYPE_STRING, text, NULL);
 }
 
+/* Only it leaves out the frames that an edit list hides, or that need ones before the start. And
+ * only decoded frames can be mapped from HDR, or turned. */
+static bool needs_libavcodec(const SgTrack *track, const GstCaps *caps)
+{
+    const AVCodecParameters *codec = track->stream->codecpar;
+    const SgUnitFormat format = sg_unit_format_of(caps);
+    g_autoptr(GstBuffer) first =
+        gst_buffer_new_memdup(track->ahead->data, (gsize)track->ahead->size);
+    return track->ahead->flags & AV_PKT_FLAG_DISCARD ||
+           ((format.is_h264 || format.is_h265) && !sg_picture_start_of(first, format).is_closed) ||
+           sg_is_hdr(codec->color_trc) ||
+           (codec->codec_id == AV_CODEC_ID_MJPEG &&
+            !g_str_equal(sg_orientation_of(track), "rotate-0"));
+}
+
 GstCaps *sg_caps_of_packets(const SgTrack *track)
 {
     const AVCodecParameters *codec = track->stream->codecpar;
@@ -62,11 +78,9 @@ GstCaps *sg_caps_of_packets(const SgTrack *track)
     int i = 0;
     while (i < SG_COUNT(codecs) && codecs[i].id != codec->codec_id)
         i++;
-    /* Only libavcodec leaves out the frames that an edit list hides. */
-    if (i == SG_COUNT(codecs) || !pixels || sg_is_hdr(codec->color_trc) ||
-        track->ahead->flags & AV_PKT_FLAG_DISCARD)
+    if (i == SG_COUNT(codecs) || !pixels)
         return NULL;
-    GstCaps *caps = gst_caps_from_string(codecs[i].caps);
+    g_autoptr(GstCaps) caps = gst_caps_from_string(codecs[i].caps);
     add_size_and_rate(caps, track, NULL);
     add_colours(caps, codec->color_space, codec->color_range);
     gst_caps_set_simple(caps, "bit-depth-luma", G_TYPE_UINT, (guint)pixels->comp[0].depth,
@@ -81,7 +95,7 @@ GstCaps *sg_caps_of_packets(const SgTrack *track)
         gst_caps_set_simple(caps, "stream-format", G_TYPE_STRING, codecs[i].with_lengths,
                             "codec_data", GST_TYPE_BUFFER, sets, NULL);
     }
-    return caps;
+    return needs_libavcodec(track, caps) ? NULL : g_steal_pointer(&caps);
 }
 
 GstCaps *sg_caps_of_frame(const SgTrack *track, AVFrame *frame)

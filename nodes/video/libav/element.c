@@ -46,7 +46,8 @@ static int open_recording(SgRecording *self)
     AV_TRY(unusable);
     GstTagList *tags =
         gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, sg_orientation_of(&self->track), NULL);
-    gst_element_send_event(GST_ELEMENT(self), gst_event_new_tag(tags));
+    /* gst_element_send_event() takes a lock that a thread which stops us may hold. */
+    parent_class->send_event(GST_ELEMENT(self), gst_event_new_tag(tags));
     g_autoptr(GstCaps) caps = sg_caps_of_packets(&self->track);
     if (caps && self->params.is_decoded_later(caps, self->params.opaque))
         gst_base_src_set_caps(GST_BASE_SRC(self), caps);

@@ -26,8 +26,12 @@ static AVRational rate_of(const SgTrack *track, AVFrame *frame)
 {
     const AVRational guess = av_guess_frame_rate(track->format, track->stream, frame),
                      mean = track->stream->avg_frame_rate;
-    const bool has_mean = mean.den && !(track->format->iformat->flags & AVFMT_NOTIMESTAMPS);
-    return has_mean && av_q2d(mean) > 1.5 * av_q2d(guess) ? mean : guess;
+    const bool is_bare = track->format->iformat->flags & AVFMT_NOTIMESTAMPS;
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 11, 100)
+    if (is_bare && track->stream->codecpar->framerate.num > 0)
+        return track->stream->codecpar->framerate;
+#endif
+    return mean.den && !is_bare && av_q2d(mean) > 1.5 * av_q2d(guess) ? mean : guess;
 }
 
 static void add_size_and_rate(GstCaps *caps, const SgTrack *track, AVFrame *frame)

@@ -82,7 +82,10 @@ def timed(packets):
 
 def play_rtsp(encoding, packets, scheme="rtsp", device="cpu"):
     with rtsp_camera(encoding, timed(packets)) as address:
-        return watch(1, device=device, path=f"{scheme}://{address}/", reconnect=False)
+        url = f"{scheme}://{address}/"
+        # The GPU's plugin would still be loading at the stream's end, so an element loads it first.
+        source = {"path": url} if device == "cpu" else {"gst": f"cudaupload rtspsrc location={url}"}
+        return watch(1, device=device, reconnect=False, **source)
 
 
 @not_on_sim
@@ -281,7 +284,8 @@ def test_a_camera_that_refuses_us_stops_no_other():
         done = sgrun(graph(far=node("source", path=f"http://{address}/"),
                            film=node("sink", "far", path="far.mkv"),
                            near=node("source", gst="videotestsrc is-live=true num-buffers=9"),
-                           light=node("stats", "near"), log=node("sink", "light", path="-")), status=1)
+                           light=node("stats", "near"), log=node("sink", "light", path="-")),
+                     status=1)
     assert "password was refused" in done.stderr and len(records(done)) == 9
 
 

@@ -127,8 +127,11 @@ static int assign_classes(Line *lines, int *count, bool may_be_numbered, SgClass
     const int numbered = may_be_numbered ? keep_numbered(lines, *count, classes.count) : 0;
     *count = numbered ? numbered : *count;
     const int end = numbered ? lines[numbered - 1].number + 1 : *count;
-    /* With a line for each class, the numbers may count from 1, or be those of another list. */
-    const bool by_number = end > *count && *count != classes.count;
+    /* With a line for each class, the numbers may count from 1, or be those of another list. A
+     * shorter list with no gaps that stops early is another model's. */
+    const bool is_run = numbered && end - lines[0].number == numbered;
+    const bool by_number =
+        end > *count && *count != classes.count && !(is_run && end < classes.count);
     const bool adds_background =
         !by_number && classes.has_background && *count == classes.count - 1;
     for (int i = 0; i < *count; i++) {

@@ -19,9 +19,9 @@ typedef struct Video {
     SgVideoReader *reader; /* NULL between two tries to reconnect */
     bool reconnects;
     double answer_by;
-    SgError refusal; /* in that answer; it fails only this part, at its first frame */
-    bool has_given;
-    bool over; /* damage has ended it early */
+    SgError refusal;          /* in that answer; it fails only this part, at its first frame */
+    bool has_given, was_live; /* a frame; and from a live stream */
+    bool over;                /* damage has ended it early */
 
     bool lost;
     double frame_at; /* when the last frame came, or the video was opened */
@@ -175,13 +175,14 @@ static SgStatus begin_opening(SgFed *source, SgError *error)
         .path = path,
         .gst = params->gst,
         .certificate = params->certificate,
+        .is_named_recording = names_a_recording(path),
         .drop = params->overrun == SG_OVERRUN_DROP,
         .give_jpeg = SG_HAVE_JPEG && params->decoder == SG_DECODER_GPU,
         .decoder = params->decoder,
         .timeout = params->timeout,
     };
     settle_liveness(source, origin == SG_ORIGIN_CAMERA ||
-                                (origin == SG_ORIGIN_URL && !names_a_recording(path)));
+                                (origin == SG_ORIGIN_URL && !video->params.is_named_recording));
     SG_TRY(sg_node_claim_file(node, path, SG_FILE_READ, error));
     SG_TRY(sg_node_claim_file(node, params->certificate, SG_FILE_READ, error));
     if (!(video->module = sg_module_load(&sg_module_video, error)))
@@ -223,6 +224,10 @@ static void note_frame(SgFed *source)
     video->lost = false;
     video->frame_at = now;
     video->has_given = true;
+    /* A server that was down at the start may have a recording, which must not be read twice. And a
+     * camera that is starting up may give a still, which is not its end. */
+    video->was_live |= video->module->liveness(video->reader) == SG_LIVENESS_LIVE;
+    video->reconnects &= video->was_live || source->params->reconnect == SG_RECONNECT_YES;
 }
 
 /* A frame that is not lent is a JPEG. */
@@ -264,7 +269,9 @@ static SgStatus next_frame(SgFed *source, SgArrival *arrival, SgError *error)
         return SG_AGAIN;
     }
     SgStatus status = video->module->read(video->reader, arrival, error);
-    if (status == SG_END && video->reconnects && *video->params.gst)
+    if (status == SG_END && video->reconnects &&
+        (*video->params.gst ||
+         (video->was_live && video->module->liveness(video->reader) == SG_LIVENESS_STORED)))
         status = sg_error_set(error, SG_ERROR_FILE, "the stream has ended");
     if (status == SG_OK && !arrival->loan.view.data[0])
         status = find_jpeg_shape(source, arrival, error);

@@ -9,6 +9,10 @@
 /* A source that is made apart from the pipeline's text is linked to this. */
 #define INLET "sg-inlet"
 
+enum {
+    CHECKED_BYTES = 1 << 20 /* from the start of a recording behind a URL */
+};
+
 static GstPadProbeReturn count_packet(GstPad *pad, GstPadProbeInfo *info, gpointer packets)
 {
     (void)pad, (void)info;
@@ -32,6 +36,11 @@ static void adopt(SgAssembly *assembly, GstElement *element)
     sg_quirks_apply(element, assembly->pipeline.bin);
     if (!assembly->is_recording)
         sg_losses_watch(element);
+    /* A camera may send its parameter sets only once, and the gate may drop the frame that has
+     * them. */
+    if (!assembly->is_recording &&
+        (sg_element_is(element, "h264parse") || sg_element_is(element, "h265parse")))
+        g_object_set(element, "config-interval", -1, NULL);
     if (!factory || !input || !output)
         return;
     const bool decodes = sg_factory_decodes_video(factory);
@@ -183,44 +192,57 @@ static SgStatus read_camera(SgAssembly *assembly, SgError *error)
     return SG_OK;
 }
 
-static SgStatus download(SgAssembly *assembly, GstElement *source, SgError *error)
+static SgStatus read_with_uridecodebin(SgAssembly *assembly, SgError *error)
 {
-    sg_connection_set_up(source, &assembly->connection);
-    assembly->bytes = sg_bytes_of_url(source, &assembly->route.answer, &assembly->pipeline);
-    return read_with_libav(assembly, error);
-}
-
-static SgStatus read_url(SgAssembly *assembly, SgError *error)
-{
-    const char *url = assembly->params->path;
-    const SgUrlKind kind = assembly->route.answer.kind;
-    GstElement *source = NULL;
-    SG_TRY(make_source(assembly, url, &source, error));
-    assembly->is_recording = kind == SG_URL_RECORDING || kind == SG_URL_FINISHED_PLAYLIST;
-    if (!kind && GST_IS_BASE_SRC(source) && !gst_base_src_is_live(GST_BASE_SRC(source))) {
-        SG_TRY(parse(assembly, "identity name=" INLET " ! decodebin name=" SG_DECODEBIN, source,
-                     error));
-        assembly->enquiry = sg_enquiry_start(source, assembly->pipeline.bin);
-        return SG_OK;
-    }
-    if (kind == SG_URL_RECORDING && find_libav(assembly))
-        return download(assembly, source, error);
-    /* Cameras get the boundaries and headers between their pictures wrong in every way, and the
-     * parser passes over those. Pictures have no times, so each gets that of its arrival. */
-    if (kind == SG_URL_MOTION_JPEG) {
-        gst_base_src_set_live(GST_BASE_SRC(source), TRUE);
-        gst_base_src_set_do_timestamp(GST_BASE_SRC(source), TRUE);
-        return decode(assembly, "capsfilter name=" INLET " caps=image/jpeg ! jpegparse ! decodebin",
-                      source, error);
-    }
-    gst_object_unref(gst_object_ref_sink(source));
     SG_TRY(decode(assembly, "uridecodebin", NULL, error));
     g_autoptr(GstElement) decoder =
         gst_bin_get_by_name(GST_BIN(assembly->pipeline.bin), SG_DECODEBIN);
-    g_object_set(decoder, "uri", url, NULL);
+    g_object_set(decoder, "uri", assembly->params->path, NULL);
     /* Its frames come seconds at a time, which would overrun the queue. */
-    g_object_set(assembly->sink, "sync", kind == SG_URL_LIVE_PLAYLIST, NULL);
+    g_object_set(assembly->sink, "sync", assembly->route.kind == SG_URL_LIVE_PLAYLIST, NULL);
     return SG_OK;
+}
+
+/* A source that GStreamer calls live, such as that for RTSP, needs no enquiry. */
+static SgStatus enquire(SgAssembly *assembly, SgError *error)
+{
+    GstElement *source = NULL;
+    SG_TRY(make_source(assembly, assembly->params->path, &source, error));
+    if (!GST_IS_BASE_SRC(source) || gst_base_src_is_live(GST_BASE_SRC(source))) {
+        gst_object_unref(gst_object_ref_sink(source));
+        return read_with_uridecodebin(assembly, error);
+    }
+    sg_connection_set_up(source, &assembly->connection);
+    SgDownload *download = assembly->route.download = sg_download_new(source, &assembly->pipeline);
+    GstElement *feeder = sg_download_make_feeder(download);
+    assembly->bytes = &download->bytes;
+    SG_TRY(
+        parse(assembly, "identity name=" INLET " ! decodebin name=" SG_DECODEBIN, feeder, error));
+    assembly->enquiry = sg_enquiry_start(download, feeder, assembly->pipeline.bin);
+    return SG_OK;
+}
+
+static SgStatus read_answered_url(SgAssembly *assembly, SgError *error)
+{
+    const SgUrlKind kind = assembly->route.kind;
+    SgDownload *download = assembly->route.download;
+    assembly->is_recording = kind == SG_URL_RECORDING || kind == SG_URL_FINISHED_PLAYLIST;
+    if (kind == SG_URL_RECORDING ? !find_libav(assembly)
+                                 : kind != SG_URL_LIVE && kind != SG_URL_MOTION_JPEG)
+        return read_with_uridecodebin(assembly, error);
+    assembly->bytes = &download->bytes;
+    assembly->bytes->cancelled = false;
+    download->most_kept = assembly->is_recording ? CHECKED_BYTES : 0;
+    if (assembly->is_recording)
+        return read_with_libav(assembly, error);
+    GstElement *feeder = sg_download_make_feeder(download);
+    if (kind == SG_URL_LIVE)
+        return decode(assembly, "identity name=" INLET " ! decodebin", feeder, error);
+    /* Cameras get the boundaries and headers between their pictures wrong in every way, and the
+     * parser passes over those. Pictures have no times, so each gets that of its arrival. */
+    g_object_set(feeder, "is-live", TRUE, "do-timestamp", TRUE, NULL);
+    return decode(assembly, "capsfilter name=" INLET " caps=image/jpeg ! jpegparse ! decodebin",
+                  feeder, error);
 }
 
 SgStatus sg_assembly_build(SgAssembly *assembly, SgError *error)
@@ -233,7 +255,7 @@ SgStatus sg_assembly_build(SgAssembly *assembly, SgError *error)
     if (params->origin == SG_ORIGIN_CAMERA)
         return read_camera(assembly, error);
     if (params->origin == SG_ORIGIN_URL)
-        return read_url(assembly, error);
+        return assembly->route.kind ? read_answered_url(assembly, error) : enquire(assembly, error);
     g_autofree char *front = g_strconcat(params->gst, " ! decodebin", NULL);
     SG_TRY(decode(assembly, front, NULL, error));
     return sg_pipeline_claim_files(&assembly->pipeline, assembly->node, error);
@@ -252,6 +274,6 @@ void sg_assembly_clear(SgAssembly *assembly)
     sg_pipeline_clear(&assembly->pipeline);
     gst_clear_object(&assembly->sink);
     g_clear_pointer(&assembly->enquiry, sg_enquiry_free);
-    if (assembly->bytes)
+    if (assembly->bytes && !assembly->route.download)
         assembly->bytes->destroy(assembly->bytes);
 }

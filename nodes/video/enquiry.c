@@ -1,74 +1,68 @@
-/* Finding out what is behind a URL, by listening to it on a connection of its own. */
+/* Finding out what is behind a URL, by listening to its start. */
 #include <string.h>
 
 #include "nodes/video/reader.h"
 
-/* A stream that states no length is listened to for so long. A camera's gives about as much time as
- * passes, after the few seconds since its last key frame. */
+/* A stream that states no length is listened to for so long. Its first half may hold a backlog, but
+ * in its second a camera gives as much time as passes. */
 static const gint64 LISTENING_US = G_USEC_PER_SEC;
-static const GstClockTime MOST_LIVE_AHEAD = 20 * GST_SECOND;
+static const GstClockTime LEAST_LIVE = GST_SECOND / 4, MOST_LIVE = GST_SECOND * 5 / 8,
+                          MOST_IN_A_BURST = 10 * GST_SECOND;
+/* Cameras that state a length make it greater. */
+static const gint64 MOST_LIKELY_SIZE = 1000000000;
+
+enum {
+    MOST_BYTES = 16 << 20
+};
 
 typedef struct SgEnquiry {
-    GstElement *pipeline, *source;
+    GstElement *pipeline;
+    SgDownload *download;
     GMutex lock;
-    SgAnswer answer; /* as far as the first bytes tell, with the kind unknown until they come */
+    SgUrlKind kind; /* as far as the first bytes tell */
     bool is_sure;
-    bool is_multipart, is_page;
-    gint64 heard_at;          /* the first frame, or 0 */
-    GstClockTime first, last; /* the frames' least and greatest times */
     GstPad *track;
+    gint64 heard_at;                   /* the track's first frame */
+    GstClockTime first, halfway, last; /* its least time, and its greatest by then and by now */
 } Enquiry;
 
-static gboolean note_header(GQuark field, const GValue *value, gpointer data)
+static void note_first_bytes(Enquiry *enquiry, GstPad *pad, GstBuffer *buffer)
 {
-    Enquiry *enquiry = data;
-    const char *name = g_quark_to_string(field),
-               *text = G_VALUE_HOLDS_STRING(value) ? g_value_get_string(value) : "";
-    if (!g_ascii_strcasecmp(name, "Content-Type")) {
-        enquiry->is_multipart = strcasestr(text, "multipart/");
-        enquiry->is_page = strcasestr(text, "text/html");
-    }
-    enquiry->answer.takes_ranges |=
-        !g_ascii_strcasecmp(name, "Accept-Ranges") && strcasestr(text, "bytes");
-    return TRUE;
-}
-
-static void note_first_bytes(Enquiry *enquiry, GstBuffer *buffer)
-{
-    SgAnswer *answer = &enquiry->answer;
+    const SgDownload *download = enquiry->download;
     char bytes[256] = "";
     gst_buffer_extract(buffer, 0, bytes, sizeof(bytes) - 1);
     const char *start = bytes + strspn(bytes, "\r\n \xef\xbb\xbf");
-    /* Some cameras state the greatest length that they can. */
-    if (!gst_element_query_duration(enquiry->source, GST_FORMAT_BYTES, &answer->size) ||
-        answer->size <= 0 || answer->size == G_MAXINT32 || answer->size == G_MAXUINT32)
-        answer->size = -1;
-    if (enquiry->is_multipart || g_str_has_prefix(start, "--") ||
-        (answer->size < 0 && g_str_has_prefix(start, "\xff\xd8\xff")))
-        answer->kind = SG_URL_MOTION_JPEG;
+    if (*start == '<' && strcasestr(download->type, "html"))
+        GST_ELEMENT_ERROR(GST_PAD_PARENT(pad), RESOURCE, READ, ("it gives a web page, not video"),
+                          (NULL));
     else if (g_str_has_prefix(start, "#EXTM3U") || g_str_has_prefix(start, "<?xml") ||
              g_str_has_prefix(start, "<MPD"))
-        answer->kind = SG_URL_LIVE_PLAYLIST;
+        enquiry->kind = SG_URL_LIVE_PLAYLIST;
+    else if (download->stated_size > 0 &&
+             (download->stated_size < MOST_LIKELY_SIZE || download->takes_ranges))
+        enquiry->kind = SG_URL_RECORDING;
+    else if (strcasestr(download->type, "multipart/") || g_str_has_prefix(start, "--") ||
+             g_str_has_prefix(start, "\xff\xd8\xff"))
+        enquiry->kind = SG_URL_MOTION_JPEG;
     else
-        answer->kind = answer->size < 0 || (enquiry->is_page && *start == '<') ? SG_URL_LIVE
-                                                                               : SG_URL_RECORDING;
-    enquiry->is_page &= *start == '<';
-    enquiry->is_sure = answer->kind == SG_URL_MOTION_JPEG || answer->kind == SG_URL_RECORDING;
+        enquiry->kind = SG_URL_LIVE;
+    enquiry->is_sure = enquiry->kind != SG_URL_LIVE && enquiry->kind != SG_URL_LIVE_PLAYLIST;
 }
 
-static GstPadProbeReturn watch_source(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+/* It stops while the download still keeps all that has come. */
+static GstPadProbeReturn watch_bytes(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
-    (void)pad;
     Enquiry *enquiry = data;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&enquiry->lock);
-    g_autoptr(GstStructure) headers = NULL;
-    if (info->type & GST_PAD_PROBE_TYPE_BUFFER && !enquiry->answer.kind)
-        note_first_bytes(enquiry, info->data);
-    else if (GST_IS_EVENT(info->data) && gst_event_has_name(info->data, "http-headers") &&
-             gst_structure_get(gst_event_get_structure(info->data), "response-headers",
-                               GST_TYPE_STRUCTURE, &headers, NULL))
-        gst_structure_foreach(headers, note_header, enquiry);
-    return enquiry->is_sure && GST_IS_BUFFER(info->data) ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+    if (!enquiry->kind && !enquiry->is_sure)
+        note_first_bytes(enquiry, pad, info->data);
+    if (enquiry->kind == SG_URL_LIVE && enquiry->download->bytes.at_hand >= MOST_BYTES) {
+        enquiry->kind = SG_URL_RECORDING;
+        enquiry->is_sure = true;
+    }
+    if (enquiry->is_sure)
+        g_atomic_int_set(&enquiry->download->bytes.cancelled, true);
+    return enquiry->is_sure ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
 }
 
 static GstPadProbeReturn note_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data)
@@ -83,6 +77,8 @@ static GstPadProbeReturn note_frame(GstPad *pad, GstPadProbeInfo *info, gpointer
     if (pad == enquiry->track && GST_CLOCK_TIME_IS_VALID(time)) {
         enquiry->first = MIN(enquiry->first, time);
         enquiry->last = MAX(enquiry->last, time);
+        if (g_get_monotonic_time() < enquiry->heard_at + LISTENING_US / 2)
+            enquiry->halfway = enquiry->last;
     }
     return GST_PAD_PROBE_OK;
 }
@@ -122,54 +118,60 @@ static gint stop_at_decoders(GstElement *bin, GstPad *pad, GstCaps *caps,
                : SG_AUTOPLUG_TRY;
 }
 
-SgEnquiry *sg_enquiry_start(GstElement *source, GstElement *pipeline)
+SgEnquiry *sg_enquiry_start(SgDownload *download, GstElement *feeder, GstElement *pipeline)
 {
     Enquiry *enquiry = g_new(Enquiry, 1);
-    *enquiry = (Enquiry){ .pipeline = pipeline, .source = source, .first = GST_CLOCK_TIME_NONE };
+    *enquiry =
+        (Enquiry){ .pipeline = pipeline, .download = download, .first = GST_CLOCK_TIME_NONE };
+    download->most_kept = MOST_BYTES;
     g_mutex_init(&enquiry->lock);
     g_autoptr(GstElement) parser = gst_bin_get_by_name(GST_BIN(pipeline), SG_DECODEBIN);
-    g_autoptr(GstPad) pad = gst_element_get_static_pad(source, "src");
-    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-                      watch_source, enquiry, NULL);
+    g_autoptr(GstPad) pad = gst_element_get_static_pad(feeder, "src");
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, watch_bytes, enquiry, NULL);
     g_signal_connect(parser, "autoplug-select", G_CALLBACK(stop_at_decoders), NULL);
     g_signal_connect(parser, "element-added", G_CALLBACK(listen_to_demuxer), enquiry);
     g_signal_connect(parser, "pad-added", G_CALLBACK(drain), enquiry);
     return enquiry;
 }
 
-/* A playlist says whether it is finished. Of another stream, the header may state a duration, or
- * the frames come much faster than they were taken. */
-static bool shows_recording(const Enquiry *heard, bool ended)
+static GstClockTime duration_of(GstPad *track)
 {
-    gint64 duration = 0;
-    if (!gst_pad_query_duration(heard->track, GST_FORMAT_TIME, &duration))
-        duration = 0;
-    if (heard->answer.kind == SG_URL_LIVE_PLAYLIST)
-        return duration > 0 || ended;
-    const GstClockTime span = heard->first < heard->last ? heard->last - heard->first : 0,
-                       passed =
-                           (GstClockTime)(g_get_monotonic_time() - heard->heard_at) * GST_USECOND;
-    return span > (ended ? 2 * passed : MOST_LIVE_AHEAD) ||
-           duration > (gint64)(heard->last + GST_SECOND);
+    gint64 duration;
+    return gst_pad_query_duration(track, GST_FORMAT_TIME, &duration) && duration > 0
+               ? (GstClockTime)duration
+               : 0;
 }
 
-bool sg_enquiry_is_answered(Enquiry *enquiry, const SgNews *news, SgAnswer *answer)
+static SgUrlKind judge_pace(const Enquiry *heard, const SgNews *news, bool is_named_recording)
+{
+    const gint64 passed_us = g_get_monotonic_time() - heard->heard_at;
+    const GstClockTime span = heard->last - MIN(heard->first, heard->last),
+                       lately = heard->last - heard->halfway;
+    const bool is_ahead = span > 2 * (GstClockTime)passed_us * GST_USECOND;
+    if ((news->ended && is_ahead) || duration_of(heard->track) > heard->last + GST_SECOND)
+        return SG_URL_RECORDING;
+    if (passed_us < LISTENING_US && !news->ended && !news->failure.status)
+        return SG_URL_UNKNOWN;
+    if (span < 2 * MOST_LIVE || (LEAST_LIVE < lately && lately < MOST_LIVE))
+        return SG_URL_LIVE;
+    return lately > MOST_IN_A_BURST || is_named_recording ? SG_URL_RECORDING : SG_URL_LIVE;
+}
+
+SgUrlKind sg_enquiry_answer(Enquiry *enquiry, const SgNews *news, bool is_named_recording)
 {
     g_mutex_lock(&enquiry->lock);
     const Enquiry heard = *enquiry;
     g_mutex_unlock(&enquiry->lock);
-    *answer = heard.answer;
-    if (!answer->kind || heard.is_sure)
-        return heard.is_sure;
-    const bool is_playlist = answer->kind == SG_URL_LIVE_PLAYLIST;
+    if (!heard.kind || heard.is_sure)
+        return heard.kind;
     /* What GStreamer cannot take apart may be a recorder's export, which libav can. */
-    if (heard.track ? shows_recording(&heard, news->ended)
-                    : news->failure.status && !is_playlist && !heard.is_page) {
-        answer->kind = is_playlist ? SG_URL_FINISHED_PLAYLIST : SG_URL_RECORDING;
-        return true;
-    }
-    return heard.track && (is_playlist || news->ended || news->failure.status ||
-                           g_get_monotonic_time() > heard.heard_at + LISTENING_US);
+    if (heard.kind == SG_URL_LIVE && news->is_unknown)
+        return SG_URL_RECORDING;
+    if (!heard.track)
+        return SG_URL_UNKNOWN;
+    if (heard.kind == SG_URL_LIVE)
+        return judge_pace(&heard, news, is_named_recording);
+    return duration_of(heard.track) || news->ended ? SG_URL_FINISHED_PLAYLIST : heard.kind;
 }
 
 void sg_enquiry_free(Enquiry *enquiry)

@@ -30,7 +30,7 @@ gst_formats = static_library('formats', 'cuda_memory.c', 'formats.c', 'nvmm.c', 
 
 video_module = shared_module(
   'video', 'assembly.c', 'bytes.c', 'camera_mode.c', 'choice.c', 'connection.c', 'container.c', 'damage.c',
-  'decoding.c', 'encoding.c', 'enquiry.c', 'file_sink.c', 'gate.c', 'lending.c', 'losses.c', 'module.c',
+  'decoding.c', 'download.c', 'encoding.c', 'enquiry.c', 'file_sink.c', 'gate.c', 'lending.c', 'losses.c', 'module.c',
   'news.c', 'pace.c', 'picture_start.c', 'pipeline.c', 'quirks.c', 'reader.c', 'stamps.c', 'trust.c',
   'writer.c', have_gst_cuda ? 'nvdec.c' : [], name_prefix: '',
   c_args: gst_args, include_directories: includes, link_with: gst_formats,

@@ -31,6 +31,7 @@ typedef struct SgVideoReaderParams {
     SgOrigin origin;
     const char *path, *gst; /* one of them is "" */
     const char *certificate;
+    bool is_named_recording; /* a URL's name ends in a video file's extension */
     bool drop; /* keeps only the newest frame that has not been taken, unless it is a recording */
     /* A frame of Motion JPEG is not decoded: its arrival has no view, and the cookie holds the
      * address and the number of its bytes. */

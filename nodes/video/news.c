@@ -8,10 +8,13 @@ static void describe(SgError *error, GstMessage *message, const GError *failure,
                      const char *details)
 {
     const char *newline = details ? strrchr(details, '\n') : NULL;
-    const char *cause = newline && failure->domain == GST_RESOURCE_ERROR ? newline + 1 : NULL;
+    const char *cause = newline && failure->domain == GST_RESOURCE_ERROR && !strstr(newline, ".c(")
+                            ? newline + 1
+                            : NULL;
     /* Its own name has a number, which would make each try's message a new one. */
-    GstElementFactory *factory =
-        GST_IS_ELEMENT(message->src) ? gst_element_get_factory(GST_ELEMENT(message->src)) : NULL;
+    GstElementFactory *factory = GST_IS_ELEMENT(message->src) && !GST_IS_PIPELINE(message->src)
+                                     ? gst_element_get_factory(GST_ELEMENT(message->src))
+                                     : NULL;
     const bool needs_both = cause && !strcasestr(cause, failure->message);
     sg_error_set(error, SG_ERROR_FILE, "%s%s%s%s%s", factory ? GST_OBJECT_NAME(factory) : "",
                  factory ? ": " : "", needs_both ? failure->message : "", needs_both ? " " : "",

@@ -10,6 +10,7 @@ static const double DEFAULT_TIMEOUT = 10;
 static const double MOST_SECONDS_TO_KEY_FRAME = 150;
 /* How long a file's error waits for the frames that are still being decoded. */
 static const gint64 GRACE_US = G_USEC_PER_SEC / 2;
+static const GstClockTime MOST_SOUND_ALONE = 400 * GST_MSECOND; /* after a video's end */
 static const gint64 BETWEEN_NOTICES_US = 60 * G_USEC_PER_SEC;
 
 enum {
@@ -40,6 +41,7 @@ typedef struct SgVideoReader {
     gint64 heard_at;      /* when `packets` last changed during that wait */
     gint packets;
     bool damage_reported;
+    GstSample *held; /* the frame after the damage */
 } Reader;
 
 /* appsink does not count what it drops, so frames are numbered on their way in. */
@@ -126,6 +128,7 @@ static void stop(Reader *reader)
 {
     sg_assembly_clear(&reader->assembly);
     g_free(reader->news.missing);
+    g_clear_pointer(&reader->held, gst_sample_unref);
 }
 
 /* Nothing is lost by starting again before the first frame has been given. */
@@ -141,6 +144,9 @@ void sg_video_reader_close(Reader **reader)
     if (!*reader)
         return;
     stop(*reader);
+    SgDownload *download = (*reader)->assembly.route.download;
+    if (download)
+        download->bytes.destroy(&download->bytes);
     g_object_unref((*reader)->assembly.trust);
     g_clear_pointer(reader, g_free);
     /* The next reader's threads may get other arenas, and these would keep the freed frames. */
@@ -188,20 +194,42 @@ static SgStatus report_damage(Reader *reader, SgError *error)
 }
 
 /* The decoder is some frames ahead, and those before the damage are still good. */
-static bool has_reached_damage(const Reader *reader)
+static bool is_past_damage(const Reader *reader, GstSample *sample)
 {
+    const GstClockTime damage_time = reader->news.damage_time;
     return reader->news.damaged && !reader->damage_reported &&
-           (!GST_CLOCK_TIME_IS_VALID(reader->news.damage_time) ||
-            reader->stamps.time + 3 * reader->stamps.duration / 2 >= reader->news.damage_time);
+           (!GST_CLOCK_TIME_IS_VALID(damage_time) || sg_stamp_of(sample, true) >= damage_time);
 }
 
-/* A server may also play a recording in real time, over RTSP. Its end is no loss. */
+static GstClockTime stated_duration(const Reader *reader)
+{
+    gint64 duration;
+    return gst_element_query_duration(reader->assembly.sink, GST_FORMAT_TIME, &duration) &&
+                   duration > 0
+               ? (GstClockTime)duration
+               : 0;
+}
+
+/* What was taken for live may turn out to be a recording, whose end is no loss: all the bytes that
+ * were stated have come, or a server has played it over RTSP. */
 static bool has_length(const Reader *reader)
 {
-    gint64 length = 0;
-    return reader->params.origin == SG_ORIGIN_URL && !reader->assembly.route.answer.kind &&
-           gst_element_query_duration(reader->assembly.sink, GST_FORMAT_TIME, &length) &&
-           length > 0;
+    const SgDownload *download = reader->assembly.route.download;
+    return download ? reader->assembly.bytes && download->bytes.size >= 0
+                    : reader->params.origin == SG_ORIGIN_URL && stated_duration(reader);
+}
+
+/* GStreamer ends a playlist quietly if its last piece is missing or short. */
+static char *find_flaw(const Reader *reader)
+{
+    const SgStamps *stamps = &reader->stamps;
+    const GstClockTime length = stamps->time + stamps->duration - stamps->first_time;
+    if (reader->assembly.route.kind == SG_URL_FINISHED_PLAYLIST)
+        return length + MOST_SOUND_ALONE < stated_duration(reader) ? g_strdup("it is cut short")
+                                                                   : NULL;
+    return reader->assembly.is_recording && reader->assembly.bytes
+               ? sg_container_find_flaw(reader->assembly.bytes, reader->taken)
+               : NULL;
 }
 
 static SgStatus explain_end(Reader *reader, SgError *error)
@@ -214,9 +242,7 @@ static SgStatus explain_end(Reader *reader, SgError *error)
         return sg_error_set(error, SG_ERROR_FILE, "%s: the stream has ended", label);
     if (reader->news.damaged && !reader->damage_reported)
         return report_damage(reader, error);
-    g_autofree char *flaw = reader->assembly.bytes && !reader->damage_reported
-                                ? sg_container_find_flaw(reader->assembly.bytes, reader->taken)
-                                : NULL;
+    g_autofree char *flaw = reader->damage_reported ? NULL : find_flaw(reader);
     if (flaw)
         return sg_error_set(error, SG_ERROR_FILE, "%s: %s", label, flaw);
     if (!reader->taken)
@@ -289,7 +315,9 @@ static SgStatus await_answer(Reader *reader, SgError *error)
     const gulong waited_us = (gulong)(g_get_monotonic_time() - reader->waiting_since);
     g_usleep(CLAMP(waited_us / 16, 1000, SG_PATIENCE / GST_USECOND));
     read_bus(reader);
-    if (sg_enquiry_is_answered(reader->assembly.enquiry, &reader->news, &route.answer))
+    route.kind = sg_enquiry_answer(reader->assembly.enquiry, &reader->news,
+                                   reader->params.is_named_recording);
+    if (route.kind)
         return start_again(reader, route, error);
     if (reader->news.failure.status)
         return fail(reader, error);
@@ -380,20 +408,24 @@ static SgStatus try_next_nvmm_route(Reader *reader, SgError *error)
 
 SgStatus sg_video_reader_read(Reader *reader, SgArrival *arrival, SgError *error)
 {
-    read_bus(reader);
-    if (has_reached_damage(reader))
-        return report_damage(reader, error);
     if (!reader->waiting_since)
         reader->waiting_since = g_get_monotonic_time();
     if (reader->assembly.enquiry)
         return await_answer(reader, error);
     g_autoptr(GstSample) sample =
-        gst_app_sink_try_pull_sample(GST_APP_SINK(reader->assembly.sink), SG_PATIENCE);
+        reader->held
+            ? g_steal_pointer(&reader->held)
+            : gst_app_sink_try_pull_sample(GST_APP_SINK(reader->assembly.sink), SG_PATIENCE);
     if (!sample) {
         const SgStatus status = explain_no_frame(reader, error);
         return status < 0 ? try_another_way(reader, status, error) : status;
     }
     reader->waiting_since = 0;
+    read_bus(reader);
+    if (is_past_damage(reader, sample)) {
+        reader->held = g_steal_pointer(&sample);
+        return report_damage(reader, error);
+    }
 
     const SgStatus status = take_frame(reader, sample, arrival, error);
     g_clear_pointer(&sample, gst_sample_unref);

@@ -48,6 +48,8 @@ typedef struct SgStamps {
     GstClockTime first_time, first_arrival;
 } SgStamps;
 
+/* On the stream's own clock, or none. */
+GstClockTime sg_stamp_of(GstSample *sample, bool is_file);
 /* Marks a writable buffer as it reaches the sink, for live streams that have no other time. */
 void sg_stamps_note_arrival(GstBuffer *buffer);
 void sg_stamps_advance(SgStamps *stamps, GstSample *sample, const GstVideoInfo *info, bool is_file,
@@ -124,6 +126,21 @@ typedef struct SgConnection {
 
 void sg_connection_set_up(GstElement *element, SgConnection *connection);
 
+/* download.c */
+typedef struct SgDownload {
+    SgBytes bytes;
+    guint most_kept; /* bytes from the start; set it while nothing reads */
+    /* What the server has said, once there are bytes. */
+    char type[64];
+    gint64 stated_size; /* or -1 */
+    bool takes_ranges;
+} SgDownload;
+
+/* Takes the floating `source`, and posts its errors on `listener`. */
+SgDownload *sg_download_new(GstElement *source, const SgPipeline *listener);
+/* A source that gives the bytes from the start. Only the latest may run. */
+GstElement *sg_download_make_feeder(SgDownload *download);
+
 /* enquiry.c */
 typedef enum SgUrlKind {
     SG_URL_UNKNOWN,
@@ -134,21 +151,13 @@ typedef enum SgUrlKind {
     SG_URL_RECORDING,
 } SgUrlKind;
 
-typedef struct SgAnswer {
-    SgUrlKind kind;
-    gint64 size; /* or -1 */
-    bool takes_ranges;
-} SgAnswer;
-
 typedef struct SgEnquiry SgEnquiry;
-/* For a pipeline in which `source` leads to SG_DECODEBIN, and which has to stop before the enquiry
- * is freed. */
-SgEnquiry *sg_enquiry_start(GstElement *source, GstElement *pipeline);
-bool sg_enquiry_is_answered(SgEnquiry *enquiry, const SgNews *news, SgAnswer *answer);
+/* For a pipeline in which the download's `feeder` leads to SG_DECODEBIN, and which has to stop
+ * before the enquiry is freed. */
+SgEnquiry *sg_enquiry_start(SgDownload *download, GstElement *feeder, GstElement *pipeline);
+/* Unknown until it has heard enough. The name decides only where the stream leaves doubt. */
+SgUrlKind sg_enquiry_answer(SgEnquiry *enquiry, const SgNews *news, bool is_named_recording);
 void sg_enquiry_free(SgEnquiry *enquiry);
-
-/* bytes.c. Takes the floating `source`, and posts its errors on `listener`. */
-SgBytes *sg_bytes_of_url(GstElement *source, const SgAnswer *answer, const SgPipeline *listener);
 
 /* camera_mode.c. Sets the caps of the capsfilter behind a camera. Returns the mode in words, which
  * the caller frees, or NULL if the camera does not open. */
@@ -175,7 +184,8 @@ const char *sg_container_find_foreign(SgBytes *file);
 /* assembly.c. A reader's pipeline. If a try gives no frame, the next may go another way. */
 typedef struct SgRoute {
     SgNvmmRoute nvmm;
-    SgAnswer answer;
+    SgUrlKind kind;
+    SgDownload *download; /* goes on from one try to the next */
     bool by_udp, without_libav;
 } SgRoute;
 
@@ -188,7 +198,7 @@ typedef struct SgAssembly {
     SgPipeline pipeline;
     SgEnquiry *enquiry; /* if there is one, the pipeline only serves that */
     GstElement *sink;   /* an appsink, and otherwise NULL */
-    SgBytes *bytes;     /* of a file, or of a URL that libav reads */
+    SgBytes *bytes;     /* of a file or the download */
     bool is_recording, uses_libav;
     SgDecoding decoding;
     SgConnection connection;
@@ -198,6 +208,7 @@ typedef struct SgAssembly {
 
 /* Fill in the first four, and leave the rest as zeros. Clear it after a failure too. */
 SgStatus sg_assembly_build(SgAssembly *assembly, SgError *error);
+/* Leaves the route's download. */
 void sg_assembly_clear(SgAssembly *assembly);
 
 /* `owned` is the callback's data, which is freed with the element. */

@@ -13,7 +13,7 @@ void sg_stamps_note_arrival(GstBuffer *buffer)
     GST_BUFFER_OFFSET_END(buffer) = monotonic_now();
 }
 
-static GstClockTime stamp_of(GstSample *sample, bool is_file)
+GstClockTime sg_stamp_of(GstSample *sample, bool is_file)
 {
     const GstClockTime pts = GST_BUFFER_PTS(gst_sample_get_buffer(sample));
     const GstSegment *segment = gst_sample_get_segment(sample);
@@ -51,7 +51,7 @@ void sg_stamps_advance(SgStamps *stamps, GstSample *sample, const GstVideoInfo *
                        bool live)
 {
     const GstBuffer *buffer = gst_sample_get_buffer(sample);
-    const GstClockTime stamp = stamp_of(sample, is_file);
+    const GstClockTime stamp = sg_stamp_of(sample, is_file);
     stamps->arrival = GST_BUFFER_OFFSET_END(buffer);
     if (!stamps->started)
         stamps->first_arrival = stamps->arrival;

@@ -68,7 +68,8 @@ def web_camera(kind, timed_pieces, tls=None):
     return serving(answer, tls)
 
 
-def rtsp_camera(encoding, timed_packets, transports=("TCP", "UDP"), asked=None, tls=None):
+def rtsp_camera(encoding, timed_packets, transports=("TCP", "UDP"), asked=None, tls=None,
+                attributes=""):
     """Plays the RTP packets once, and hangs up. `asked` gets each transport that is asked for."""
     ports = {}
 
@@ -90,7 +91,7 @@ def rtsp_camera(encoding, timed_packets, transports=("TCP", "UDP"), asked=None, 
         status, head, body = "200 OK", "Public: DESCRIBE, SETUP, PLAY\r\nSession: 1\r\n", ""
         if request.startswith("DESCRIBE"):
             body = ("v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=-\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\n"
-                    f"a=rtpmap:96 {encoding}/90000\r\na=control:track\r\n")
+                    f"a=rtpmap:96 {encoding}/90000\r\na=control:track\r\n{attributes}")
             head = f"Content-Type: application/sdp\r\nContent-Length: {len(body)}\r\n"
         elif request.startswith("SETUP"):
             port = ports[client] = re.search(r"client_port=(\d+)-\d+", request)

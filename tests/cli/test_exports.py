@@ -297,7 +297,8 @@ def test_a_fixed_batch_and_a_dozen_outputs(device):
     ("names:\n  0: cat\n  2: \"dog\"\n", ["cat", "", "dog"]),
     ("{0: 'cat, tabby',\n 1: 'dog',\n 2: 'bus'}", ["cat, tabby", "dog", "bus"]),
     ("1. cat\n2. dog\n3. bus", ["cat", "dog", "bus"]), ("1,cat\n2,dog", ["", "cat", "dog"]),
-    ("0 cat\n7 dog", "there are 8 labels"), *((text, text.split("\n")) for text in [
+    ("0 cat\n7 dog", "there are 8 labels"), ("1 cat", "there is 1 label"),
+    *((text, text.split("\n")) for text in [
         "2\n1\n0", "3d printer\n4x4\n7up", "1 euro\n2 euro\n3 euro", "0 km/h\n30 km/h\n50 km/h",
         "7 up\n8 ball\n9 iron", "1 cat\ndog\n3 bus", "0-9\n10-19\n20-29"])])
 def test_label_files_may_be_numbered(text, labels):

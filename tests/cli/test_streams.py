@@ -1,4 +1,5 @@
 """Streams as servers really send them: joined midway, with holes, and behind TLS."""
+import base64
 import json
 import os
 import random
@@ -15,7 +16,7 @@ import numpy as np
 import pytest
 
 from servers import certificate, rtsp_camera, send_in_time, serving, web_camera, web_files
-from support import (ffmpeg, graph, node, not_on_sim, packaged, records, require_gstreamer,
+from support import (ffmpeg, graph, jetson, node, not_on_sim, packaged, records, require_gstreamer,
                      require_libav, running, sgrun, wait_until, with_plugin)
 
 RATE, GOP, FRAMES = 50, 12, 96
@@ -140,6 +141,21 @@ def test_no_spoilt_frame_follows_a_lost_datagram_of_a_transport_stream(street, e
         assert set(seen()) <= set(good)
 
 
+@not_on_sim
+def test_a_hardware_decoder_gets_parameter_sets_that_only_the_description_has(street, device):
+    packets = rtp_packets(street, *ENCODERS[0])
+    sets = [next(base64.b64encode(packet[12:]).decode() for _, packet in packets
+                 if packet[12] & 31 == kind) for kind in (7, 8)]
+    slices = [each for each in packets if each[0] > 2 and each[1][12] & 31 not in (7, 8)]
+    sent = [(each[0], each[1][:2] + struct.pack(">H", at) + each[1][4:])
+            for at, each in enumerate(slices)]
+    attributes = "a=fmtp:96 packetization-mode=1;sprop-parameter-sets=%s,%s\r\n" % tuple(sets)
+    with rtsp_camera("H264", timed(sent), attributes=attributes) as address:
+        done = watch(device=device, env=jetson() if device == "cpu" else None, frames=3, timeout=60,
+                     gst=f"{'cudaupload' * (device == 'cuda')} rtspsrc location=rtsp://{address}/")
+    assert set(looks(done.records)) < set(looks(watch(path="film.mkv").records)[GOP:])
+
+
 def test_a_rare_key_frame_is_waited_for(street):
     packets = rtp_packets(street, "H264", X264.replace(str(GOP), "90") + "bframes=0")
     with rtsp_camera("H264", [(2 * at, packet) for at, packet in timed(
@@ -218,6 +234,53 @@ def test_a_stream_that_comes_in_real_time_is_live_and_its_end_a_loss(street, opt
     assert "utc" in done.records[0] and "the stream has ended; trying again" in done.stderr
 
 
+def in_turn(*answers):
+    """A server that gives each answer, a list of timed pieces, to one client. Then it refuses."""
+    left = list(answers)
+    return serving(lambda _, client: send_in_time(
+        client.sendall, left.pop(0) if left else [(0, b"HTTP/1.0 410 Gone\r\n\r\n")]))
+
+
+def live_answer(stream, header="", backlog=0):
+    step = len(stream) // FRAMES + 1
+    return [(0, f"HTTP/1.0 200 OK\r\n{header}\r\n".encode())] + [
+        ((at / step - backlog) / RATE, stream[at:at + step]) for at in range(0, len(stream), step)]
+
+
+def stored_answer(content):
+    return [(0, b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % len(content) + content)]
+
+
+def test_one_connection_is_enough(street):
+    require_libav()
+    stream = ffmpeg(f"-i {street} -c:v {X264}bframes=0 -f mpegts", "-")
+    pictures = ffmpeg(f"-i {street} -f mpjpeg", "-")
+    for answer, live in [(live_answer(stream), True), (live_answer(pictures), True),
+                         (stored_answer(stream), False), (stored_answer(pictures), False)]:
+        with in_turn(answer) as address:
+            found = watch(path=f"http://{address}/", frames=9 * live, reconnect=False).records
+        assert len(found) == (9 if live else FRAMES) and ("utc" in found[0]) == live
+
+
+def test_a_camera_stays_live_whatever_it_states_or_sends_between(street):
+    stream = ffmpeg(f"-i {street} -c:v {X264}bframes=0 -f mpegts", "-")
+    with in_turn(live_answer(stream, "Content-Length: 2000000000\r\n", backlog=20),
+                 *[stored_answer(jpegs(1)[0])] * 9) as address, running(
+            watcher(path=f"http://{address}/clip.mp4"), stdout=subprocess.DEVNULL) as process:
+        wait_until(lambda: Path("said").read_text().count("trying again") > 2 or
+                   process.poll() is not None)
+        assert process.poll() is None
+
+
+def test_a_recording_on_a_server_that_was_down_is_read_once(street):
+    require_libav()
+    ffmpeg(f"-i {street}", "a.mkv")
+    busy = [(0, b"HTTP/1.0 503 Busy\r\n\r\n")]
+    with in_turn(busy, *[stored_answer(Path("a.mkv").read_bytes()[:-5000])] * 2) as address:
+        done = watch(1, path=f"http://{address}/")
+    assert "cut short" in done.stderr and 0 < len(done.records) < FRAMES
+
+
 def slow_reader(**source):
     return graph(video=node("source", **source), rgb=node("convert", "video", format="rgb"),
                  light=node("stats", "rgb"), log=node("sink", "light", path="-"),
@@ -246,6 +309,13 @@ def test_a_playlist_that_goes_on_is_live_and_loses_nothing_in_a_burst(street):
     with web_files(lambda path: Path(path[1:]).read_bytes()) as address:
         found = records(sgrun(slow_reader(path=f"http://{address}/a.m3u8", frames=45)))
     assert "utc" in found[0] and [record["frame"] for record in found] == list(range(45))
+
+
+def test_a_playlist_whose_last_piece_is_short_is_an_error(street):
+    ffmpeg(f"-i {street} -c:v libx264 -g 48 -hls_time 0.9 -hls_list_size 0", "a.m3u8")
+    os.truncate("a1.ts", 20 * 188)
+    with web_files(lambda path: Path(path[1:]).read_bytes()) as address:
+        assert "cut short" in watch(1, path=f"http://{address}/a.m3u8").stderr
 
 
 @pytest.mark.parametrize("name, options", [("a.mp4", "-movflags faststart"), ("a.mkv", ""),

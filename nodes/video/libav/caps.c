@@ -67,8 +67,8 @@ static bool needs_libavcodec(const SgTrack *track, const GstCaps *caps)
     const AVCodecParameters *codec = track->stream->codecpar;
     const SgUnitFormat format = sg_unit_format_of(caps);
     g_autoptr(GstBuffer) first =
-        gst_buffer_new_memdup(track->ahead->data, (gsize)track->ahead->size);
-    return track->ahead->flags & AV_PKT_FLAG_DISCARD ||
+        gst_buffer_new_memdup(track->ahead[0]->data, (gsize)track->ahead[0]->size);
+    return track->ahead[0]->flags & AV_PKT_FLAG_DISCARD ||
            ((format.is_h264 || format.is_h265) && !sg_picture_start_of(first, format).is_closed) ||
            sg_is_hdr(codec->color_trc) ||
            (codec->codec_id == AV_CODEC_ID_MJPEG &&

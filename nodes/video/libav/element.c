@@ -19,6 +19,10 @@ typedef struct SgRecording {
 
 typedef GstPushSrcClass SgRecordingClass;
 
+enum {
+    MOST_HEADER_BYTES = 128 /* that a bare stream may end with, and that are no frame */
+};
+
 static GstElementClass *parent_class;
 
 static void say(SgRecording *self, const char *words)
@@ -68,8 +72,8 @@ static int read_good_packet(SgRecording *self)
         const AVPacket *packet = track->packet;
         const enum AVCodecID codec = track->stream->codecpar->codec_id;
         self->spoilt_packets &= !(packet->flags & AV_PKT_FLAG_KEY);
-        if ((codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) &&
-            sg_damage_is_zeroed(packet->data, (gsize)packet->size)) {
+        if (sg_track_has_hole(track) || ((codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) &&
+                                         sg_damage_is_zeroed(packet->data, (gsize)packet->size))) {
             sg_damage_post(GST_ELEMENT(self), sg_track_time(track, packet->dts));
             self->spoilt_packets = true;
         }
@@ -99,11 +103,20 @@ static int give_packet(SgRecording *self, GstBuffer **buffer)
  * reader finds that it is cut short. */
 static void note_spoilt_frame(SgRecording *self, bool is_last)
 {
-    if (is_last)
+    if (!is_last)
+        sg_damage_post(GST_ELEMENT(self), self->latest + self->started);
+    else if (self->track.packet->size > MOST_HEADER_BYTES)
         say(self, "its last frame is left out, since it is not whole");
-    else
-        sg_damage_post(GST_ELEMENT(self), self->latest);
     self->spoilt_frames = true;
+}
+
+static bool is_key(const AVFrame *frame)
+{
+#ifdef AV_FRAME_FLAG_KEY
+    return frame->flags & AV_FRAME_FLAG_KEY;
+#else
+    return frame->key_frame;
+#endif
 }
 
 /* Returns AVERROR(EAGAIN) until the decoder has given a good frame. */
@@ -113,16 +126,16 @@ static int decode_some(SgRecording *self)
     const AVFrame *frame = self->frame;
     int status = avcodec_receive_frame(self->decoder, self->frame);
     if (status == AVERROR_EOF)
-        return track->ahead_status < 0 ? track->ahead_status : status;
+        return track->end_status ? track->end_status : status;
     const bool has_frame = !status;
     if (status == AVERROR(EAGAIN))
         status = avcodec_send_packet(self->decoder, read_good_packet(self) ? NULL : track->packet);
     if (status == AVERROR(ENOMEM))
         return status;
     if (status < 0 || frame->decode_error_flags)
-        note_spoilt_frame(self, track->ahead_status == AVERROR_EOF &&
-                                    (!has_frame || frame->pts == track->packet->pts));
-    else if (frame->pict_type == AV_PICTURE_TYPE_I)
+        note_spoilt_frame(self,
+                          !track->n_ahead && (!has_frame || frame->pts == track->packet->pts));
+    else if (has_frame && is_key(frame))
         self->spoilt_frames = false;
     return has_frame && !self->spoilt_frames ? 0 : AVERROR(EAGAIN);
 }
@@ -154,9 +167,12 @@ static GstFlowReturn explain(SgRecording *self, int status)
     else if (!self->started)
         GST_ELEMENT_ERROR(self, STREAM, WRONG_TYPE, ("%s", av_err2str(status)), (NULL));
     else if (status == AVERROR_INVALIDDATA)
-        sg_damage_post(GST_ELEMENT(self), self->latest);
+        sg_damage_post(GST_ELEMENT(self), self->latest + 1);
     else if (status != AVERROR_EOF)
         GST_ELEMENT_ERROR(self, RESOURCE, READ, ("%s", av_err2str(status)), (NULL));
+    if (self->track.has_later_video)
+        GST_ELEMENT_ERROR(self, STREAM, DEMUX,
+                          ("another video track starts within it, and is not read"), (NULL));
     return self->started ? GST_FLOW_EOS : GST_FLOW_FLUSHING;
 }
 

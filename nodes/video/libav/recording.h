@@ -15,6 +15,10 @@
             return status;         \
     } while (0)
 
+enum {
+    SG_TRACK_AHEAD = 2
+};
+
 /* track.c. The packets of a recording's video, with times that start near 0. */
 typedef struct SgTrack {
     SgBytes *bytes;
@@ -23,9 +27,11 @@ typedef struct SgTrack {
     AVFormatContext *format;
     AVStream *stream;
 
-    /* The one that was read last, and the one after it if `ahead_status` is 0. */
-    AVPacket *packet, *ahead;
-    int ahead_status;
+    AVPacket *packet;                /* that was read last */
+    AVPacket *ahead[SG_TRACK_AHEAD]; /* and those after it */
+    int n_ahead, end_status;
+    unsigned n_streams; /* at the start */
+    bool has_later_video;
     int64_t shift, next_dts; /* in the stream's time base */
 } SgTrack;
 
@@ -33,6 +39,8 @@ typedef struct SgTrack {
  * decoded. Close the track after a failure too. */
 int sg_track_open(SgTrack *track, SgBytes *bytes);
 int sg_track_read(SgTrack *track);
+/* Whether the demuxer has missed a part of the latest packet, or of one just after it. */
+bool sg_track_has_hole(const SgTrack *track);
 /* Goes to a key frame at or before this time. */
 int sg_track_seek(SgTrack *track, GstClockTime time);
 GstClockTime sg_track_time(const SgTrack *track, int64_t stamp);

@@ -75,30 +75,50 @@ static int choose_stream(SgTrack *track)
 
 static void read_ahead(SgTrack *track)
 {
-    do {
-        av_packet_unref(track->ahead);
-        track->ahead_status = av_read_frame(track->format, track->ahead);
-    } while (track->ahead_status == AVERROR(EAGAIN) ||
-             (!track->ahead_status &&
-              (track->ahead->stream_index != track->stream->index || !track->ahead->size)));
+    while (track->n_ahead < SG_TRACK_AHEAD && !track->end_status) {
+        AVPacket *packet = track->ahead[track->n_ahead];
+        av_packet_unref(packet);
+        const int status = av_read_frame(track->format, packet);
+        /* Some demuxers stumble over the last bytes. The reader finds a file that is cut short. */
+        if (status < 0 && status != AVERROR(EAGAIN))
+            track->end_status =
+                status == AVERROR_INVALIDDATA && avio_feof(track->input) ? AVERROR_EOF : status;
+        if (status < 0)
+            continue;
+        const AVStream *stream = track->format->streams[packet->stream_index];
+        track->n_ahead += stream == track->stream && packet->size;
+        track->has_later_video |=
+            (unsigned)stream->index >= track->n_streams && merit_of(stream) >= 0;
+    }
+}
+
+static int advance(SgTrack *track)
+{
+    if (!track->n_ahead)
+        return track->end_status;
+    FFSWAP(AVPacket *, track->packet, track->ahead[0]);
+    FFSWAP(AVPacket *, track->ahead[0], track->ahead[1]);
+    track->n_ahead--;
+    read_ahead(track);
+    return 0;
 }
 
 int sg_track_open(SgTrack *track, SgBytes *bytes)
 {
     *track = (SgTrack){ .bytes = bytes,
                         .packet = av_packet_alloc(),
-                        .ahead = av_packet_alloc(),
+                        .ahead = { av_packet_alloc(), av_packet_alloc() },
                         .next_dts = AV_NOPTS_VALUE };
-    if (!track->packet || !track->ahead)
+    if (!track->packet || !track->ahead[0] || !track->ahead[1])
         return AVERROR(ENOMEM);
     AV_TRY(open_container(track));
     AV_TRY(choose_stream(track));
+    track->n_streams = track->format->nb_streams;
     int unusable = 0;
-    for (read_ahead(track); !track->ahead_status && !(track->ahead->flags & AV_PKT_FLAG_KEY);
-         read_ahead(track))
-        unusable++;
-    AV_TRY(track->ahead_status);
-    return unusable;
+    for (read_ahead(track); track->n_ahead && !(track->ahead[0]->flags & AV_PKT_FLAG_KEY);
+         unusable++)
+        advance(track);
+    return track->n_ahead ? unusable : track->end_status;
 }
 
 static int64_t shifted(const SgTrack *track, int64_t stamp)
@@ -124,11 +144,17 @@ static void shift_times(SgTrack *track, AVPacket *packet)
 
 int sg_track_read(SgTrack *track)
 {
-    AV_TRY(track->ahead_status);
-    FFSWAP(AVPacket *, track->packet, track->ahead);
+    AV_TRY(advance(track));
     shift_times(track, track->packet);
-    read_ahead(track);
     return 0;
+}
+
+/* The mark comes up to a packet early. It is also where whole recordings were joined, and a key
+ * frame then follows. */
+bool sg_track_has_hole(const SgTrack *track)
+{
+    return track->packet->flags & AV_PKT_FLAG_CORRUPT && track->n_ahead == SG_TRACK_AHEAD &&
+           !((track->ahead[0]->flags | track->ahead[1]->flags) & AV_PKT_FLAG_KEY);
 }
 
 int sg_track_seek(SgTrack *track, GstClockTime time)
@@ -136,6 +162,7 @@ int sg_track_seek(SgTrack *track, GstClockTime time)
     const int64_t stamp = av_rescale_q((int64_t)time, NANOSECOND, track->stream->time_base);
     AV_TRY(av_seek_frame(track->format, track->stream->index, av_sat_sub64(stamp, track->shift),
                          AVSEEK_FLAG_BACKWARD));
+    track->n_ahead = track->end_status = 0;
     read_ahead(track);
     return 0;
 }
@@ -149,7 +176,8 @@ GstClockTime sg_track_time(const SgTrack *track, int64_t stamp)
 void sg_track_close(SgTrack *track)
 {
     av_packet_free(&track->packet);
-    av_packet_free(&track->ahead);
+    av_packet_free(&track->ahead[0]);
+    av_packet_free(&track->ahead[1]);
     avformat_close_input(&track->format);
     if (track->input)
         av_freep(&track->input->buffer);

@@ -176,14 +176,14 @@ def test_recordings_that_were_joined_or_cut_anywhere(street):
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
-def test_a_transport_stream_with_a_hole_gives_only_good_frames(street, codec):
+@pytest.mark.parametrize("holed", [15, 20])
+def test_a_transport_stream_with_a_hole_gives_only_good_frames(street, codec, holed):
     ffmpeg(f"-i {street} -c:v {CODECS[codec].format(0)} -crf 5 -pes_payload_size 0", "a.ts")
     whole, stream = read("a.ts")[0], Path("a.ts").read_bytes()
     starts = [at for at in range(0, len(stream), 188) if stream[at + 1:at + 3] == b"\x41\0"]
-    Path("a.ts").write_bytes(stream[:starts[20] + 188] + stream[starts[20] + 376:])
+    Path("a.ts").write_bytes(stream[:starts[holed] + 188] + stream[starts[holed] + 376:])
     frames, _, said = read("a.ts", status=1)
-    assert "it is damaged at 0." in said and np.array_equal(frames, whole[:len(frames)])
-    assert 18 <= len(frames) <= 20
+    assert "it is damaged at 0." in said and np.array_equal(frames, whole[:holed])
 
 
 def test_a_recording_opens_no_other_file(street):

@@ -15,6 +15,7 @@ typedef struct SgRecording {
     GstClockTime latest; /* the time of the last frame or packet that it gave */
     bool spoilt_packets; /* from damage up to the next key frame */
     bool spoilt_frames;  /* the same, for damage that the decoder has found */
+    int64_t key_stamp;   /* of the latest key frame's packet */
 } SgRecording;
 
 typedef GstPushSrcClass SgRecordingClass;
@@ -68,12 +69,16 @@ static int read_good_packet(SgRecording *self)
 {
     SgTrack *track = &self->track;
     do {
+        const bool has_hole = sg_track_next_has_hole(track);
         AV_TRY(sg_track_read(track));
         const AVPacket *packet = track->packet;
         const enum AVCodecID codec = track->stream->codecpar->codec_id;
-        self->spoilt_packets &= !(packet->flags & AV_PKT_FLAG_KEY);
-        if (sg_track_has_hole(track) || ((codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) &&
-                                         sg_damage_is_zeroed(packet->data, (gsize)packet->size))) {
+        if (packet->flags & AV_PKT_FLAG_KEY) {
+            self->spoilt_packets = false;
+            self->key_stamp = packet->pts;
+        }
+        if (has_hole || ((codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) &&
+                         sg_damage_is_zeroed(packet->data, (gsize)packet->size))) {
             sg_damage_post(GST_ELEMENT(self), sg_track_time(track, packet->dts));
             self->spoilt_packets = true;
         }
@@ -110,13 +115,11 @@ static void note_spoilt_frame(SgRecording *self, bool is_last)
     self->spoilt_frames = true;
 }
 
-static bool is_key(const AVFrame *frame)
+/* A stream that refreshes a stripe at a time has no picture that needs no other. */
+static bool is_key(const SgRecording *self, const AVFrame *frame)
 {
-#ifdef AV_FRAME_FLAG_KEY
-    return frame->flags & AV_FRAME_FLAG_KEY;
-#else
-    return frame->key_frame;
-#endif
+    return frame->pict_type == AV_PICTURE_TYPE_I ||
+           (frame->pts != AV_NOPTS_VALUE && frame->pts == self->key_stamp);
 }
 
 /* Returns AVERROR(EAGAIN) until the decoder has given a good frame. */
@@ -135,7 +138,7 @@ static int decode_some(SgRecording *self)
     if (status < 0 || frame->decode_error_flags)
         note_spoilt_frame(self,
                           !track->n_ahead && (!has_frame || frame->pts == track->packet->pts));
-    else if (has_frame && is_key(frame))
+    else if (has_frame && is_key(self, frame))
         self->spoilt_frames = false;
     return has_frame && !self->spoilt_frames ? 0 : AVERROR(EAGAIN);
 }

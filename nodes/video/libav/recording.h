@@ -39,8 +39,8 @@ typedef struct SgTrack {
  * decoded. Close the track after a failure too. */
 int sg_track_open(SgTrack *track, SgBytes *bytes);
 int sg_track_read(SgTrack *track);
-/* Whether the demuxer has missed a part of the latest packet, or of one just after it. */
-bool sg_track_has_hole(const SgTrack *track);
+/* Whether the demuxer has missed a part of the packet after the latest. */
+bool sg_track_next_has_hole(const SgTrack *track);
 /* Goes to a key frame at or before this time. */
 int sg_track_seek(SgTrack *track, GstClockTime time);
 GstClockTime sg_track_time(const SgTrack *track, int64_t stamp);

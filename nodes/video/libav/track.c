@@ -149,12 +149,12 @@ int sg_track_read(SgTrack *track)
     return 0;
 }
 
-/* The mark comes up to a packet early. It is also where whole recordings were joined, and a key
- * frame then follows. */
-bool sg_track_has_hole(const SgTrack *track)
+/* The mark comes a packet early. The last before a join of two recordings has it too, and a key
+ * frame follows that. */
+bool sg_track_next_has_hole(const SgTrack *track)
 {
     return track->packet->flags & AV_PKT_FLAG_CORRUPT && track->n_ahead == SG_TRACK_AHEAD &&
-           !((track->ahead[0]->flags | track->ahead[1]->flags) & AV_PKT_FLAG_KEY);
+           !(track->ahead[1]->flags & AV_PKT_FLAG_KEY);
 }
 
 int sg_track_seek(SgTrack *track, GstClockTime time)

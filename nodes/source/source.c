@@ -47,15 +47,19 @@ static SgStatus parse_start(const char *text, int64_t *frames, double *seconds, 
     return SG_OK;
 }
 
-static SgStatus choose_feed(SgNode *node, SgError *error)
+static const SgFeed *feed_for(const Params *params)
+{
+    const SgFeed *const *candidate = sg_feeds;
+    while (!(*candidate)->takes(params))
+        candidate++;
+    return *candidate;
+}
+
+static SgStatus prepare_feed(SgNode *node, const SgFeed *feed, SgError *error)
 {
     const Params *params = node->params;
     State *state = node->state;
     SgFed *source = &state->source;
-    const SgFeed *const *candidate = sg_feeds;
-    while (!(*candidate)->takes(params))
-        candidate++;
-    const SgFeed *feed = state->feed = *candidate;
     *source = (SgFed){ .node = node, .params = params };
     SG_TRY(parse_start(params->start, &state->first, &source->start, error));
     if (!feed->has_times && source->start > 0 && params->fps <= 0)
@@ -72,9 +76,9 @@ static SgStatus open_source(SgNode *node, SgError *error)
     const Params *params = node->params;
     State *state = node->state;
     SgFed *source = &state->source;
-    if (!state->feed)
-        SG_TRY(choose_feed(node, error));
-    const SgFeed *feed = state->feed;
+    const SgFeed *feed = state->feed = state->feed ? state->feed : feed_for(params);
+    if (!source->state)
+        SG_TRY(prepare_feed(node, feed, error));
     SG_TRY(feed->open(source, error));
     node->stored = !node->live && !source->is_stream;
     node->loops = params->loop;

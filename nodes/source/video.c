@@ -154,6 +154,8 @@ static void settle_liveness(SgFed *source, bool live)
                             : params->reconnect == SG_RECONNECT_YES && origin != SG_ORIGIN_FILE;
     source->node->live = live || video->reconnects;
     source->is_stream = source->node->live || *params->gst;
+    if (video->reconnects)
+        make_no_more_arenas();
 }
 
 static SgStatus begin_opening(SgFed *source, SgError *error)
@@ -209,8 +211,6 @@ static SgStatus open_video(SgFed *source, SgError *error)
             return SG_AGAIN;
         video->refusal = *error;
     }
-    if (video->reconnects)
-        make_no_more_arenas();
     return SG_OK;
 }
 

@@ -53,22 +53,24 @@ static void note_first_bytes(Enquiry *enquiry, GstPad *pad, GstBuffer *buffer)
 static GstPadProbeReturn watch_bytes(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     Enquiry *enquiry = data;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&enquiry->lock);
+    g_mutex_lock(&enquiry->lock);
     if (!enquiry->kind && !enquiry->is_sure)
         note_first_bytes(enquiry, pad, info->data);
     if (enquiry->kind == SG_URL_LIVE && enquiry->download->bytes.at_hand >= MOST_BYTES) {
         enquiry->kind = SG_URL_RECORDING;
         enquiry->is_sure = true;
     }
-    if (enquiry->is_sure)
+    const bool is_sure = enquiry->is_sure;
+    g_mutex_unlock(&enquiry->lock);
+    if (is_sure)
         g_atomic_int_set(&enquiry->download->bytes.cancelled, true);
-    return enquiry->is_sure ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+    return is_sure ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
 }
 
 static GstPadProbeReturn note_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     Enquiry *enquiry = data;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&enquiry->lock);
+    g_mutex_lock(&enquiry->lock);
     const GstClockTime time = GST_BUFFER_DTS_OR_PTS(info->data);
     if (!enquiry->track) {
         enquiry->track = gst_object_ref(pad);
@@ -80,6 +82,7 @@ static GstPadProbeReturn note_frame(GstPad *pad, GstPadProbeInfo *info, gpointer
         if (g_get_monotonic_time() < enquiry->heard_at + LISTENING_US / 2)
             enquiry->halfway = enquiry->last;
     }
+    g_mutex_unlock(&enquiry->lock);
     return GST_PAD_PROBE_OK;
 }
 

@@ -104,8 +104,10 @@ static void set_up_sink(Reader *reader)
 static SgStatus start(Reader *reader, SgRoute route, SgError *error)
 {
     SgAssembly *assembly = &reader->assembly;
-    const Reader fresh = { reader->params, .assembly = { assembly->node, &reader->params,
-                                                         assembly->trust, route } };
+    const Reader fresh = { reader->params, .assembly = { .node = assembly->node,
+                                                         .params = &reader->params,
+                                                         .trust = assembly->trust,
+                                                         .route = route } };
     *reader = fresh;
     SG_TRY(sg_assembly_build(assembly, error));
     reader->is_endless = !assembly->is_recording && reader->params.origin != SG_ORIGIN_DESCRIPTION;

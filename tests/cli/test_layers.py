@@ -37,7 +37,7 @@ def test_the_library_knows_a_module_by_one_header():
     modules = {ROOT / "nodes/video": "module.h", ROOT / "nodes/network/onnx": "params.h"}
     for path, parts in includes("nodes"):
         folder = ROOT.joinpath(*parts[:-1])
-        if folder in modules and path.parent != folder:
+        if folder in modules and folder not in path.parents:
             assert parts[-1] == modules[folder], path
 
 

@@ -1,5 +1,7 @@
 /* Noticing lost packets. GStreamer's depayloaders and its demuxer for transport streams pass on
  * what is left, and do not say which picture has a hole. */
+#include <string.h>
+
 #include "nodes/video/reader.h"
 
 enum {
@@ -20,7 +22,7 @@ typedef struct Rtp {
 /* The depayloader marks the break itself. */
 static void note_rtp_packet(Rtp *last, GstElement *depayloader, GstBuffer *packet)
 {
-    guint8 header[RTP_HEADER];
+    _Alignas(guint32) guint8 header[RTP_HEADER];
     if (gst_buffer_extract(packet, 0, header, sizeof(header)) < sizeof(header))
         return;
     const Rtp now = { true, header[1] >> 7, GST_READ_UINT16_BE(header + 2),
@@ -44,11 +46,12 @@ typedef struct Counters {
 
 static bool misses_ts_packet(Counters *counters, const guint8 packet[TS_PACKET])
 {
-    guint8 *next = &counters->next[GST_READ_UINT16_BE(packet + 1) % TS_STREAMS];
+    guint8 *next = &counters->next[(packet[1] << 8 | packet[2]) % TS_STREAMS];
     const bool has_payload = packet[3] & 0x10, has_field = packet[3] & 0x20 && packet[4];
     const int payload = packet[3] & 0x20 ? 5 + packet[4] : 4, counter = packet[3] & 15;
     const bool starts_video = packet[1] & 0x40 && payload + 4 <= TS_PACKET &&
-                              GST_READ_UINT32_BE(packet + payload) >> 4 == 0x1e;
+                              !memcmp(packet + payload, "\0\0\1", 3) &&
+                              packet[payload + 3] >> 4 == 0xe;
     if (!has_payload || !(*next || starts_video))
         return false;
     const bool is_announced = has_field && packet[5] & 0x80,

@@ -99,6 +99,14 @@ static gint select_decoder(GstElement *decoder, GstPad *pad, GstCaps *caps,
     return SG_AUTOPLUG_SKIP;
 }
 
+const GstCaps *sg_probe_caps(const GstPadProbeInfo *info)
+{
+    GstCaps *caps = NULL;
+    if (GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS)
+        gst_event_parse_caps(info->data, &caps);
+    return caps;
+}
+
 void sg_probe_set_colorimetry(GstPadProbeInfo *info, const GstCaps *caps, const char *colorimetry)
 {
     g_autoptr(GstCaps) changed = gst_caps_copy(caps);
@@ -112,11 +120,10 @@ void sg_probe_set_colorimetry(GstPadProbeInfo *info, const GstCaps *caps, const 
 static GstPadProbeReturn complete_colorimetry(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     (void)pad, (void)data;
-    GstCaps *caps;
+    const GstCaps *caps = sg_probe_caps(info);
     GstVideoInfo video;
-    if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS)
+    if (!caps)
         return GST_PAD_PROBE_OK;
-    gst_event_parse_caps(info->data, &caps);
     if (!gst_video_info_from_caps(&video, caps) || !GST_VIDEO_INFO_IS_YUV(&video))
         return GST_PAD_PROBE_OK;
     GstVideoColorimetry said = { 0 };

@@ -15,7 +15,7 @@ typedef struct Download {
     SgDownload shown;
     GstElement *pipeline, *source, *sink;
     const SgPipeline *listener;
-    bool is_compressed, has_failed;
+    bool is_compressed;
     bool awaits_range; /* no bytes have come since a seek */
     GstBuffer *block;
     guint64 block_start, block_end;
@@ -96,8 +96,8 @@ static void take_block(Download *download, GstBuffer *block)
     }
 }
 
-/* Returns false at the end of the bytes. */
-static bool explain_no_block(Download *download)
+/* SG_AGAIN, SG_END or an error, which it has posted. */
+static SgStatus explain_no_block(Download *download)
 {
     const bool ended = gst_app_sink_is_eos(GST_APP_SINK(download->sink));
     g_autoptr(GstBus) bus = gst_element_get_bus(download->pipeline);
@@ -105,15 +105,15 @@ static bool explain_no_block(Download *download)
     if (failure && download->awaits_range) {
         download->shown.takes_ranges = false;
         connect_again(download);
-        return true;
+        return SG_AGAIN;
     }
-    download->has_failed = failure || (ended && download->shown.bytes.size >= 0);
-    if (download->has_failed && download->block && download->shown.bytes.size >= 0)
+    const bool has_failed = failure || (ended && download->shown.bytes.size >= 0);
+    if (has_failed && download->block && download->shown.bytes.size >= 0)
         GST_ELEMENT_ERROR(download->listener->bin, RESOURCE, READ,
                           ("the server has not sent all of it"), (NULL));
     else if (failure)
         gst_element_post_message(download->listener->bin, g_steal_pointer(&failure));
-    return !ended && !download->has_failed;
+    return has_failed ? SG_ERROR_FILE : ended ? SG_END : SG_AGAIN;
 }
 
 static gssize read_url(SgBytes *bytes, guint64 offset, guint8 *to, gsize count)
@@ -132,10 +132,11 @@ static gssize read_url(SgBytes *bytes, guint64 offset, guint8 *to, gsize count)
             return -1;
         g_autoptr(GstSample) sample =
             gst_app_sink_try_pull_sample(GST_APP_SINK(download->sink), SG_PATIENCE);
-        if (sample)
+        const SgStatus status = sample ? SG_OK : explain_no_block(download);
+        if (status == SG_OK)
             take_block(download, gst_sample_get_buffer(sample));
-        else if (!explain_no_block(download))
-            return download->has_failed ? -1 : 0;
+        else if (status != SG_AGAIN)
+            return status == SG_END ? 0 : -1;
     }
     return (gssize)gst_buffer_extract(download->block, offset - download->block_start, to, count);
 }

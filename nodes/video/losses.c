@@ -89,8 +89,7 @@ static gboolean mark_next_buffer(GstElement *demuxer, GstPad *pad, gpointer data
     return TRUE;
 }
 
-/* Only datagrams get lost, and each holds whole packets.
- */
+/* Only datagrams get lost, and each holds whole packets. */
 static void note_datagram(Counters *counters, GstElement *demuxer, GstBuffer *datagram)
 {
     GstMapInfo map;

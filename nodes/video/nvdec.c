@@ -115,10 +115,9 @@ static GstPadProbeReturn tag_output(GstPad *pad, GstPadProbeInfo *info, gpointer
 {
     (void)pad;
     const Colours *colours = data;
-    GstCaps *caps;
-    if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS)
+    const GstCaps *caps = sg_probe_caps(info);
+    if (!caps)
         return GST_PAD_PROBE_OK;
-    gst_event_parse_caps(info->data, &caps);
     GstVideoColorimetry tags = colours->said;
     if (!tags.range)
         tags.range =

@@ -42,11 +42,10 @@ static GstPadProbeReturn hide_movie_duration(GstPad *pad, GstPadProbeInfo *info,
 static GstPadProbeReturn forget_range(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     (void)pad, (void)data;
-    GstCaps *caps;
+    const GstCaps *caps = sg_probe_caps(info);
     GstVideoColorimetry said;
-    if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS)
+    if (!caps)
         return GST_PAD_PROBE_OK;
-    gst_event_parse_caps(info->data, &caps);
     const SgUnitFormat format = sg_unit_format_of(caps);
     const char *text = gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry");
     if ((format.is_h264 || format.is_h265) && text &&
@@ -106,10 +105,9 @@ static GstPadProbeReturn note_y4m_range(GstPad *pad, GstPadProbeInfo *info, gpoi
 static GstPadProbeReturn tag_y4m_colours(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     (void)data;
-    GstCaps *caps;
-    if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS)
+    const GstCaps *caps = sg_probe_caps(info);
+    if (!caps)
         return GST_PAD_PROBE_OK;
-    gst_event_parse_caps(info->data, &caps);
     const bool full = g_object_get_data(G_OBJECT(GST_PAD_PARENT(pad)), "full-range");
     sg_probe_set_colorimetry(info, caps, full ? "1:4:0:0" : "2:4:0:0");
     return GST_PAD_PROBE_OK;

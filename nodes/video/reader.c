@@ -23,8 +23,7 @@ typedef SgVideoReaderParams Params;
 typedef struct SgVideoReader {
     Params params;
     SgAssembly assembly;
-    bool is_endless; /* the path is a camera or a live stream, which is not meant to end */
-    bool clocked;    /* its source is a live element in GStreamer's sense */
+    bool clocked; /* its source is a live element in GStreamer's sense */
 
     guint64 arrived; /* only the streaming thread uses it */
     guint spoilt;    /* of those, the ones that were withheld; atomic */
@@ -90,12 +89,18 @@ static SgStatus fail(const Reader *reader, SgError *error)
     return sg_pipeline_fail(&assembly->pipeline, failure->status, words, error);
 }
 
+/* The path is a camera or a live stream, which is not meant to end. */
+static bool is_endless(const Reader *reader)
+{
+    return !reader->assembly.is_recording && reader->params.origin != SG_ORIGIN_DESCRIPTION;
+}
+
 static void set_up_sink(Reader *reader)
 {
     GstElement *sink = reader->assembly.sink;
     const bool keeps_newest = reader->params.drop && !reader->assembly.is_recording;
-    const guint waiting = keeps_newest ? 1 : reader->is_endless ? MOST_LIVE_FRAMES : 2;
-    g_object_set(sink, "drop", keeps_newest || reader->is_endless, "max-buffers", waiting, NULL);
+    const guint waiting = keeps_newest ? 1 : is_endless(reader) ? MOST_LIVE_FRAMES : 2;
+    g_object_set(sink, "drop", keeps_newest || is_endless(reader), "max-buffers", waiting, NULL);
     g_autoptr(GstPad) pad = gst_element_get_static_pad(sink, "sink");
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, number_frame, reader, NULL);
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, allow_strides, NULL, NULL);
@@ -110,7 +115,6 @@ static SgStatus start(Reader *reader, SgRoute route, SgError *error)
                                                          .route = route } };
     *reader = fresh;
     SG_TRY(sg_assembly_build(assembly, error));
-    reader->is_endless = !assembly->is_recording && reader->params.origin != SG_ORIGIN_DESCRIPTION;
     if (assembly->sink)
         set_up_sink(reader);
     GstElement *pipeline = assembly->pipeline.bin;
@@ -172,7 +176,7 @@ SgStatus sg_video_reader_open(Reader **reader, SgNode *source, Params params, Sg
 
 static bool is_live(const Reader *reader)
 {
-    return reader->is_endless || reader->clocked;
+    return is_endless(reader) || reader->clocked;
 }
 
 SgLiveness sg_video_reader_liveness(const Reader *reader)
@@ -240,7 +244,7 @@ static SgStatus explain_end(Reader *reader, SgError *error)
     const char *label = reader->assembly.pipeline.label;
     if (reader->news.broken)
         return sg_error_set(error, SG_ERROR_FILE, "%s: %s", label, reader->news.broken);
-    if (reader->is_endless && !has_length(reader))
+    if (is_endless(reader) && !has_length(reader))
         return sg_error_set(error, SG_ERROR_FILE, "%s: the stream has ended", label);
     if (reader->news.damaged && !reader->damage_reported)
         return report_damage(reader, error);
@@ -259,7 +263,7 @@ static SgStatus check_timeout(Reader *reader, SgError *error)
 {
     const char *label = reader->assembly.pipeline.label;
     const double timeout = reader->params.timeout >= 0 ? reader->params.timeout
-                           : reader->is_endless        ? DEFAULT_TIMEOUT
+                           : is_endless(reader)        ? DEFAULT_TIMEOUT
                                                        : 0;
     const gint64 now = g_get_monotonic_time();
     const gint packets = g_atomic_int_get(&reader->assembly.packets);

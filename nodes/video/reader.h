@@ -99,6 +99,8 @@ void sg_nvdec_set_up(GstElement *decoder);
  * to SG_SINK if that takes it, and otherwise to SG_CONVERTER in system memory. If it cannot, it
  * posts an error. */
 void sg_decoding_connect(SgDecoding *decoding, GstElement *pipeline);
+/* The caps of the event that a probe holds, or NULL for another event. */
+const GstCaps *sg_probe_caps(const GstPadProbeInfo *info);
 /* Replaces the caps event that a probe holds, whose caps are `caps`. */
 void sg_probe_set_colorimetry(GstPadProbeInfo *info, const GstCaps *caps, const char *colorimetry);
 

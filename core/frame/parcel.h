@@ -18,6 +18,7 @@ typedef struct SgStamp {
     double frame_rate;
     bool has_time;
     double time, utc;
+    int64_t breaks; /* see SgJob */
 } SgStamp;
 
 /* A loan that has been checked. It has no data if the source's own step will make the frame. */

@@ -64,6 +64,7 @@ static void stamp_job(SgJob *job, int64_t frame, const SgStamp *stamp)
     job->has_time = stamp->has_time;
     job->time = stamp->time;
     job->utc = stamp->utc;
+    job->breaks = stamp->breaks;
 }
 
 static SgStatus run_node(SgSlot *slot, const SgStep *step)

@@ -4,6 +4,8 @@
 
 /* Keeps times apart where nothing says how far apart they are. */
 static const double SHORTEST_PERIOD = 1e-3;
+/* Times that go back by no more seconds than this are only out of order. */
+static const double LONGEST_DISORDER = 0.25;
 
 void sg_source_discard_head(SgSource *source)
 {
@@ -26,7 +28,7 @@ static double utc_now(void)
 }
 
 /* A stream's clock starts anywhere, and starts over when a file loops or a camera is back. */
-static double steady_time(SgSource *source, double on_stream, bool keep, const SgStamp *stamp)
+static double steady_time(SgSource *source, double on_stream, bool keep, SgStamp *stamp)
 {
     const SgStamp *latest = &source->latest;
     const bool was_lost = atomic_exchange(&source->node->was_lost, false);
@@ -40,6 +42,8 @@ static double steady_time(SgSource *source, double on_stream, bool keep, const S
         const double gap = source->node->node->live
                                ? stamp->utc - latest->utc - (clock_offset - source->clock_offset)
                                : frames * period;
+        const double back = latest->time - (on_stream + source->shift);
+        stamp->breaks += was_lost || (!source->node->node->live && back > LONGEST_DISORDER);
         source->shift = latest->time + fmax(gap, SHORTEST_PERIOD) - on_stream;
     } else {
         source->interval = (on_stream + source->shift - latest->time) / frames;
@@ -55,7 +59,8 @@ static SgStamp stamp_arrival(SgSource *source, const SgArrival *arrival, int64_t
                       .arrived_ns = sg_now_ns(),
                       .waited_ns = arrival->waited_ns > 0 ? arrival->waited_ns : 0,
                       .frame_rate = arrival->frame_rate,
-                      .has_time = arrival->has_time || live };
+                      .has_time = arrival->has_time || live,
+                      .breaks = source->latest.breaks };
     if (live)
         stamp.utc = arrival->utc > 0 ? arrival->utc : utc_now();
     if (stamp.has_time)

@@ -277,6 +277,9 @@ typedef struct SgJob {
     double time, utc;
     SgReplayBuilder *builder; /* NULL unless the type has SG_NODE_BUILDS_REPLAY */
     bool held_back;           /* see SG_PORT_CONDITION */
+    /* How often that source has been lost, or its stored frames' clock has started over. `time`
+     * goes on rising, so only this shows that a frame does not follow from the one before. */
+    int64_t breaks;
 } SgJob;
 
 /* What a source's next() says about the coming frame. */

@@ -1,14 +1,15 @@
 /* The Hungarian method by shortest augmenting paths. A pair costs the negative of its gain, and a
- * left member may stay alone at no cost. Gains are asked for as needed, so there is no matrix. */
+ * left member may stay alone at no cost. Choices are asked for as needed, so there is no matrix,
+ * and a search touches only the members that it reaches. */
 #include "nodes/tracking/assignment.h"
 
 #include <math.h>
 
 typedef struct Problem {
     SgMember *lefts, *rights;
-    int n_rights;
-    SgGainFunction *gain;
+    SgChoicesFunction *list_choices;
     const void *context;
+    int reached; /* the first in a list of the right members that this search has reached */
 } Problem;
 
 /* A path ends at a free right member, or else with a left one that gives up its partner. */
@@ -18,37 +19,43 @@ typedef struct PathEnd {
 } PathEnd;
 
 enum {
-    TOO_MANY_CHOICES = SG_UNPAIRED - 1
+    END_OF_LIST = -1,
+    TOO_MANY_CHOICES = SG_UNPAIRED - 1,
 };
 
 /* Follows the edges of `left`, and returns the nearest right member that is not yet visited. */
-static int relax(const Problem *problem, int left, double distance)
+static int relax(Problem *problem, int left, double distance)
 {
-    int nearest = SG_UNPAIRED, choices = 0;
-    double least = INFINITY;
-    for (int i = 0; i < problem->n_rights; i++) {
-        SgMember *right = &problem->rights[i];
-        if (right->visited)
+    SgMember *rights = problem->rights;
+    SgChoice choices[SG_MOST_CHOICES];
+    const int n_choices = problem->list_choices(problem->context, left, choices);
+    if (n_choices < 0)
+        return TOO_MANY_CHOICES;
+    for (const SgChoice *choice = choices; choice < choices + n_choices; choice++) {
+        SgMember *right = &rights[choice->right];
+        const double through = distance - choice->gain - problem->lefts[left].price - right->price;
+        if (right->visited || through >= right->distance)
             continue;
-        const double gain = problem->gain(problem->context, left, i);
-        const double through = distance - gain - problem->lefts[left].price - right->price;
-        choices += gain > 0;
-        if (gain > 0 && through < right->distance) {
-            right->distance = through;
-            right->reached_from = left;
+        if (isinf(right->distance)) {
+            right->next_reached = problem->reached;
+            problem->reached = choice->right;
         }
-        if (right->distance < least)
-            least = right->distance, nearest = i;
+        right->distance = through;
+        right->reached_from = left;
     }
-    return choices > SG_MOST_CHOICES ? TOO_MANY_CHOICES : nearest;
+    int nearest = SG_UNPAIRED;
+    double least = INFINITY;
+    for (int i = problem->reached; i != END_OF_LIST; i = rights[i].next_reached)
+        if (!rights[i].visited &&
+            (rights[i].distance < least ||
+             (rights[i].distance == least && rights[i].partner == SG_UNPAIRED)))
+            least = rights[i].distance, nearest = i;
+    return nearest;
 }
 
-static PathEnd find_path(const Problem *problem, int left)
+static PathEnd find_path(Problem *problem, int left)
 {
-    for (int i = 0; i < problem->n_rights; i++) {
-        problem->rights[i].visited = false;
-        problem->rights[i].distance = INFINITY;
-    }
+    problem->reached = END_OF_LIST;
     PathEnd alone = { left, SG_UNPAIRED, 0 };
     for (double distance = 0;;) {
         if (distance - problem->lefts[left].price < alone.distance)
@@ -67,18 +74,21 @@ static PathEnd find_path(const Problem *problem, int left)
     }
 }
 
-static bool add_left(const Problem *problem, int added)
+static bool add_left(Problem *problem, int added)
 {
     SgMember *lefts = problem->lefts, *rights = problem->rights;
     const PathEnd end = find_path(problem, added);
     if (end.right == TOO_MANY_CHOICES)
         return false;
     lefts[added].price = end.distance;
-    for (SgMember *right = rights; right < rights + problem->n_rights; right++) {
-        if (!right->visited)
-            continue;
-        lefts[right->partner].price += end.distance - right->distance;
-        right->price -= end.distance - right->distance;
+    for (int i = problem->reached; i != END_OF_LIST; i = rights[i].next_reached) {
+        SgMember *right = &rights[i];
+        if (right->visited) {
+            lefts[right->partner].price += end.distance - right->distance;
+            right->price -= end.distance - right->distance;
+        }
+        right->visited = false;
+        right->distance = INFINITY;
     }
     for (int left = end.left, right = end.right;; left = rights[right].reached_from) {
         const int given_up = lefts[left].partner;
@@ -91,12 +101,12 @@ static bool add_left(const Problem *problem, int added)
     }
 }
 
-bool sg_assign(SgMember *lefts, int n_lefts, SgMember *rights, int n_rights, SgGainFunction *gain,
-               const void *context)
+bool sg_assign(SgMember *lefts, int n_lefts, SgMember *rights, int n_rights,
+               SgChoicesFunction *list_choices, const void *context)
 {
-    const Problem problem = { lefts, rights, n_rights, gain, context };
+    Problem problem = { lefts, rights, list_choices, context, END_OF_LIST };
     for (int i = 0; i < n_rights; i++)
-        rights[i] = (SgMember){ .partner = SG_UNPAIRED };
+        rights[i] = (SgMember){ .partner = SG_UNPAIRED, .distance = INFINITY };
     for (int i = 0; i < n_lefts; i++) {
         lefts[i] = (SgMember){ .partner = SG_UNPAIRED };
         if (!add_left(&problem, i))

@@ -12,16 +12,22 @@ enum {
 /* A member of either set. Only `partner`, an index into the other set, outlasts the call. */
 typedef struct SgMember {
     int partner;
-    int reached_from;
+    int reached_from, next_reached;
     bool visited;
     double price, distance;
 } SgMember;
 
-/* Two members can be paired only if their gain is above 0. */
-typedef double SgGainFunction(const void *context, int left, int right);
+typedef struct SgChoice {
+    int right;
+    double gain; /* above 0 */
+} SgChoice;
+
+/* Lists the right members that `left` can be paired with. Returns their number, or -1 if they are
+ * too many. */
+typedef int SgChoicesFunction(const void *context, int left, SgChoice choices[SG_MOST_CHOICES]);
 
 /* Gives up, and returns false, at a left member with too many choices. */
-bool sg_assign(SgMember *lefts, int n_lefts, SgMember *rights, int n_rights, SgGainFunction *gain,
-               const void *context);
+bool sg_assign(SgMember *lefts, int n_lefts, SgMember *rights, int n_rights,
+               SgChoicesFunction *list_choices, const void *context);
 
 #endif

@@ -1,5 +1,7 @@
 #include "nodes/tracking/outline.h"
 
+#include <math.h>
+
 /* Positive if `point` is to the left of the way from a to b, with y pointing down. */
 static double side_of(SgPoint a, SgPoint b, SgPoint point)
 {
@@ -20,13 +22,18 @@ static double squared_distance_to_edge(SgPoint a, SgPoint b, SgPoint point)
                                      : side * side / squared_length;
 }
 
+static double distance_to(SgOutline outline, SgPoint point)
+{
+    double least = INFINITY;
+    for (int i = 0; i < sg_outline_edges(outline); i++)
+        least = fmin(least, squared_distance_to_edge(sg_outline_point(outline, i),
+                                                     sg_outline_point(outline, i + 1), point));
+    return sqrt(least);
+}
+
 bool sg_outline_is_near(SgOutline outline, SgPoint point, double distance)
 {
-    for (int i = 0; i < sg_outline_edges(outline); i++)
-        if (squared_distance_to_edge(sg_outline_point(outline, i), sg_outline_point(outline, i + 1),
-                                     point) <= distance * distance)
-            return true;
-    return false;
+    return distance_to(outline, point) <= distance;
 }
 
 bool sg_outline_holds(SgOutline outline, SgPoint point)
@@ -43,9 +50,18 @@ bool sg_outline_holds(SgOutline outline, SgPoint point)
     return inside || sg_outline_is_near(outline, point, 0);
 }
 
-bool sg_outline_is_bypassed(SgOutline outline, SgPoint from, SgPoint to)
+double sg_outline_depth(SgOutline outline, SgPoint point)
+{
+    const SgPoint a = sg_outline_point(outline, 0), b = sg_outline_point(outline, 1);
+    if (sg_outline_is_line(outline))
+        return side_of(a, b, point) / sqrt(squared_distance(a, b));
+    return (sg_outline_holds(outline, point) ? 1 : -1) * distance_to(outline, point);
+}
+
+bool sg_outline_is_bypassed(SgOutline outline, SgPoint from, SgPoint to, double distance)
 {
     const double first = side_of(from, to, sg_outline_point(outline, 0)),
                  second = side_of(from, to, sg_outline_point(outline, 1));
-    return sg_outline_is_line(outline) && first * second > 0;
+    return sg_outline_is_line(outline) && first * second > 0 &&
+           fmin(fabs(first), fabs(second)) > distance * sqrt(squared_distance(from, to));
 }

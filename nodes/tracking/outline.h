@@ -36,7 +36,11 @@ bool sg_outline_holds(SgOutline outline, SgPoint point);
 
 bool sg_outline_is_near(SgOutline outline, SgPoint point, double distance);
 
-/* For a step from one side to the other: whether it went round an end of a line. */
-bool sg_outline_is_bypassed(SgOutline outline, SgPoint from, SgPoint to);
+/* How far inside the point is, which is below 0 outside. For this a line has no ends. */
+double sg_outline_depth(SgOutline outline, SgPoint point);
+
+/* For a step from one side to the other: whether it passed an end of a line by more than
+ * `distance`. */
+bool sg_outline_is_bypassed(SgOutline outline, SgPoint from, SgPoint to, double distance);
 
 #endif

@@ -1,13 +1,15 @@
 #include <math.h>
 
 #include "nodes/tracking/assignment.h"
-#include "nodes/tracking/motion.h"
+#include "nodes/tracking/from_columns.h"
 #include "nodes/tracking/tracker.h"
 
 typedef struct Params {
     SgTrackerSettings settings;
     SgBoxColumns columns;
-    const SgColumn *id; /* of the output */
+    const SgColumn *id; /* of the output, as `from` is */
+    SgFromColumns from;
+    const SgColumn *label; /* NULL unless it is text beside a class */
 } Params;
 
 /* The tracks are in `kept`, which starts over after a seek. This does not, so no id comes twice. */
@@ -15,16 +17,24 @@ typedef struct State {
     int32_t last_id;
 } State;
 
-static SgStatus add_id(const SgRowType **made, const SgRowType *row, SgError *error)
+/* Adds those that the row lacks. */
+static SgStatus add_columns(const SgRowType **made, const SgRowType *row, SgError *error)
 {
-    SgColumn *columns = malloc((row->n_columns + 1) * sizeof(*columns));
+    static const char *const names[] = { "id", SG_FROM_NAMES };
+    SgColumn *columns = malloc((row->n_columns + SG_COUNT(names)) * sizeof(*columns));
     if (!columns)
         return sg_no_memory(error);
     memcpy(columns, row->columns, row->n_columns * sizeof(*columns));
-    const uint32_t offset = (row->bytes + 3) / 4 * 4;
-    columns[row->n_columns] = (SgColumn){ "id", SG_COLUMN_INT32, .offset = offset };
+    SgRowType longer = { columns, row->n_columns, .bytes = (row->bytes + 3) / 4 * 4 };
+    for (int i = 0; i < SG_COUNT(names); i++) {
+        if (sg_column_find(row, names[i]))
+            continue;
+        columns[longer.n_columns++] =
+            (SgColumn){ names[i], i ? SG_COLUMN_FLOAT : SG_COLUMN_INT32, .offset = longer.bytes };
+        longer.bytes += 4;
+    }
     /* Rows stay aligned for doubles. */
-    const SgRowType longer = { columns, row->n_columns + 1, .bytes = (offset + 4 + 7) / 8 * 8 };
+    longer.bytes = (longer.bytes + 7) / 8 * 8;
     const SgStatus status = sg_row_type_make(made, &longer, row->labels, error);
     free(columns);
     return status;
@@ -35,25 +45,28 @@ static SgStatus configure(SgSetup *setup)
     Params *params = setup->params;
     const SgShape *table = setup->in[0];
     SG_TRY(sg_box_columns_find(&params->columns, table, setup->error));
-    setup->out[0] = *table;
-    setup->kept_bytes = sg_tracker_bytes(table->height);
+    const SgColumn *label = sg_column_find(table->row, "label");
+    params->label = label && label->type == SG_COLUMN_TEXT && params->columns.kind ? label : NULL;
+    /* Each track's label is kept after the tracker. */
+    setup->kept_bytes =
+        sg_tracker_bytes(table->height) +
+        (params->label ? (size_t)sg_tracker_room(table->height) * sg_column_bytes(label) : 0);
     setup->scratch_bytes =
         (size_t)table->height * sizeof(SgSighting) + sg_tracker_scratch_bytes(table->height);
-    if (!sg_column_find(table->row, "id"))
-        SG_TRY(add_id(&setup->out[0].row, table->row, setup->error));
+    setup->out[0] = *table;
+    SG_TRY(add_columns(&setup->out[0].row, table->row, setup->error));
     params->id = sg_column_find(setup->out[0].row, "id");
-    return params->id->type == SG_COLUMN_INT32
-               ? SG_OK
-               : sg_error_set(setup->error, SG_ERROR_GRAPH,
-                              "the table has a column \"id\" that is not of whole numbers, so it "
-                              "cannot be replaced; give it another name");
-}
-
-static double seconds_of(const SgJob *job)
-{
-    if (job->has_time)
-        return job->time;
-    return (double)job->frame / (job->frame_rate > 0 ? job->frame_rate : SG_TICKS_PER_SECOND);
+    params->from = sg_from_columns_find(&setup->out[0]);
+    if (params->id->type != SG_COLUMN_INT32)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "the table has a column \"id\" that is not of whole numbers, so it "
+                            "cannot be replaced; give it another name");
+    if (!params->from.seconds)
+        return sg_error_set(
+            setup->error, SG_ERROR_GRAPH,
+            "the table has text in from_x, from_y, from_width, from_height or "
+            "from_seconds, so it cannot be replaced; give that column another name");
+    return SG_OK;
 }
 
 static SgSighting sighting_of(const SgBoxColumns *columns, const uint8_t *row)
@@ -67,6 +80,34 @@ static SgSighting sighting_of(const SgBoxColumns *columns, const uint8_t *row)
     return sighting;
 }
 
+/* The label of a track's latest box of its own class. Returns NULL if there are no labels. */
+static const uint8_t *keep_label(const SgJob *job, const SgSighting *sighting, const uint8_t *row)
+{
+    const SgColumn *label = ((const Params *)job->params)->label;
+    if (!label || !sighting->track.exists)
+        return NULL;
+    uint8_t *kept = (uint8_t *)job->kept + sg_tracker_bytes(job->in[0]->shape.height) +
+                    (size_t)sighting->track.place * sg_column_bytes(label);
+    if (sighting->kind == sighting->track.kind)
+        memcpy(kept, row + label->offset, sg_column_bytes(label));
+    return kept;
+}
+
+static void write_track(const Params *params, uint8_t *row, const SgSighting *sighting,
+                        const uint8_t *label)
+{
+    const SgTrackReport *track = &sighting->track;
+    const double from[] = { track->from.x, track->from.y, track->from.width, track->from.height };
+    sg_cell_write(params->id, row, (SgCell){ .number = track->id });
+    for (int i = 0; i < SG_COUNT(from); i++)
+        sg_cell_write(params->from.sides.box[i], row, (SgCell){ .number = from[i] });
+    sg_cell_write(params->from.seconds, row, (SgCell){ .number = track->from_seconds });
+    if (sighting->kind != track->kind)
+        sg_cell_write(params->columns.kind, row, (SgCell){ .number = track->kind });
+    if (label)
+        memcpy(row + params->label->offset, label, sg_column_bytes(params->label));
+}
+
 static SgStatus run(const SgJob *job)
 {
     const Params *params = job->params;
@@ -77,7 +118,7 @@ static SgStatus run(const SgJob *job)
         sightings[i] = sighting_of(&params->columns, sg_table_row(in, i));
     const bool paired =
         sg_tracker_update(job->kept, &params->settings,
-                          &(SgTrackerFrame){ .time = seconds_of(job),
+                          &(SgTrackerFrame){ .job = job,
                                              .sightings = sightings,
                                              .n_sightings = (int)rows.count,
                                              .most_sightings = in->shape.height,
@@ -90,11 +131,12 @@ static SgStatus run(const SgJob *job)
                             (long long)job->frame, SG_MOST_CHOICES);
     uint32_t count = 0;
     for (uint32_t i = 0; i < rows.count; i++) {
-        if (!sightings[i].id)
+        const uint8_t *label = keep_label(job, &sightings[i], sg_table_row(in, i));
+        if (!sightings[i].track.id)
             continue;
         uint8_t *row = memset(sg_table_row(out, count++), 0, out->shape.row->bytes);
         memcpy(row, sg_table_row(in, i), rows.type->bytes);
-        sg_cell_write(params->id, row, (SgCell){ .number = sightings[i].id });
+        write_track(params, row, &sightings[i], label);
     }
     sg_table_finish(out, count, rows.overflowed);
     return SG_OK;
@@ -108,11 +150,16 @@ static const SgPort inputs[] = {
 static const SgPort outputs[] = {
     { .name = "tracks",
       .formats = FORMAT(TABLE),
-      .help = "The rows that belong to a track, each with its id, which counts from 1" },
+      .help = "The rows that belong to a track, each with its id, which counts from 1, its most "
+              "frequent class, and where it came from" },
+};
+static const char *const same_classes[] = {
+    [SG_SAME_CLASS_AUTO] = "auto", [SG_SAME_CLASS_YES] = "true", [SG_SAME_CLASS_NO] = "false", NULL
 };
 static const SgParam params[] = {
     { PARAM("max-age", FLOAT, settings.max_age), .initial = "1", .min = 0, .max = 3600,
-      .help = "Seconds for which a track survives unseen" },
+      .help = "Seconds for which a track survives unseen; one that stood still lasts up to 180 "
+              "times as long" },
     { PARAM("min-hits", INT, settings.min_hits), .initial = "2", .min = 1, .max = 1000,
       .help = "Frames in a row in which a new object has to be seen before it gets an id" },
     { PARAM("start-score", FLOAT, settings.start_score), .initial = "0.6", .min = 0, .max = 1,
@@ -121,8 +168,9 @@ static const SgParam params[] = {
       .help = "Boxes below this score only continue a track that they fit closely" },
     { PARAM("min-overlap", FLOAT, settings.min_overlap), .initial = "0.2", .min = 0, .max = 1,
       .help = "Intersection over union that a box needs with where its track should be" },
-    { PARAM("same-class", BOOL, settings.same_class), .initial = "true",
-      .help = "A track takes only boxes of its own class" },
+    { PARAM("same-class", CHOICE, settings.same_class), .initial = "auto", .choices = same_classes,
+      .help =
+          "A track takes only boxes of its own class; with auto, also others that fit it closely" },
 };
 
 const SgNodeType sg_node_track = {

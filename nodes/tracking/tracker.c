@@ -1,225 +1,384 @@
-/* Only + - * and / are used, each rounded once, so every processor gives the same tracks. */
+/* Only + - * / and square roots are used, each rounded once, so every processor gives the same
+ * tracks. */
 #include "nodes/tracking/tracker.h"
 
 #include "nodes/tracking/assignment.h"
-#include "nodes/tracking/motion.h"
+#include "nodes/tracking/clock.h"
+#include "nodes/tracking/leap.h"
+#include "nodes/tracking/overlap.h"
 
 enum {
     LEAST_ROOM = 1024
 };
 
-typedef enum Stage {
-    STAGE_NEW = 1 << 0,      /* it has no id yet */
-    STAGE_IN_SIGHT = 1 << 1, /* it was seen in the last frame */
-    STAGE_HIDDEN = 1 << 2,
-} Stage;
+/* Overlaps that show one object under two classes: a box with its track, and two boxes. */
+static const double OTHER_CLASS_OVERLAP = 0.6, TWIN_OVERLAP = 0.7;
+/* As a last resort, boxes of about one size show it too. */
+static const double OTHER_CLASS_LIKENESS = 0.45;
+/* The share of a box that has to lie where a still object stood. */
+static const double WITHIN_REST = 0.75;
+/* A still object survives for this many times max_age: for each second that it stood, and at most.
+ */
+static const double AGES_PER_SECOND = 20, MOST_AGES = 180;
 
-typedef struct Track {
-    SgMotion motion;
-    double seen_at;
-    Stage stage;
-    int32_t id, kind;
-    int hits;  /* sightings so far, while it is new */
-    bool seen; /* in this frame */
-} Track;
+/* A track may be in several. Each of the last three has a round to itself, and is looked for in a
+ * place of its own. */
+typedef enum Group {
+    GROUP_NEW = 1 << 0,      /* it has no id yet */
+    GROUP_IN_SIGHT = 1 << 1, /* it has an id, and was seen in the last frame */
+    GROUP_HIDDEN = 1 << 2,   /* it has an id, and was seen within max_age */
+    GROUP_STILL = 1 << 3,
+    GROUP_LEAPING = 1 << 4,
+    GROUP_YOUNG = 1 << 5, /* its speed comes from only two boxes, of which one may be odd */
+} Group;
+
+typedef enum Scores {
+    SCORES_HIGH = 1 << 0, /* from high_score up */
+    SCORES_LOW = 1 << 1,
+} Scores;
 
 struct SgTracker {
-    bool started;
-    double time;
-    int count;
-    Track tracks[]; /* oldest first */
+    SgClock clock;
+    int count; /* places after these are free, as some of these may be */
+    SgTarget targets[];
 };
 
 /* One try at pairing the tracks and the sightings that are still free. */
 typedef struct Round {
-    unsigned stages;
-    bool high; /* which sightings: those from high_score up, or those below it */
+    Group groups;
+    Scores scores;
     double min_overlap;
     double padding; /* added on each side of both boxes, as a share of their size */
+    bool is_last;   /* so no track of a box's own class wants it */
 } Round;
-
-typedef struct Entrant {
-    double left, top, right, bottom, weight;
-    int32_t kind;
-    int index;
-} Entrant;
-
-typedef struct Contest {
-    Entrant *tracks, *sightings;
-    double min_overlap;
-} Contest;
 
 typedef struct Update {
     SgTracker *tracker;
     const SgTrackerSettings *settings;
     const SgTrackerFrame *frame;
+    bool is_first; /* of the input, or after an outage */
+    SgBoxTree sighting_tree, guide_tree;
+    SgMember *members;
+    SgLeap *leaps;
+    Round round;
 } Update;
 
-static int room_for(int most_sightings)
+int sg_tracker_room(int most_sightings)
 {
     return sg_max(2 * most_sightings, LEAST_ROOM);
 }
 
 size_t sg_tracker_bytes(int most_sightings)
 {
-    return sizeof(SgTracker) + (size_t)room_for(most_sightings) * sizeof(Track);
+    return sizeof(SgTracker) + (size_t)sg_tracker_room(most_sightings) * sizeof(SgTarget);
 }
 
 size_t sg_tracker_scratch_bytes(int most_sightings)
 {
-    return (size_t)(room_for(most_sightings) + most_sightings) *
-           (sizeof(Entrant) + sizeof(SgMember));
+    const size_t room = (size_t)sg_tracker_room(most_sightings);
+    return room * sizeof(SgLeap) +
+           (room + (size_t)most_sightings) * (sizeof(SgMember) + sizeof(SgBranch) + sizeof(int));
 }
 
-static Entrant entrant_of(SgBox box, double padding, double weight, int32_t kind, int index)
+static void lay_out_scratch(Update *update)
 {
-    const double across = box.width * padding, down = box.height * padding;
-    return (Entrant){
-        box.x - across, box.y - down, box.x + box.width + across, box.y + box.height + down, weight,
-        kind,           index
-    };
+    const int most = update->frame->most_sightings, room = sg_tracker_room(most);
+    update->leaps = update->frame->scratch;
+    update->members = (SgMember *)(update->leaps + room);
+    SgBranch *branches = (SgBranch *)(update->members + room + most);
+    int *found = (int *)(branches + room + most);
+    update->sighting_tree = (SgBoxTree){ .branches = branches, .found = found };
+    update->guide_tree = (SgBoxTree){ .branches = branches + most, .found = found + most };
 }
 
-static double shared_length(double a_start, double a_end, double b_start, double b_end)
+static double seconds_unseen(const Update *update, const SgTarget *target)
 {
-    return (a_end < b_end ? a_end : b_end) - (a_start > b_start ? a_start : b_start);
+    return update->tracker->clock.now - target->seen_at;
 }
 
-static double area_of(const Entrant *entrant)
+static bool takes_part(const Update *update, int place)
 {
-    return (entrant->right - entrant->left) * (entrant->bottom - entrant->top);
-}
-
-static double gain_of(const void *context, int track, int sighting)
-{
-    const Contest *contest = context;
-    const Entrant *a = &contest->tracks[track], *b = &contest->sightings[sighting];
-    const double width = shared_length(a->left, a->right, b->left, b->right),
-                 height = shared_length(a->top, a->bottom, b->top, b->bottom);
-    if (width <= 0 || height <= 0 || a->kind != b->kind)
-        return 0;
-    const double shared = width * height, overlap = shared / (area_of(a) + area_of(b) - shared);
-    return (overlap - contest->min_overlap) * b->weight;
-}
-
-static void take(const Update *update, Track *track, SgSighting *sighting)
-{
-    track->seen = sighting->taken = true;
-    track->seen_at = update->frame->time;
-    track->kind = sighting->kind;
-    /* What is there in the first frame has had no chance to be seen before. */
-    if (!track->id && (++track->hits >= update->settings->min_hits || !update->tracker->started)) {
-        int32_t *last_id = update->frame->last_id;
-        track->id = *last_id = *last_id % INT32_MAX + 1;
-    }
-    sighting->id = track->id;
-}
-
-static bool play(const Update *update, Round round)
-{
-    const SgTrackerFrame *frame = update->frame;
-    const SgTrackerSettings *settings = update->settings;
-    Track *tracks = update->tracker->tracks;
-    Contest contest = { .tracks = frame->scratch, .min_overlap = round.min_overlap };
-    int n_tracks = 0, n_sightings = 0;
-    for (int i = 0; i < update->tracker->count; i++)
-        if (!tracks[i].seen && tracks[i].stage & round.stages)
-            contest.tracks[n_tracks++] = entrant_of(sg_motion_box(&tracks[i].motion), round.padding,
-                                                    1, settings->same_class * tracks[i].kind, i);
-    contest.sightings = contest.tracks + n_tracks;
-    for (int i = 0; i < frame->n_sightings; i++) {
-        const SgSighting *each = &frame->sightings[i];
-        /* Of two boxes that fit a track alike, the surer one gets it. */
-        const double weight = round.high && each->score > 0 && each->score < 1 ? each->score : 1;
-        if (!each->taken && (each->score >= settings->high_score) == round.high)
-            contest.sightings[n_sightings++] =
-                entrant_of(each->box, round.padding, weight, settings->same_class * each->kind, i);
-    }
-    SgMember *members = (SgMember *)(contest.sightings + n_sightings);
-    if (!sg_assign(members, n_tracks, members + n_tracks, n_sightings, gain_of, &contest))
+    const SgTarget *target = &update->tracker->targets[place];
+    const Group groups = update->round.groups;
+    if (!target->sightings || !target->missed)
         return false;
-    for (int i = 0; i < n_tracks; i++) {
-        if (members[i].partner == SG_UNPAIRED)
+    if (groups == GROUP_LEAPING)
+        return update->leaps[place].landing.width > 0;
+    if (groups == GROUP_YOUNG)
+        return target->sightings == 2 && target->missed == 1;
+    if (!target->id)
+        return groups & GROUP_NEW;
+    if (groups == GROUP_STILL)
+        return sg_target_stood(target) > 0;
+    if (target->missed == 1)
+        return groups & GROUP_IN_SIGHT;
+    return groups & GROUP_HIDDEN && seconds_unseen(update, target) <= update->settings->max_age;
+}
+
+static SgBox expected_box(const Update *update, int place)
+{
+    const SgTarget *target = &update->tracker->targets[place];
+    if (update->round.groups == GROUP_STILL)
+        return target->rest;
+    if (update->round.groups == GROUP_LEAPING)
+        return update->leaps[place].landing;
+    SgMotion motion = target->motion;
+    if (update->round.groups == GROUP_YOUNG) /* half way between the two */
+        sg_motion_predict(&motion, -1.5 * update->tracker->clock.passed, true);
+    return sg_motion_box(&motion);
+}
+
+static SgBox padded(SgBox box, double share)
+{
+    return sg_box_padded(box, share * box.width, share * box.height);
+}
+
+static double overlap_needed(const Update *update, const SgTarget *target,
+                             const SgSighting *sighting)
+{
+    const SgSameClass same_class = update->settings->same_class;
+    const double usual = update->round.min_overlap;
+    if (same_class == SG_SAME_CLASS_NO || sg_target_is_often(target, sighting->kind))
+        return usual;
+    if (same_class == SG_SAME_CLASS_YES)
+        return 1;
+    return update->round.is_last && sg_likeness(target->box, sighting->box) >= OTHER_CLASS_LIKENESS
+               ? usual
+               : sg_greater(usual, OTHER_CLASS_OVERLAP);
+}
+
+static double gain_of(const Update *update, const SgTarget *target, SgBox expected,
+                      const SgSighting *sighting)
+{
+    const Round *round = &update->round;
+    const Scores scores =
+        sighting->score >= update->settings->high_score ? SCORES_HIGH : SCORES_LOW;
+    if (sighting->taken || !(scores & round->scores))
+        return 0;
+    const double needed = overlap_needed(update, target, sighting);
+    const SgBox box = padded(sighting->box, round->padding);
+    /* Of two boxes that fit a track alike, the surer one gets it. */
+    const bool is_weighed =
+        round->scores & SCORES_HIGH && sighting->score > 0 && sighting->score < 1;
+    const double gain = (sg_overlap(padded(expected, round->padding), box) - needed) *
+                        (is_weighed ? sighting->score : 1);
+    if (round->groups != GROUP_STILL)
+        return gain;
+    /* Of two objects that have stood there, it is the later one. */
+    return sg_shared_area(expected, box) >= WITHIN_REST * sg_box_area(box)
+               ? gain / (1 + seconds_unseen(update, target))
+               : 0;
+}
+
+static int list_choices(const void *context, int place, SgChoice choices[SG_MOST_CHOICES])
+{
+    const Update *update = context;
+    if (!takes_part(update, place))
+        return 0;
+    const SgBox expected = expected_box(update, place);
+    const SgBoxTree *tree = &update->sighting_tree;
+    /* The tree's boxes are not padded, so this one is for both. */
+    const int n_found = sg_box_tree_search(tree, padded(expected, 3 * update->round.padding));
+    int count = 0;
+    for (const int *index = tree->found; index < tree->found + n_found; index++) {
+        const double gain = gain_of(update, &update->tracker->targets[place], expected,
+                                    &update->frame->sightings[*index]);
+        if (gain > 0 && count == SG_MOST_CHOICES)
+            return -1;
+        if (gain > 0)
+            choices[count++] = (SgChoice){ *index, gain };
+    }
+    return count;
+}
+
+static void report(const Update *update, SgTarget *target, SgSighting *sighting)
+{
+    /* What is there in the first frame has had no chance to be seen before. */
+    if (!target->id && (target->hits >= update->settings->min_hits || update->is_first)) {
+        int32_t *last_id = update->frame->last_id;
+        target->id = *last_id = *last_id % INT32_MAX + 1;
+    }
+    sighting->taken = true;
+    sighting->track = (SgTrackReport){ .exists = true,
+                                       .place = (int)(target - update->tracker->targets),
+                                       .id = target->id,
+                                       .kind = sg_target_kind(target),
+                                       .from = target->from,
+                                       .from_seconds = target->seen_at - target->from_at };
+    if (target->id) {
+        target->from = target->box;
+        target->from_at = target->seen_at;
+    }
+}
+
+/* Two tracks of one box each were the same object, so the earlier takes the later's box. */
+static SgTarget *join(const Update *update, SgTarget *earlier, SgTarget *later)
+{
+    earlier->missed = 1;
+    sg_target_see(earlier, later->box, sg_target_kind(later), later->seen_at);
+    sg_motion_predict(&earlier->motion, update->tracker->clock.passed, true);
+    *later = (SgTarget){ 0 };
+    return earlier;
+}
+
+static bool play(Update *update, Round round)
+{
+    SgTracker *tracker = update->tracker;
+    update->round = round;
+    if (!sg_assign(update->members, tracker->count, update->members + tracker->count,
+                   update->frame->n_sightings, list_choices, update))
+        return false;
+    for (int i = 0; i < tracker->count; i++) {
+        if (update->members[i].partner == SG_UNPAIRED)
             continue;
-        Track *track = &tracks[contest.tracks[i].index];
-        SgSighting *sighting = &frame->sightings[contest.sightings[members[i].partner].index];
-        sg_motion_correct(&track->motion, sighting->box);
-        take(update, track, sighting);
+        SgTarget *target = &tracker->targets[i];
+        SgTarget *earlier = round.groups == GROUP_LEAPING ? update->leaps[i].earlier : NULL;
+        if (earlier && earlier->missed)
+            target = join(update, earlier, target);
+        if (round.groups & (GROUP_STILL | GROUP_YOUNG))
+            target->motion = sg_motion_start(expected_box(update, i));
+        SgSighting *sighting = &update->frame->sightings[update->members[i].partner];
+        sg_target_see(target, sighting->box, sighting->kind, tracker->clock.now);
+        report(update, target, sighting);
     }
     return true;
 }
 
-/* Ends the tracks that are too old, and moves the rest to where they should be by now. One that was
- * seen in the last frame stays, however long ago that was. */
-static void advance(const Update *update, double passed)
+static bool play_leaps(Update *update)
 {
     SgTracker *tracker = update->tracker;
-    const double now = update->frame->time;
-    int kept = 0;
-    for (int i = 0; i < tracker->count; i++) {
-        Track track = tracker->tracks[i];
-        /* A program's own times may go back, which must not keep a track for ever. */
-        track.seen_at = track.seen_at < now ? track.seen_at : now;
-        if (!track.seen && (!track.id || now - track.seen_at > update->settings->max_age))
+    sg_leaps_find((SgLeapSearch){ tracker->targets, tracker->count, update->frame->sightings,
+                                  &update->sighting_tree, update->guide_tree,
+                                  tracker->clock.passed },
+                  update->leaps);
+    return play(update, (Round){ GROUP_LEAPING, SCORES_HIGH,
+                                 .min_overlap =
+                                     sg_greater(update->settings->min_overlap, SG_LEAP_OVERLAP) });
+}
+
+/* A detector that suppresses each class apart may give an object a box for each. The surest is
+ * enough. */
+static bool drop_twins(const Update *update)
+{
+    SgSighting *sightings = update->frame->sightings;
+    const SgBoxTree *tree = &update->sighting_tree;
+    for (const SgSighting *each = sightings; each < sightings + update->frame->n_sightings;
+         each++) {
+        if (each->taken || each->score < update->settings->high_score)
             continue;
-        track.stage = !track.id ? STAGE_NEW : track.seen ? STAGE_IN_SIGHT : STAGE_HIDDEN;
-        sg_motion_predict(&track.motion, passed, track.seen);
-        track.seen = false;
-        tracker->tracks[kept++] = track;
+        int pile = 0;
+        for (int i = sg_box_tree_search(tree, each->box); i--;) {
+            SgSighting *other = &sightings[tree->found[i]];
+            if (sg_overlap(each->box, other->box) < TWIN_OVERLAP)
+                continue;
+            pile++;
+            other->taken |= other->kind != each->kind && other->score <= each->score;
+        }
+        if (pile > SG_MOST_CHOICES)
+            return false;
     }
-    tracker->count = kept;
-    tracker->time = now;
+    return true;
+}
+
+/* One that was seen in the last frame stays, however slow the source is. */
+static bool has_ended(const Update *update, const SgTarget *target)
+{
+    if (!target->id)
+        return target->missed > 2;
+    const double ages = sg_lesser(AGES_PER_SECOND * sg_target_stood(target), MOST_AGES);
+    return target->missed > 1 &&
+           seconds_unseen(update, target) > update->settings->max_age * sg_greater(ages, 1);
+}
+
+/* Ends the tracks that are too old, and moves the rest to where they should be by now. */
+static void advance(const Update *update)
+{
+    SgTracker *tracker = update->tracker;
+    const int count = update->is_first ? 0 : tracker->count;
+    tracker->count = 0;
+    for (int i = 0; i < count; i++) {
+        SgTarget *target = &tracker->targets[i];
+        target->missed++;
+        if (!target->sightings || has_ended(update, target)) {
+            *target = (SgTarget){ 0 };
+            continue;
+        }
+        sg_motion_predict(&target->motion, tracker->clock.passed, target->missed == 1);
+        tracker->count = i + 1;
+    }
 }
 
 /* At most half of the tracks were seen in this frame, so there is always one to give up. */
 static void give_up_stalest(SgTracker *tracker)
 {
-    Track *const end = tracker->tracks + tracker->count;
-    Track *stalest = tracker->tracks;
-    for (Track *track = stalest; track < end; track++)
-        if (!track->seen && (stalest->seen || track->seen_at < stalest->seen_at))
-            stalest = track;
-    memmove(stalest, stalest + 1, (size_t)(end - stalest - 1) * sizeof(Track));
-    tracker->count--;
+    int64_t most_missed = 0;
+    for (int i = 0; i < tracker->count; i++)
+        if (tracker->targets[i].missed > most_missed)
+            most_missed = tracker->targets[i].missed;
+    for (int i = 0; i < tracker->count; i++)
+        if (tracker->targets[i].missed == most_missed)
+            tracker->targets[i] = (SgTarget){ 0 };
+}
+
+/* No place before `place` is free. */
+static int free_place(SgTracker *tracker, int place, int room)
+{
+    while (place < tracker->count && tracker->targets[place].sightings)
+        place++;
+    if (place < room) {
+        tracker->count = sg_max(tracker->count, place + 1);
+        return place;
+    }
+    give_up_stalest(tracker);
+    return free_place(tracker, 0, room);
 }
 
 static void start_tracks(const Update *update)
 {
     SgTracker *tracker = update->tracker;
     const SgTrackerFrame *frame = update->frame;
-    for (SgSighting *each = frame->sightings; each < frame->sightings + frame->n_sightings;
-         each++) {
+    for (int i = 0, place = 0; i < frame->n_sightings; i++) {
+        SgSighting *each = &frame->sightings[i];
         if (each->taken || each->score < update->settings->start_score)
             continue;
-        if (tracker->count == room_for(frame->most_sightings))
-            give_up_stalest(tracker);
-        Track *track = &tracker->tracks[tracker->count++];
-        *track = (Track){ .motion = sg_motion_start(each->box) };
-        take(update, track, each);
+        place = free_place(tracker, place, sg_tracker_room(frame->most_sightings));
+        sg_target_start(&tracker->targets[place], each->box, each->kind, tracker->clock.now);
+        report(update, &tracker->targets[place], each);
     }
 }
 
 bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
                        const SgTrackerFrame *frame)
 {
-    const Update update = { tracker, settings, frame };
-    const double overlap = settings->min_overlap,
-                 passed = frame->time > tracker->time ? frame->time - tracker->time : 0;
-    const Round rounds[] = {
-        { STAGE_IN_SIGHT | STAGE_HIDDEN, true, overlap, 0 },
+    Update update = { .tracker = tracker,
+                      .settings = settings,
+                      .frame = frame,
+                      .is_first =
+                          !sg_clock_advance(&tracker->clock, frame->job, settings->max_age) };
+    lay_out_scratch(&update);
+    for (int i = 0; i < frame->n_sightings; i++)
+        if (!frame->sightings[i].taken)
+            sg_box_tree_add(&update.sighting_tree, frame->sightings[i].box, i);
+    sg_box_tree_build(&update.sighting_tree);
+    advance(&update);
+
+    const double overlap = settings->min_overlap, padding = sg_lesser(tracker->clock.passed, 0.5);
+    const bool paired =
+        (settings->same_class == SG_SAME_CLASS_YES || drop_twins(&update)) &&
+        play(&update,
+             (Round){ GROUP_IN_SIGHT | GROUP_HIDDEN, SCORES_HIGH, .min_overlap = overlap }) &&
         /* A low score is often an object that is partly hidden, but it has to fit well. */
-        { STAGE_IN_SIGHT, false, overlap > 0.5 ? overlap : 0.5, 0 },
-        { STAGE_NEW, true, overlap, 0 },
-        /* Padding catches what may have gone far: a track that has turned between frames that are
-         * far apart, or one whose speed is not known yet. A hidden one would take strangers. */
-        { STAGE_IN_SIGHT, true, overlap, passed < 0.5 ? passed : 0.5 },
-        { STAGE_NEW, true, overlap, 0.5 },
-    };
-    advance(&update, passed);
-    for (int i = 0; i < SG_COUNT(rounds); i++)
-        if (!play(&update, rounds[i]))
-            return false;
-    start_tracks(&update);
-    tracker->started = true;
-    return true;
+        play(&update,
+             (Round){ GROUP_IN_SIGHT, SCORES_LOW, .min_overlap = sg_greater(overlap, 0.5) }) &&
+        play(&update, (Round){ GROUP_STILL, SCORES_HIGH | SCORES_LOW, .min_overlap = overlap }) &&
+        play_leaps(&update) &&
+        play(&update, (Round){ GROUP_NEW, SCORES_HIGH, .min_overlap = overlap }) &&
+        play(&update, (Round){ GROUP_YOUNG, SCORES_HIGH, .min_overlap = overlap }) &&
+        /* Padding catches what has turned between frames that are far apart. A hidden track would
+         * take strangers. */
+        play(&update,
+             (Round){ GROUP_IN_SIGHT | GROUP_NEW, SCORES_HIGH, overlap, padding, .is_last = true });
+    if (paired)
+        start_tracks(&update);
+    return paired;
 }

@@ -4,37 +4,54 @@
 
 #include "nodes/support/boxes.h"
 
+typedef enum SgSameClass {
+    SG_SAME_CLASS_AUTO,
+    SG_SAME_CLASS_YES,
+    SG_SAME_CLASS_NO,
+} SgSameClass;
+
 typedef struct SgTrackerSettings {
     double max_age, high_score, start_score, min_overlap;
     int min_hits;
-    bool same_class;
+    SgSameClass same_class;
 } SgTrackerSettings;
+
+/* What a track says of the box that it took. */
+typedef struct SgTrackReport {
+    bool exists;
+    int place;    /* the track's own while it lasts, below sg_tracker_room() */
+    int32_t id;   /* 0 if it has none yet */
+    int32_t kind; /* the one that it has most often had */
+    SgBox from;   /* its box when it was last reported with an id, or else its first */
+    double from_seconds;
+} SgTrackReport;
 
 /* One box of the frame at hand. */
 typedef struct SgSighting {
     SgBox box;
     double score;
     int32_t kind;
-    int32_t id; /* the result: that of its track, or 0 if it has no confirmed one */
-    bool taken; /* a track has it, or none may. Set it for a box that is not valid */
+    bool taken;          /* a track has it, or none may. Set it for a box that is not valid */
+    SgTrackReport track; /* the result, which starts as zeros */
 } SgSighting;
 
 /* The tracks. It starts as zeros, and is followed by room for them. */
 typedef struct SgTracker SgTracker;
 
 /* Each is for frames of up to `most_sightings`. */
+int sg_tracker_room(int most_sightings);
 size_t sg_tracker_bytes(int most_sightings);
 size_t sg_tracker_scratch_bytes(int most_sightings);
 
 typedef struct SgTrackerFrame {
-    double time;
+    const SgJob *job; /* for its time */
     SgSighting *sightings;
     int n_sightings, most_sightings;
     void *scratch;
     int32_t *last_id; /* the id that was given out last, or 0 */
 } SgTrackerFrame;
 
-/* Returns false if more than SG_MOST_CHOICES sightings suit one track. */
+/* Returns false if more than SG_MOST_CHOICES sightings lie on one object. */
 bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
                        const SgTrackerFrame *frame);
 

@@ -1,7 +1,8 @@
+#include <float.h>
 #include <math.h>
 
-#include "nodes/support/boxes.h"
-#include "nodes/tracking/outline.h"
+#include "nodes/tracking/crossings.h"
+#include "nodes/tracking/from_columns.h"
 
 enum {
     INSIDE,
@@ -10,8 +11,7 @@ enum {
 };
 
 enum {
-    LEAST_VISITORS = 4096,
-    PLACES_TRIED = 16, /* for each id, in the hash table of visitors */
+    LEAST_VISITORS = 4096
 };
 
 typedef enum Anchor {
@@ -31,6 +31,7 @@ typedef struct Params {
     Anchor anchor;
     double margin;
     SgBoxColumns columns;
+    SgFromColumns from;
     uint32_t n_visitors;
     Edge tick; /* of a line */
 } Params;
@@ -38,23 +39,6 @@ typedef struct Params {
 typedef struct Totals {
     int32_t count, entered, left;
 } Totals;
-
-/* What is remembered of one id. */
-typedef struct Visitor {
-    uint64_t seen_in; /* the memory's `frames` then, or 0 for a free place */
-    SgPoint point;
-    int32_t id;
-    bool inside;
-    bool counted_inside; /* it differs from `inside` while the visitor lingers on the outline */
-    bool was_clear;      /* of the outline, at some time since the last crossing that counted */
-    bool bypassed;       /* its latest change of side went round an end of the line */
-} Visitor;
-
-typedef struct Memory {
-    uint64_t frames;
-    uint32_t entered, left;
-    Visitor visitors[];
-} Memory;
 
 static const SgColumn total_columns[] = {
     { "count", SG_COLUMN_INT32, .offset = offsetof(Totals, count) },
@@ -129,6 +113,7 @@ static SgStatus configure(SgSetup *setup)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "to count what crosses a line, the table needs a column \"id\"; put a "
                             "track node before this one");
+    params->from = sg_from_columns_find(table);
     if (params->line.count)
         params->tick = tick_of(params->line.items, setup->in_place[0]);
     setup->out[INSIDE] = *table;
@@ -136,58 +121,36 @@ static SgStatus configure(SgSetup *setup)
     setup->out[OUTLINE].row = &edge_row;
     setup->out[OUTLINE].height = sg_outline_edges(outline_of(params)) + !!params->line.count;
     params->n_visitors =
-        params->columns.id ? (uint32_t)sg_max(8 * table->height, LEAST_VISITORS) : 0;
-    setup->kept_bytes = sizeof(Memory) + params->n_visitors * sizeof(Visitor);
+        params->columns.id ? (uint32_t)sg_max(4 * table->height, LEAST_VISITORS) : 0;
+    setup->kept_bytes = sizeof(SgCrossings) + params->n_visitors * sizeof(SgVisitor);
     return SG_OK;
 }
 
-static SgPoint anchor_of(SgBox box, Anchor anchor)
+static SgFootprint print_of(const Params *params, SgBox box)
 {
     static const SgPoint shares[] = {
         [ANCHOR_BOTTOM] = { 0.5, 1 }, [ANCHOR_CENTER] = { 0.5, 0.5 }, [ANCHOR_TOP] = { 0.5, 0 },
         [ANCHOR_LEFT] = { 0, 0.5 },   [ANCHOR_RIGHT] = { 1, 0.5 },
     };
-    return (SgPoint){ box.x + shares[anchor].x * box.width, box.y + shares[anchor].y * box.height };
+    const SgPoint share = shares[params->anchor],
+                  point = { box.x + share.x * box.width, box.y + share.y * box.height };
+    /* A box that was cut at the outline ends on it, however its floats were rounded. */
+    const double rounding =
+        2 * (double)FLT_EPSILON * (fabs(box.x) + fabs(box.y) + fabs(box.width) + fabs(box.height));
+    return (SgFootprint){ (float)point.x, (float)point.y, (float)box.width, (float)box.height,
+                          .depth =
+                              (float)(sg_outline_depth(outline_of(params), point) + rounding) };
 }
 
-/* An id that is new takes the place of the one that has been gone longest. */
-static Visitor *find_visitor(Memory *memory, uint32_t n_visitors, int32_t id)
+static void follow(const Params *params, const SgCounter *counter, const uint8_t *row,
+                   SgFootprint print)
 {
-    const uint64_t first = (uint64_t)((uint32_t)id * 0x9e3779b9U) * n_visitors >> 32;
-    Visitor *stalest = &memory->visitors[first];
-    for (uint64_t i = first; i < first + PLACES_TRIED; i++) {
-        Visitor *visitor = &memory->visitors[i % n_visitors];
-        if (visitor->seen_in && visitor->id == id)
-            return visitor;
-        if (visitor->seen_in < stalest->seen_in)
-            stalest = visitor;
-    }
-    *stalest = (Visitor){ .id = id };
-    return stalest;
-}
-
-/* A crossing counts at once. The next one counts only when the visitor has been clear of the
- * outline, on either side, so jitter adds nothing. */
-static void follow(const Params *params, Memory *memory, int32_t id, SgBox box, bool inside)
-{
-    const SgOutline outline = outline_of(params);
-    const SgPoint point = anchor_of(box, params->anchor);
-    Visitor *visitor = find_visitor(memory, params->n_visitors, id);
-    const bool clear =
-        !sg_outline_is_near(outline, point, params->margin * fmin(box.width, box.height));
-    if (!visitor->seen_in)
-        visitor->counted_inside = inside;
-    else if (inside != visitor->inside)
-        visitor->bypassed = sg_outline_is_bypassed(outline, visitor->point, point);
-    if (inside != visitor->counted_inside && (visitor->was_clear || clear)) {
-        *(inside ? &memory->entered : &memory->left) += !visitor->bypassed;
-        visitor->counted_inside = inside;
-        visitor->was_clear = false;
-    }
-    visitor->was_clear |= clear;
-    visitor->inside = inside;
-    visitor->point = point;
-    visitor->seen_in = memory->frames;
+    const int32_t id = (int32_t)sg_cell_read(params->columns.id, row).number;
+    const double ago = params->from.seconds ? sg_cell_read(params->from.seconds, row).number : 0;
+    SgBox from;
+    if (ago > 0 && !sg_counter_knows(counter, id) && sg_box_read(&from, &params->from.sides, row))
+        sg_counter_visit(counter, id, print_of(params, from), ago);
+    sg_counter_visit(counter, id, print, 0);
 }
 
 static void write_outline(const SgView *table, const Params *params)
@@ -208,24 +171,27 @@ static SgStatus run(const SgJob *job)
     const Params *params = job->params;
     const SgBoxColumns *columns = &params->columns;
     const SgRows rows = sg_view_rows(job->in[0]);
-    Memory *memory = job->kept;
-    memory->frames++;
+    SgCrossings *crossings = job->kept;
+    const SgCounter counter = { crossings, params->n_visitors, outline_of(params), params->margin };
+    sg_counter_start_frame(&counter, job);
     uint32_t count = 0;
     for (uint32_t i = 0; i < rows.count; i++) {
         const uint8_t *row = sg_table_row(job->in[0], i);
         SgBox box;
         if (!sg_box_read(&box, columns, row))
             continue;
-        const bool inside = sg_outline_holds(outline_of(params), anchor_of(box, params->anchor));
+        const SgFootprint print = print_of(params, box);
+        const bool inside = print.depth >= 0;
         if (columns->id)
-            follow(params, memory, (int32_t)sg_cell_read(columns->id, row).number, box, inside);
+            follow(params, &counter, row, print);
         if (inside && job->out[INSIDE])
             memcpy(sg_table_row(job->out[INSIDE], count), row, rows.type->bytes);
         count += inside;
     }
+    sg_counter_end_frame(&counter);
     if (job->out[INSIDE])
         sg_table_finish(job->out[INSIDE], count, rows.overflowed);
-    const Totals totals = { (int32_t)count, (int32_t)memory->entered, (int32_t)memory->left };
+    const Totals totals = { (int32_t)count, (int32_t)crossings->entered, (int32_t)crossings->left };
     if (job->out[TOTALS])
         memcpy(job->out[TOTALS]->data[0], &totals, job->out[TOTALS]->shape.row->bytes);
     if (job->out[OUTLINE])

@@ -131,7 +131,8 @@ def ports_and_params(description):
 
 def test_documented_names_remain():
     # CHANGELOG.md says what each of these asks of users.
-    changed = {("source", "background"): {"default none"}, ("infer", "replay"): {"default true"}}
+    changed = {("source", "background"): {"default none"}, ("infer", "replay"): {"default true"},
+               ("track", "same-class"): {"default true"}}
     types = re.findall(r"^## (\S+)\n\n~~~\n(.*?)~~~", page("nodes"), re.S | re.M)
     assert len(types) == 39
     for kind, description in types:

@@ -1,19 +1,17 @@
-"""track and zone."""
+"""track."""
+import itertools
 import json
-import os
-import subprocess
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from support import SANITIZED, SGRUN, chain, data, graph, node, records, sgrun
-from tracks import box, crowd, detector, measure, overlaps, read_mot, save_scene
+from support import chain, data, graph, node, records, require_gstreamer, sgrun
+from tracks import SIDES, box, crowd, detector, measure, overlaps, read_mot, save_scene, seen
 
-LINE = [[400, 0], [400, 576]]
-SQUARE = [[400, 0], [700, 0], [700, 300], [400, 300]]
+PERSON, BICYCLE, CAR, TRUCK = 0, 1, 2, 7
+RATES = [2, 10, 60, None]
 
 
 def track(scene, fps=None, device="cpu", **params):
@@ -50,9 +48,16 @@ def test_the_pairing_is_the_best_there_is():
 
 def test_rows_keep_their_columns_and_labels(device):
     rows = [box(5.5, score=0.75, label="bus", **{"class": 3}), box(90, score=0.3, **{"class": 0})]
-    assert track([rows], device=device) == [[{**rows[0], "id": 1}]]
-    assert track([[box(1, id=9)]]) == [[box(1, id=1)]]
+    first = {f"from_{side}": rows[0][side] for side in SIDES} | {"from_seconds": 0}
+    assert track([rows], device=device) == [[{**rows[0], "id": 1, **first}]]
+    assert track([[{**rows[0], "id": 9, "from_x": 7.5}]]) == [[{**rows[0], "id": 1, **first}]]
     assert track([[], []]) == [[], []]
+
+
+def test_a_row_says_where_its_object_came_from():
+    found = track([[], [box(0)], [box(5)], [box(10)], [box(15)], [], [box(25)]], 4, min_hits=3)
+    assert [(row["from_x"], row["from_seconds"]) for rows in found for row in rows] == [
+        (0, 0.5), (10, 0.25), (15, 0.5)]
 
 
 def test_a_track_survives_for_seconds_and_not_frames():
@@ -81,8 +86,10 @@ def test_a_box_that_shows_once_gets_no_id():
     assert ids([[], [box(0)]], min_hits=1) == [[], [1]]
 
 
-def test_classes_are_kept_apart():
+def test_classes_can_be_kept_apart_or_ignored():
     scene = [[box(0, **{"class": kind})] for kind in (0, 1, 1)]
+    assert ids(scene, same_class=True) == [[1], [], [2]] and ids(scene) == [[1]] * 3
+    scene[0][0]["width"] = 120
     assert ids(scene) == [[1], [], [2]] and ids(scene, same_class=False) == [[1]] * 3
 
 
@@ -97,95 +104,144 @@ def test_the_stalest_track_makes_room():
     assert found[-1] == found[-3] and {rows[0] for rows in found} == {1}
 
 
-def count(path, status=0, **zone):
-    """`path` has the point under the feet in each frame: x, (x, y), or None while hidden."""
-    points = [(each, 200) if np.isscalar(each) else each for each in path]
-    scene = [[box(float(each[0]) - 20, float(each[1]) - 100)] if each else [] for each in points]
-    done = sgrun(graph(a=node("source", path=save_scene(scene)), b=node("track", "a"),
-                       door=node("zone", "b", **zone), out=node("sink", "door.totals", path="-")),
-                 status=status)
-    return done.stderr if status else tuple(
-        records(done)[-1][key] for key in ("count", "entered", "left"))
+def assert_one_id_each(scene, fps=None, **params):
+    """Each box names its object in the column `of`."""
+    pairs = {(row["of"], row["id"]) for rows in track(scene, fps, **params) for row in rows}
+    objects = {row["of"] for rows in scene for row in rows}
+    assert len(pairs) == len(objects) == len(dict(pairs)) == len({each for _, each in pairs}), pairs
 
 
-def walk(start, end):
-    return list(np.linspace(start, end, 40))
+def road(seed, speed, headway, slope=0, waver=0, twins=0):
+    """Four lanes of five vans, in both directions, cut off at the picture's edges. They move
+    `speed` widths in a frame, and follow each other after `headway` frames."""
+    random, scene = np.random.default_rng(seed), [[] for _ in range(int(20 / speed) + 6 * headway)]
+    for lane in range(4):
+        step, first, kind = 80 * speed * random.uniform(0.9, 1), random.uniform(-70, 0), CAR
+        for van in range(5):
+            for frame, x in enumerate(np.arange(first, 1270, step), 1 + van * headway):
+                kind = CAR + TRUCK - kind if random.random() < waver else kind
+                left, right = np.clip([x, x + 80] if lane % 2 else [1200 - x, 1280 - x], 0, 1280)
+                scene[frame] += [
+                    {**seen(random, left, 90 * lane + slope * left, right - left, 50, each),
+                     "of": 5 * lane + van}
+                    for each in [kind, CAR + TRUCK - kind][:1 + (random.random() < twins)]]
+    return scene
 
 
-@pytest.mark.parametrize("zone", [{"line": LINE}, {"polygon": SQUARE}], ids=["line", "polygon"])
-def test_each_crossing_counts_once(zone):
-    linger = [400 + 12 * np.sin(i / 9) + 3 * (-1) ** i for i in range(300)]
-    assert count(walk(300, 500), **zone) == (1, 1, 0)
-    assert count(walk(500, 300), **zone) == (0, 0, 1)
-    assert count(walk(300, 400) + linger + walk(400, 500), **zone) == (1, 1, 0)
-    assert count(walk(300, 400) + linger + walk(400, 300), **zone) == (0, 1, 1)
-    assert count((walk(300, 450) + walk(450, 300)) * 3, **zone) == (0, 3, 3)
-    assert count([None if 370 < x < 430 else x for x in walk(300, 500)], **zone) == (1, 1, 0)
-    assert count(walk(300, 400) + linger, margin=0, **zone)[1] > 10
+@pytest.mark.parametrize("fps", RATES)
+@pytest.mark.parametrize("speed", [0.2, 1.5])
+def test_a_class_may_waver_or_come_twice(fps, speed):
+    assert_one_id_each(road(0, speed, 20, waver=0.3), fps)
+    assert_one_id_each(road(1, speed, 20, waver=0.3, twins=0.5), fps)
 
 
-def test_a_line_has_ends_and_a_direction():
-    assert count(walk(300, 500), line=[[400, 0], [400, 150]]) == (1, 0, 0)
-    assert count(walk(300, 500), line=[[400, 0], [400, 160]], point="center") == (1, 1, 0)
-    assert count(walk(300, 500), line=LINE[::-1]) == (0, 0, 1)
-    assert count([(9, y) for y in walk(400, 200)], line=[[0, 300], [99, 300]]) == (1, 1, 0)
+@pytest.mark.parametrize("labels", ["car truck", "car lorry truck"], ids=["of classes", "as text"])
+def test_a_track_reports_the_class_that_it_has_most_often_had(labels):
+    car, *trucks = labels.split()
+    names = [car, trucks[0], car, *[trucks[-1]] * 3, car]
+    scene = [[box(0, label=name, **{"class": CAR if name == car else TRUCK})] for name in names]
+    assert [(row["class"], row["label"]) for row, in track(scene)] == (
+        [(CAR, "car")] * 4 + [(TRUCK, "truck")] * 3)
 
 
-def test_a_lines_tick_is_in_view_and_points_inside():
-    (table,) = records(sgrun(graph(
-        a=node("source", width=64, height=48), gray=node("blur-gray", "a"), b=node("blobs", "gray"),
-        door=node("zone", "b", line=[[10, -500], [10, 4000]]),
-        out=node("sink", "door.outline", path="-"))))
-    assert table["rows"][1] == pytest.approx({"ax": 10, "ay": 24, "bx": 12, "by": 24})
+@pytest.mark.parametrize("seed", range(3))
+def test_objects_of_different_classes_stay_apart_where_they_overlap(seed):
+    """Someone passes a parked car, and a rider goes by. The detector often misses each."""
+    random = np.random.default_rng(seed)
+    scene = [[{**seen(random, *each), "of": each[-1] + 10 * (i == 0)} for i, each in enumerate([
+        (100 + 5 * frame, 380, 60, 140, PERSON), (300, 400, 220, 120, CAR),
+        (8 * frame + 10, 50, 60, 110, PERSON), (8 * frame, 90, 80, 90, BICYCLE)])
+        if random.random() > 0.2] for frame in range(120)]
+    assert_one_id_each(scene, 10)
 
 
-def test_a_polygon_narrower_than_the_box_counts_too():
-    assert count(walk(300, 500), polygon=[[400, 0], [410, 0], [410, 300], [400, 300]]) == (0, 1, 1)
+@pytest.mark.parametrize("fps", RATES)
+@pytest.mark.parametrize("speed, headway, slope", [
+    (0.6, 9, 0), (1, 4, 0), (1.5, 9, 0.5), (2, 2, 0), (3, 2, 0), (3, 9, -0.4)])
+def test_fast_objects_are_followed(fps, speed, headway, slope):
+    assert_one_id_each(road(2, speed, headway, slope), fps)
 
 
-def test_the_rows_inside_are_opencvs(device):
-    polygon = [[0, 0], [20, 4], [9, 9], [20, 20], [4, 20], [4, 10]]
-    rows = [box(x - 1, y - 2, 2, 2, label="car", **{"class": 1})
-            for x in range(-1, 22) for y in range(-1, 22)]
-    (table,) = records(sgrun(chain(node("source", path=save_scene([rows])),
-                                   node("zone", polygon=polygon), node("sink", path="-")),
-                             device=device))
-    assert table["rows"] == [row for row in rows if cv2.pointPolygonTest(
-        np.int32(polygon), (row["x"] + 1, row["y"] + 2), False) >= 0]
+def test_a_fast_object_keeps_its_first_id_and_may_speed_up():
+    assert ids([[box(100 * i)] for i in range(5)]) == [[1], [], [1], [1], [1]]
+    assert_one_id_each([[box(100 * 1.1 ** i, of=0)] for i in range(30)])
 
 
-def test_a_wrong_zone_is_explained():
-    assert "either a line" in count([1], 2)
-    assert "set the other to []" in count([1], 2, line=LINE, polygon=SQUARE)
-    assert "two different points" in count([1], 2, line=[[1, 1], [1, 1]])
-    assert "three or more points" in count([1], 2, polygon=LINE)
-    assert "put a track node" in sgrun(graph(
-        a=node("source", path="in.jsonl"), door=node("zone", "a", line=LINE),
-        out=node("sink", "door.totals")), status=2).stderr
+@pytest.mark.parametrize("fps", RATES)
+def test_an_odd_box_does_not_break_a_track(fps):
+    odd_boxes = list(itertools.product(range(1, 6), [(20, 40), (-20, 40), (0, 80), (-40, 80)]))
+    scene = [[box(3 * frame + (shift if frame == odd else 0), 200 * lane,
+                  width if frame == odd else 40, of=lane)
+              for lane, (odd, (shift, width)) in enumerate(odd_boxes) if frame]
+             for frame in range(10)]
+    assert_one_id_each(scene, fps)
 
 
-@pytest.mark.skipif(SANITIZED, reason="the sanitizers hold on to freed memory")
-def test_memory_stays_flat_while_people_come_and_go():
-    """Someone new crosses in every ten frames."""
-    scene = [[box(340 + 10 * step, 150 * lane)] for lane in range(10) for step in range(10)]
-    path = graph(a=node("source", path=save_scene(scene), loop=True), b=node("track", "a"),
-                 door=node("zone", "b", line=[[400, 0], [400, 2000]]),
-                 out=node("sink", "door.totals", path="totals.csv"))
-    peaks = []
-    for frames in (50_000, 1_000_000 if os.environ.get("SG_SOAK") else 100_000):
-        done = subprocess.run(["/usr/bin/time", "-f%M", SGRUN, path, f"--frames={frames}",
-                               "--device=cpu"], capture_output=True, text=True, check=True)
-        peaks.append(int(done.stderr.split()[-1]))
-        assert Path("totals.csv").read_text().split()[-1].endswith(f",{frames // 10},0")
-    assert peaks[1] < peaks[0] + 1024, peaks
+def test_false_boxes_are_not_taken_for_something_fast():
+    """Few of these follow another closely enough to get an id by their overlap."""
+    random = np.random.default_rng(0)
+    scene = [[]] + [[box(*random.uniform(0, (1280, 720)), 40, 40) for _ in range(3)]
+                    for _ in range(500)]
+    rows = sum(track(scene, 10), [])
+    assert len(rows) < 15
+    assert sum(abs(row["x"] - row["from_x"]) > 40 for row in rows) <= 1
 
 
-def test_a_polygon_counts_no_entries_without_ids():
-    Path("a.jsonl").write_text('{"rows": [{"x": 10, "y": 10, "width": 5, "height": 5}]}')
-    path = graph(boxes=node("source", path="a.jsonl"),
-                 door=node("zone", "boxes", polygon=[[0, 0], [90, 0], [0, 90]]),
-                 out=node("sink", "door.totals", path="-"))
-    assert records(sgrun(path)) == [{"frame": 0, "sink": "out", "count": 1}]
+def stay(seconds, fps, *sides, **columns):
+    """With no sides, nothing is seen."""
+    random = np.random.default_rng(0)
+    return [[{**seen(random, *sides), **columns}] if sides else [] for _ in range(seconds * fps)]
+
+
+@pytest.mark.parametrize("fps", [1, 10, 30])
+def test_a_still_object_outlives_a_long_miss(fps):
+    def parked(seconds):
+        return stay(seconds, fps, 200, 400, 220, 120, of=0)
+
+    covered = [[seen(np.random.default_rng(0), 200, 400, width, 120) | {"of": 0}]
+               for width in np.linspace(220, 60, 2 * fps)]
+    assert_one_id_each(parked(5) + stay(60, fps) + parked(10) + covered + stay(150, fps) +
+                       covered[::-1] + parked(2), fps)
+
+
+def test_another_object_does_not_get_a_still_ones_id():
+    def stands(x, of):
+        return stay(20, 10, x, 100, 40, 100, of=of)
+
+    def goes(xs, of):
+        return [stands(x, of)[0] for x in xs]
+
+    assert_one_id_each(stands(0, 0) + stay(200, 10) + stands(0, 1), 10)
+    assert_one_id_each(stands(0, 0) + stay(5, 10) + stands(15, 1), 10)
+    assert_one_id_each(stands(0, 0) + goes(range(0, 90, 9), 0) + stay(5, 10) + stands(0, 1), 10)
+    assert_one_id_each(stands(0, 0) + stay(5, 10) + goes(range(90, 0, -9), 1) + stands(0, 1) +
+                       stay(5, 10) + stands(0, 1), 10)
+    assert_one_id_each(stands(0, 0) + stay(1, 10) + stands(0, 1), 10, max_age=0)
+
+
+@pytest.mark.parametrize("period, outage", [(0.04, 1.5), (0.1, 3600), (0.5, 3), (5, 60), (0.1, -9)])
+def test_no_id_survives_an_outage(period, outage):
+    lengths = [100, 4, 4, 100]
+    runs = np.repeat(range(len(lengths)), lengths)
+    times = 100 + period * np.arange(len(runs)) + outage * runs
+    assert ids([[box(0)]] * len(runs), times.tolist()) == [[run + 1] for run in runs]
+
+
+def test_no_id_survives_a_reconnection():
+    require_gstreamer()
+    camera = ("videotestsrc is-live=true num-buffers=1 pattern=white ! "
+              "video/x-raw,format=GRAY8,width=16,height=16")
+    done = sgrun(chain(node("source", gst=camera, reconnect=True), node("blobs"),
+                       node("track", max_age=60), node("sink", path="-")), "--frames=3")
+    assert [row["id"] for each in records(done) for row in each["rows"]] == [1, 2, 3]
+
+
+def test_a_slow_or_uneven_source_has_no_outages():
+    random = np.random.default_rng(0)
+    for gaps in [5] * 40, [0.1, 4] * 20, random.uniform(1, 3, 40), [0.1] * 9 + [2] * 31:
+        times = np.cumsum(gaps).tolist()
+        found = ids([[box(4 * time)] for time in times], times)
+        assert found[12:] == [found[12]] * 28 and found[12]
 
 
 def test_boxes_on_one_track_have_a_limit():

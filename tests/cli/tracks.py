@@ -15,8 +15,16 @@ def box(x, y=100, width=40, height=100, **more):
     return dict(zip(SIDES, (x, y, width, height)), **more)
 
 
+def seen(random, x, y, width, height, kind=0, jitter=1):
+    """A box as a detector gives it."""
+    return box(*random.normal((x, y, width, height), jitter).tolist(),
+               score=random.uniform(0.75, 0.95), **{"class": kind})
+
+
 def save_scene(scene, fps=None, path="in.jsonl"):
-    lines = [{**({"time": index / fps} if fps else {}), "rows": rows}
+    """`fps` may also be a list of each frame's time."""
+    times = fps if isinstance(fps, list) else [index / fps for index in range(len(scene)) if fps]
+    lines = [{**({"time": times[index]} if times else {}), "rows": rows}
              for index, rows in enumerate(scene)]
     Path(path).write_text("".join(json.dumps(line) + "\n" for line in lines))
     return path

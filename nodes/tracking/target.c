@@ -1,0 +1,88 @@
+#include "nodes/tracking/target.h"
+
+#include "nodes/tracking/overlap.h"
+
+static const double RESTING_OVERLAP = 0.7;
+/* Seconds for which a still object's box may be another, as while something moves in front. */
+static const double LONGEST_UNREST = 3;
+
+void sg_target_start(SgTarget *target, SgBox box, int32_t kind, double time)
+{
+    *target = (SgTarget){ .motion = sg_motion_start(box),
+                          .box = box,
+                          .seen_at = time,
+                          .from = box,
+                          .from_at = time,
+                          .rest = box,
+                          .rest_since = time,
+                          .rest_until = time,
+                          .votes = { { kind, 1 } },
+                          .sightings = 1,
+                          .hits = 1 };
+}
+
+/* A class that finds no room replaces the rarest. In a tie, the one that led stays first. */
+static void vote(SgTarget *target, int32_t kind)
+{
+    SgVote *votes = target->votes;
+    int at = 0;
+    while (at < SG_COUNT(target->votes) - 1 && votes[at].count && votes[at].kind != kind)
+        at++;
+    const uint32_t before = votes[at].kind == kind ? votes[at].count : 0;
+    const SgVote raised = { kind, before + (before < UINT32_MAX) };
+    for (; at > 0 && votes[at - 1].count < raised.count; at--)
+        votes[at] = votes[at - 1];
+    votes[at] = raised;
+}
+
+bool sg_target_is_often(const SgTarget *target, int32_t kind)
+{
+    for (const SgVote *each = target->votes; each < target->votes + SG_COUNT(target->votes); each++)
+        if (each->kind == kind)
+            return each->count > target->votes->count / 4;
+    return false;
+}
+
+static void note_rest(SgTarget *target, double time)
+{
+    const SgBox smooth = sg_motion_box(&target->motion);
+    if (sg_overlap(smooth, target->rest) >= RESTING_OVERLAP) {
+        target->rest_until = time;
+        return;
+    }
+    const bool has_left = sg_shared_area(smooth, target->rest) < sg_box_area(smooth) / 2;
+    if (has_left ||
+        time - target->rest_until > sg_lesser(sg_target_stood(target), LONGEST_UNREST)) {
+        target->rest = smooth;
+        target->rest_since = target->rest_until = time;
+    }
+}
+
+void sg_target_see(SgTarget *target, SgBox box, int32_t kind, double time)
+{
+    /* After a miss, this may as well be the next of a convoy, so the first box gives no speed. */
+    if (target->sightings == 1 && target->missed > 1 && !target->id) {
+        const SgTarget missed = *target;
+        sg_target_start(target, box, kind, time);
+        target->from = missed.box;
+        target->from_at = missed.seen_at;
+        return;
+    }
+    if (target->sightings == 1)
+        target->motion =
+            sg_motion_start_towards(target->box, box, sg_greater(time - target->seen_at, 0));
+    /* An odd first box does not show where the object came from. */
+    if (target->sightings == 2 && sg_likeness(target->from, target->box) < 0.85 &&
+        sg_likeness(target->box, box) > 0.9) {
+        target->from = target->box;
+        target->from_at = target->seen_at;
+    }
+    sg_motion_correct(&target->motion, box);
+    vote(target, kind);
+    note_rest(target, time);
+    target->box = box;
+    target->seen_at = time;
+    target->sightings++;
+    target->hits = target->missed > 1 ? 1 : target->hits + 1;
+    target->missed = 0;
+}

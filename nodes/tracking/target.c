@@ -1,5 +1,7 @@
 #include "nodes/tracking/target.h"
 
+#include <math.h>
+
 #include "nodes/tracking/overlap.h"
 
 static const double RESTING_OVERLAP = 0.7;
@@ -51,11 +53,37 @@ static void note_rest(SgTarget *target, double time)
         return;
     }
     const bool has_left = sg_shared_area(smooth, target->rest) < sg_box_area(smooth) / 2;
-    if (has_left ||
-        time - target->rest_until > sg_lesser(sg_target_stood(target), LONGEST_UNREST)) {
+    if (has_left || time - target->rest_until >
+                        sg_lesser(target->rest_until - target->rest_since, LONGEST_UNREST)) {
         target->rest = smooth;
         target->rest_since = target->rest_until = time;
     }
+}
+
+void sg_target_predict(SgTarget *target, double seconds)
+{
+    sg_motion_predict(&target->motion, seconds, target->missed <= 1);
+    if (target->sightings > 1)
+        sg_motion_predict(&target->wary, seconds, target->missed <= 1);
+}
+
+static SgBox half_way(SgBox a, SgBox b)
+{
+    return (SgBox){ (a.x + b.x) / 2, (a.y + b.y) / 2, (a.width + b.width) / 2,
+                    (a.height + b.height) / 2 };
+}
+
+static double step_between(SgBox a, SgBox b)
+{
+    return sg_greater(fabs(a.x - b.x), fabs(a.y - b.y));
+}
+
+static bool is_odd(SgBox first, SgBox second, SgBox third)
+{
+    const double usual =
+        sg_greater(3 * step_between(second, third), sg_lesser(second.width, second.height) / 2);
+    return step_between(first, second) > usual ||
+           (sg_likeness(first, second) < 0.85 && sg_likeness(second, third) > 0.9);
 }
 
 void sg_target_see(SgTarget *target, SgBox box, int32_t kind, double time)
@@ -68,12 +96,15 @@ void sg_target_see(SgTarget *target, SgBox box, int32_t kind, double time)
         target->from_at = missed.seen_at;
         return;
     }
-    if (target->sightings == 1)
+    target->wary = target->motion;
+    if (target->sightings == 1) {
+        /* Either of two boxes may be the odd one. */
+        target->wary = sg_motion_start(half_way(target->box, box));
         target->motion =
             sg_motion_start_towards(target->box, box, sg_greater(time - target->seen_at, 0));
+    }
     /* An odd first box does not show where the object came from. */
-    if (target->sightings == 2 && sg_likeness(target->from, target->box) < 0.85 &&
-        sg_likeness(target->box, box) > 0.9) {
+    if (target->sightings == 2 && is_odd(target->from, target->box, box)) {
         target->from = target->box;
         target->from_at = target->seen_at;
     }

@@ -11,7 +11,8 @@ typedef struct SgVote {
 
 typedef struct SgTarget {
     SgMotion motion;
-    SgBox box; /* as it was last seen */
+    SgMotion wary; /* as it would be if the latest box was an odd one */
+    SgBox box;     /* as it was last seen */
     double seen_at;
     SgBox from; /* as it was last reported, or else first seen */
     double from_at;
@@ -26,7 +27,9 @@ typedef struct SgTarget {
 
 void sg_target_start(SgTarget *target, SgBox box, int32_t kind, double time);
 
-/* Its motion has to be predicted up to `time`. */
+void sg_target_predict(SgTarget *target, double seconds);
+
+/* It has to be predicted up to `time`. */
 void sg_target_see(SgTarget *target, SgBox box, int32_t kind, double time);
 
 static inline int32_t sg_target_kind(const SgTarget *target)

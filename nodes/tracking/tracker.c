@@ -16,7 +16,7 @@ static const double OTHER_CLASS_OVERLAP = 0.6, TWIN_OVERLAP = 0.7;
 /* As a last resort, boxes of about one size show it too. */
 static const double OTHER_CLASS_LIKENESS = 0.45;
 /* The share of a box that has to lie where a still object stood. */
-static const double WITHIN_REST = 0.75;
+static const double WITHIN_REST = 0.7;
 /* A still object survives for this many times max_age: for each second that it stood, and at most.
  */
 static const double AGES_PER_SECOND = 20, MOST_AGES = 180;
@@ -29,7 +29,7 @@ typedef enum Group {
     GROUP_HIDDEN = 1 << 2,   /* it has an id, and was seen within max_age */
     GROUP_STILL = 1 << 3,
     GROUP_LEAPING = 1 << 4,
-    GROUP_YOUNG = 1 << 5, /* its speed comes from only two boxes, of which one may be odd */
+    GROUP_MISLED = 1 << 5, /* its latest box may have been odd */
 } Group;
 
 typedef enum Scores {
@@ -104,8 +104,8 @@ static bool takes_part(const Update *update, int place)
         return false;
     if (groups == GROUP_LEAPING)
         return update->leaps[place].landing.width > 0;
-    if (groups == GROUP_YOUNG)
-        return target->sightings == 2 && target->missed == 1;
+    if (groups == GROUP_MISLED)
+        return target->sightings > 1 && target->missed <= 2;
     if (!target->id)
         return groups & GROUP_NEW;
     if (groups == GROUP_STILL)
@@ -122,10 +122,7 @@ static SgBox expected_box(const Update *update, int place)
         return target->rest;
     if (update->round.groups == GROUP_LEAPING)
         return update->leaps[place].landing;
-    SgMotion motion = target->motion;
-    if (update->round.groups == GROUP_YOUNG) /* half way between the two */
-        sg_motion_predict(&motion, -1.5 * update->tracker->clock.passed, true);
-    return sg_motion_box(&motion);
+    return sg_motion_box(update->round.groups == GROUP_MISLED ? &target->wary : &target->motion);
 }
 
 static SgBox padded(SgBox box, double share)
@@ -216,7 +213,7 @@ static SgTarget *join(const Update *update, SgTarget *earlier, SgTarget *later)
 {
     earlier->missed = 1;
     sg_target_see(earlier, later->box, sg_target_kind(later), later->seen_at);
-    sg_motion_predict(&earlier->motion, update->tracker->clock.passed, true);
+    sg_target_predict(earlier, update->tracker->clock.passed);
     *later = (SgTarget){ 0 };
     return earlier;
 }
@@ -235,8 +232,10 @@ static bool play(Update *update, Round round)
         SgTarget *earlier = round.groups == GROUP_LEAPING ? update->leaps[i].earlier : NULL;
         if (earlier && earlier->missed)
             target = join(update, earlier, target);
-        if (round.groups & (GROUP_STILL | GROUP_YOUNG))
-            target->motion = sg_motion_start(expected_box(update, i));
+        if (round.groups == GROUP_STILL)
+            target->motion = sg_motion_start(target->rest);
+        if (round.groups == GROUP_MISLED)
+            target->motion = target->wary;
         SgSighting *sighting = &update->frame->sightings[update->members[i].partner];
         sg_target_see(target, sighting->box, sighting->kind, tracker->clock.now);
         report(update, target, sighting);
@@ -303,7 +302,7 @@ static void advance(const Update *update)
             *target = (SgTarget){ 0 };
             continue;
         }
-        sg_motion_predict(&target->motion, tracker->clock.passed, target->missed == 1);
+        sg_target_predict(target, tracker->clock.passed);
         tracker->count = i + 1;
     }
 }
@@ -373,7 +372,7 @@ bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
         play(&update, (Round){ GROUP_STILL, SCORES_HIGH | SCORES_LOW, .min_overlap = overlap }) &&
         play_leaps(&update) &&
         play(&update, (Round){ GROUP_NEW, SCORES_HIGH, .min_overlap = overlap }) &&
-        play(&update, (Round){ GROUP_YOUNG, SCORES_HIGH, .min_overlap = overlap }) &&
+        play(&update, (Round){ GROUP_MISLED, SCORES_HIGH, .min_overlap = overlap }) &&
         /* Padding catches what has turned between frames that are far apart. A hidden track would
          * take strangers. */
         play(&update,

@@ -177,6 +177,13 @@ def test_an_odd_box_does_not_break_a_track(fps):
     assert_one_id_each(scene, fps)
 
 
+@pytest.mark.parametrize("fps", [2, 5, 10])
+def test_an_odd_box_does_not_lead_a_track_astray(fps):
+    for shift in range(-60, 61, 15):
+        assert_one_id_each([[box(3 * frame + shift * (frame == 6), of=0)] for frame in range(12)],
+                           fps)
+
+
 def test_false_boxes_are_not_taken_for_something_fast():
     """Few of these follow another closely enough to get an id by their overlap."""
     random = np.random.default_rng(0)

@@ -56,8 +56,9 @@ def test_the_totals_are_the_net_movement(zone, seed, fps, min_hits):
 
 
 @either_outline
-@pytest.mark.parametrize("fps, length", [(2, 1), (10, 1), (30, 1), (30, 2), (60, 2)])
-def test_odd_boxes_are_no_crossing(zone, fps, length):
+@pytest.mark.parametrize("fps, length, min_hits", [
+    (2, 1, 2), (10, 1, 2), (10, 1, 5), (30, 1, 1), (30, 2, 2), (60, 2, 2)])
+def test_odd_boxes_are_no_crossing(zone, fps, length, min_hits):
     """Each walks along the outline. Its box grows or slips across, each at another time."""
     random, scene = np.random.default_rng(fps), [[] for _ in range(60)]
     for lane, (start, grows) in enumerate(np.ndindex(21 - length, 2)):
@@ -65,7 +66,7 @@ def test_odd_boxes_are_no_crossing(zone, fps, length):
             is_odd = start <= frame < start + length
             scene[1 + frame].append(seen(random, 280 + 35 * (is_odd and not grows),
                                          500 * lane + 4 * frame, 100 + 35 * (is_odd and grows), 50))
-    assert totals(scene, fps, node("track"), point="right", **zone)[-1] == (0, 0)
+    assert totals(scene, fps, node("track", min_hits=min_hits), point="right", **zone)[-1] == (0, 0)
 
 
 def test_an_odd_box_hides_no_crossing():

@@ -4,7 +4,7 @@
 #include "nodes/tracking/overlap.h"
 
 enum {
-    LONGEST_UNSORTED = 8
+    LONGEST_UNSORTED = 16
 };
 
 static SgBounds bounds_of(SgBox box)
@@ -64,19 +64,21 @@ void sg_box_tree_build(const SgBoxTree *tree)
     build(tree->branches, tree->count);
 }
 
-static bool touch(const SgBounds *a, const SgBounds *b)
+/* It has no branches, since the processor could not predict them. */
+static int touch(const SgBounds *a, const SgBounds *b)
 {
-    return a->low[0] < b->high[0] && b->low[0] < a->high[0] && a->low[1] < b->high[1] &&
-           b->low[1] < a->high[1];
+    return (a->low[0] < b->high[0]) & (b->low[0] < a->high[0]) & (a->low[1] < b->high[1]) &
+           (b->low[1] < a->high[1]);
 }
 
 /* Returns the end of what it has added to `found`. */
 static int *search(const SgBranch *branches, int count, const SgBounds *wanted, int *found)
 {
     if (count <= LONGEST_UNSORTED) {
-        for (int i = 0; i < count; i++)
-            if (touch(&branches[i].own, wanted))
-                *found++ = branches[i].index;
+        for (int i = 0; i < count; i++) {
+            *found = branches[i].index;
+            found += touch(&branches[i].own, wanted);
+        }
         return found;
     }
     const int middle = count / 2;

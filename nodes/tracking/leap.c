@@ -65,7 +65,7 @@ static SgLeap leap_of(const SgLeapSearch *search, const SgTarget *target)
     const int n_guides = sg_box_tree_search(
         &search->guide_tree, sg_box_padded(box, GUIDES_WITHIN * side, GUIDES_WITHIN * side));
     SgLeap best = { 0 };
-    if (n_guides > MOST_GUIDES || best_overlap(search, box) >= STAYING_OVERLAP)
+    if (!n_guides || n_guides > MOST_GUIDES || best_overlap(search, box) >= STAYING_OVERLAP)
         return best;
     double best_worth = -HUGE_VAL;
     for (int i = 0; i < n_guides; i++) {

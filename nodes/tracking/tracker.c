@@ -255,6 +255,15 @@ static bool play_leaps(Update *update)
                                      sg_greater(update->settings->min_overlap, SG_LEAP_OVERLAP) });
 }
 
+static bool may_have_twins(const Update *update)
+{
+    const SgSighting *sightings = update->frame->sightings;
+    for (int i = 1; i < update->frame->n_sightings; i++)
+        if (sightings[i].kind != sightings->kind)
+            return update->settings->same_class != SG_SAME_CLASS_YES;
+    return false;
+}
+
 /* A detector that suppresses each class apart may give an object a box for each. The surest is
  * enough. */
 static bool drop_twins(const Update *update)
@@ -363,7 +372,7 @@ bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
 
     const double overlap = settings->min_overlap, padding = sg_lesser(tracker->clock.passed, 0.5);
     const bool paired =
-        (settings->same_class == SG_SAME_CLASS_YES || drop_twins(&update)) &&
+        (!may_have_twins(&update) || drop_twins(&update)) &&
         play(&update,
              (Round){ GROUP_IN_SIGHT | GROUP_HIDDEN, SCORES_HIGH, .min_overlap = overlap }) &&
         /* A low score is often an object that is partly hidden, but it has to fit well. */

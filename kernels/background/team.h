@@ -1,6 +1,6 @@
 /* Lets one source serve a team of TEAM threads: a single one on the CPU, and a block on CUDA. */
-#ifndef SG_KERNELS_TEAM_H
-#define SG_KERNELS_TEAM_H
+#ifndef SG_KERNELS_BACKGROUND_TEAM_H
+#define SG_KERNELS_BACKGROUND_TEAM_H
 
 #ifdef __CUDACC__
 #include "kernels/cuda.cuh"

@@ -4,7 +4,7 @@
 #define SG_KERNELS_FIT_GUESSES_H
 
 #include "kernels/fit/pose.h"
-#include "kernels/fit/team.h"
+#include "kernels/team.h"
 
 #define LINK_TOLERANCE 1.6F
 

@@ -1,7 +1,7 @@
 /* Lets the host and CUDA share a function. On CUDA a team is a block of whole warps, and on the
  * host it is one thread. Every member of a team has to make the same calls. */
-#ifndef SG_KERNELS_FIT_TEAM_H
-#define SG_KERNELS_FIT_TEAM_H
+#ifndef SG_KERNELS_TEAM_H
+#define SG_KERNELS_TEAM_H
 
 #include "kernels/kernel.h"
 
@@ -10,6 +10,12 @@ typedef enum TeamOp {
     TEAM_MAX,
     TEAM_OR,
 } TeamOp;
+
+/* The members of a warp that have the same key. On the host, a warp is one member. */
+typedef struct Party {
+    int key;
+    bool is_in, leads;
+} Party;
 
 #ifndef __CUDACC__
 
@@ -25,11 +31,53 @@ static inline void team_wait(void)
 /* Gives every member the terms of all, combined one by one. */
 #define TEAM_COMBINE(terms, op) ((void)(terms), (void)(op))
 
+/* The same within each warp. */
+#define WARP_COMBINE(terms, op) TEAM_COMBINE(terms, op)
+
+/* Gives the warp its parties in turn, until no member has a key left. That is one from 0 up. */
+static inline bool next_party(Party *party, int *key)
+{
+    *party = (Party){ *key, true, true };
+    *key = -1;
+    return party->key >= 0;
+}
+
 /* Numbers the members that ask, in order and from *count on, and adds them to *count. */
 static inline int team_number(bool asks, int *count)
 {
     *count += asks;
     return *count - asks;
+}
+
+/* These may be called by some members alone, and by several for one number. Each returns what that
+ * was before. */
+static inline int team_read(const int *number)
+{
+    return *number;
+}
+
+static inline int team_add(int *number, int more)
+{
+    return (*number += more) - more;
+}
+
+static inline uint64_t team_add_long(uint64_t *number, uint64_t more)
+{
+    return (*number += more) - more;
+}
+
+static inline int team_lower(int *number, int to)
+{
+    const int before = *number;
+    *number = sg_min(before, to);
+    return before;
+}
+
+static inline int team_raise(int *number, int to)
+{
+    const int before = *number;
+    *number = sg_max(before, to);
+    return before;
 }
 
 #else
@@ -40,6 +88,12 @@ static inline int team_number(bool asks, int *count)
 #define TEAM_RANK int(threadIdx.x)
 #define TEAM_SIZE int(blockDim.x)
 #define TEAM_COMBINE(terms, op) team_combine<op>(terms)
+#define WARP_COMBINE(terms, op) warp_combine<op>(terms)
+#define team_read(number) (*static_cast<const volatile int *>(number))
+#define team_add atomicAdd
+#define team_add_long(number, more) atomicAdd(reinterpret_cast<unsigned long long *>(number), more)
+#define team_lower atomicMin
+#define team_raise atomicMax
 
 constexpr int MOST_TEAM_WARPS = 12;
 
@@ -53,15 +107,32 @@ template <TeamOp OP, typename Term> TEAMWORK Term combine(Term a, Term b)
     return OP == TEAM_SUM ? a + b : OP == TEAM_OR ? a | b : a > b ? a : b;
 }
 
-template <TeamOp OP, typename Term, int COUNT> TEAMWORK void team_combine(Term (&terms)[COUNT])
+template <TeamOp OP, typename Term, int COUNT> TEAMWORK void warp_combine(Term (&terms)[COUNT])
 {
-    __shared__ Term of_warps[MOST_TEAM_WARPS][COUNT], totals[COUNT];
 #pragma unroll 1
     for (int distance = 16; distance; distance /= 2) {
 #pragma unroll
         for (Term &term : terms)
             term = combine<OP>(term, __shfl_xor_sync(ALL_LANES, term, distance));
     }
+}
+
+TEAMWORK bool next_party(Party *party, int *key)
+{
+    const int leader = __ffs(__ballot_sync(ALL_LANES, *key >= 0)) - 1;
+    if (leader < 0)
+        return false;
+    party->key = __shfl_sync(ALL_LANES, *key, leader);
+    party->is_in = *key == party->key;
+    party->leads = TEAM_RANK % 32 == leader;
+    *key = party->is_in ? -1 : *key;
+    return true;
+}
+
+template <TeamOp OP, typename Term, int COUNT> TEAMWORK void team_combine(Term (&terms)[COUNT])
+{
+    __shared__ Term of_warps[MOST_TEAM_WARPS][COUNT], totals[COUNT];
+    warp_combine<OP>(terms);
     if (TEAM_SIZE == 32)
         return;
     if (TEAM_RANK % 32 == 0) {

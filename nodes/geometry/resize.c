@@ -4,7 +4,7 @@
 #include "nodes/support/pixels.h"
 
 typedef struct Params {
-    int width, height;
+    int width, height, max_pixels;
     SgFilter filter;
 } Params;
 
@@ -17,6 +17,11 @@ static int in_proportion(int length, int from, int to)
 {
     const int64_t scaled = ((int64_t)length * to + from / 2) / from;
     return scaled < 1 ? 1 : scaled > INT32_MAX ? INT32_MAX : (int)scaled;
+}
+
+static int divided(int length, int divisor)
+{
+    return sg_max(length / divisor, 1);
 }
 
 static double common_divisor(double a, double b)
@@ -54,13 +59,17 @@ static SgStatus configure(SgSetup *setup)
     const SgShape *in = setup->in[IMAGE];
     SgShape *out = &setup->out[0];
     const SgShape *like = setup->in[LIKE];
-    if (like && (params->width || params->height))
+    const bool has_side = params->width || params->height;
+    if ((like != NULL) + has_side + (params->max_pixels > 0) != 1)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                            "like gives the size, so set neither width nor height");
-    const int width = like ? like->width : params->width,
-              height = like ? like->height : params->height;
-    if (!width && !height)
-        return sg_error_set(setup->error, SG_ERROR_GRAPH, "set width, height or both");
+                            "set width, height or both, or else max-pixels, or else wire like");
+    int width = like ? like->width : params->width, height = like ? like->height : params->height;
+    if (params->max_pixels) {
+        int divisor = 1;
+        while (divided(in->width, divisor) * divided(in->height, divisor) > params->max_pixels)
+            divisor++;
+        width = divided(in->width, divisor), height = divided(in->height, divisor);
+    }
     *out = *in;
     out->width = width ? width : in_proportion(in->width, in->height, height);
     out->height = height ? height : in_proportion(in->height, in->width, width);
@@ -117,6 +126,10 @@ static const SgParam params[] = {
       .max = SG_MAX_IMAGE_SIDE, .help = "0 keeps the proportions" },
     { PARAM("height", INT, height), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
       .max = SG_MAX_IMAGE_SIDE, .help = "0 keeps the proportions" },
+    { PARAM("max-pixels", INT, max_pixels), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
+      .max = SG_MAX_IMAGE_PIXELS,
+      .help = "In place of those: divides both sides by the least whole number that leaves no more "
+              "pixels than this" },
     { PARAM("filter", CHOICE, filter), .initial = "linear", .choices = filters,
       .help = "nearest suits masks and depth, and area shrinks without aliasing" },
 };

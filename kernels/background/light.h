@@ -49,8 +49,7 @@ TEAM_FUNCTION Probe probe_at(const SgBackground *args, int index)
     const int across = index % GRID, down = index / GRID;
     const int x = (across * GRID + down * 13 % GRID) * args->image.width / PROBES,
               y = (down * GRID + across * 13 % GRID) * args->image.height / PROBES;
-    const Probe probe = { x, y,
-                          (float)((int16_t *)sg_plane_row(args->values, y))[x] / SG_LEARNT_UNIT,
+    const Probe probe = { x, y, (float)sg_shorts_at(args->values, y)[x] / SG_LEARNT_UNIT,
                           (float)sg_plane_row(args->image, y)[x] };
     return probe;
 }
@@ -169,6 +168,7 @@ TEAM_FUNCTION SgLight in_whole_numbers(Fit fit, int width, int height)
     light.gain =
         (int32_t)((gain - 1) * unit) - width / 2 * light.gain_per_x - height / 2 * light.gain_per_y;
     light.offset = (int16_t)floorf(fmaf(clamped(fit.offset, -255, 255), SG_LIGHT_UNIT, 0.5F));
+    light.unlike = 0;
     light.per_gain = (int16_t)(SG_GAIN_UNIT / gain);
     return light;
 }

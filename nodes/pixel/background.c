@@ -7,46 +7,83 @@ typedef struct Params {
     double rate;
 } Params;
 
-/* The kept memory has a row of values and then a row of votes for each row of the image. */
+typedef struct State {
+    int frames; /* that have been learnt from, as far as it matters */
+} State;
+
+/* A value and its spread are means of the frames so far, but of no fewer or more than these. */
+enum {
+    LEAST_FOLLOWED = 16,
+    MOST_FOLLOWED = 100,
+};
+
+/* The kept memory has a row each of values, spreads and votes for each row of the image, and then
+ * the patches' last gains. */
 static size_t kept_row_bytes(const SgShape *shape)
 {
     return sg_whole_lines((size_t)shape->width * sizeof(int16_t));
 }
 
+static size_t patches_of(const SgShape *shape)
+{
+    return (size_t)sg_patches_along(shape->width) * (size_t)sg_patches_along(shape->height);
+}
+
 static SgStatus configure(SgSetup *setup)
 {
-    setup->kept_bytes = 2 * kept_row_bytes(setup->in[0]) * (size_t)setup->in[0]->height;
-    setup->scratch_bytes = sizeof(SgLight);
+    const SgShape *shape = setup->in[0];
+    setup->kept_bytes =
+        3 * kept_row_bytes(shape) * (size_t)shape->height + patches_of(shape) * sizeof(int16_t);
+    setup->scratch_bytes = sizeof(SgLight) + patches_of(shape) * sizeof(SgPatch);
     return SG_OK;
 }
 
-/* Steps of under a hundredth would be lost to rounding, so a low rate takes larger ones less often.
- */
-static int16_t rate_at(double rate, int64_t frame)
+static SgPlane kept_plane(const SgJob *job, int index)
 {
-    const int64_t period = (int64_t)ceil(0.01 / fmax(rate, 1e-9));
-    return (int16_t)(frame % period ? 0 : rate * (double)period * (SG_RATE_UNIT - 1));
+    const SgShape *shape = &job->in[0]->shape;
+    const ptrdiff_t row_bytes = (ptrdiff_t)kept_row_bytes(shape);
+    return (SgPlane){ (uint8_t *)job->kept + index * row_bytes, 3 * row_bytes, shape->width,
+                      shape->height };
+}
+
+static SgPace pace_of(double rate, int frames)
+{
+    const double mean = 1.0 / sg_max(frames, LEAST_FOLLOWED);
+    return (SgPace){ .value_rate = (int16_t)(fmax(rate, mean) * (SG_RATE_UNIT - 1)),
+                     .spread_rate = (int16_t)(mean * (SG_RATE_UNIT - 1)),
+                     .most_votes = (int16_t)(1 / fmax(rate, 1.0 / SG_MOST_VOTES) - 0.5) };
 }
 
 static SgStatus run(const SgJob *job)
 {
     const double rate = ((const Params *)job->params)->rate;
-    const SgPlane image = sg_plane_of(job->in[0]);
-    const ptrdiff_t row_bytes = (ptrdiff_t)kept_row_bytes(&job->in[0]->shape);
+    State *state = job->state;
+    state->frames = job->kept_is_new ? 1 : sg_min(state->frames + 1, MOST_FOLLOWED);
+    const SgPlane image = sg_plane_of(job->in[0]), values = kept_plane(job, 0);
     const SgBackground args = {
         .image = image,
         .distance = sg_plane_of(job->out[0]),
-        .values = { job->kept, 2 * row_bytes, image.width, image.height },
-        .votes = { (uint8_t *)job->kept + row_bytes, 2 * row_bytes, image.width, image.height },
+        .values = values,
+        .spreads = kept_plane(job, 1),
+        .votes = kept_plane(job, 2),
+        .last_gains = sg_shorts_at(values, values.height),
         .light = job->scratch,
-        .rate = rate_at(rate, job->frame),
-        .most_votes = (int16_t)(1 / fmax(rate, 1.0 / SG_MOST_VOTES) - 0.5),
+        .patches = (SgPatch *)((SgLight *)job->scratch + 1),
+        .pace = pace_of(rate, state->frames),
         .learns = rate > 0,
         .empty = job->kept_is_new,
     };
-    if (!sg_is_cuda(job))
-        SG_PICK(sg_isa_of(job), sg_find_light)(&args);
-    return RUN_KERNEL(job, sg_background, &args, image);
+    if (sg_is_cuda(job))
+        return LAUNCH(job, sg_background_cuda(&args, job->stream));
+    const SgIsa isa = sg_isa_of(job);
+    const int rows = sg_patches_along(image.height),
+              grain = sg_div_up(200000 / SG_PATCH, image.width);
+    if (!args.empty) {
+        SG_PICK(isa, sg_find_light)(&args);
+        sg_dispatch_ranges(job, SG_PICK(isa, sg_find_patches), &args, rows, grain);
+        sg_count_unlike(&args);
+    }
+    return sg_dispatch_ranges(job, SG_PICK(isa, sg_background_rows), &args, rows, grain);
 }
 
 static const SgPort inputs[] = {
@@ -69,7 +106,9 @@ const SgNodeType sg_node_background = {
     NODE_PARAMS,
     NODE_RUNS_ANYWHERE,
     .name = "background",
-    .help = "Says how far each pixel is from a learnt background, with changes of light taken out",
+    .help = "Says how far each pixel is from a learnt background, less changes of light and its "
+            "usual spread",
     .flags = SG_NODE_PURE | SG_NODE_ORDERED,
+    .state_size = sizeof(State),
     .configure = configure,
 };

@@ -34,6 +34,7 @@ node_types = [
   {'type': 'expr/filter'},
   {'type': 'pixel/delay', 'kernels': ['delay']},
   {'type': 'pixel/background', 'kernels': ['background']},
+  {'type': 'measure/movers', 'kernels': ['movers']},
   {'type': 'geometry/shift', 'kernels': ['shift', 'warp']},
   {'type': 'tracking/track',
    'sources': ['tracking/track.c', 'tracking/tracker.c', 'tracking/target.c', 'tracking/leap.c',

@@ -24,7 +24,7 @@ foreach function : ['malloc', 'calloc', 'realloc', 'posix_memalign', 'strdup', '
   wrap_allocators += '-Wl,--wrap=' + function
 endforeach
 
-foreach name : ['kernels/background', 'kernels/binarize', 'kernels/filters', 'kernels/match',
+foreach name : ['kernels/background', 'kernels/binarize', 'kernels/filters', 'kernels/match', 'kernels/movers',
                 'kernels/networks', 'kernels/normals', 'kernels/pixels',
                 'kernels/project', 'kernels/resample', 'kernels/tables',
                 'run/allocations', 'run/api', 'run/cameras', 'run/conditions', 'run/corners', 'run/cuda_caller', 'run/launches', 'run/live',

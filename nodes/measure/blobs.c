@@ -1,5 +1,5 @@
 #include "kernels/blobs/blobs.h"
-#include "nodes/support/nodes.h"
+#include "nodes/measure/blobs.h"
 
 typedef enum Measure {
     MEASURE_BOX,
@@ -41,21 +41,28 @@ static SgBlobs args_of(const Params *params, SgPlane mask, void *table)
                       .table = table };
 }
 
+SgStatus sg_configure_blobs(SgSetup *setup, int min_area, int max_area, int max_blobs)
+{
+    if (max_area && max_area < min_area)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "max-area %d is below min-area %d, so no blob would be left", max_area,
+                            min_area);
+    setup->out[0].row = &rows[MEASURE_BOX];
+    setup->out[0].height = max_blobs;
+    return SG_OK;
+}
+
 static SgStatus configure(SgSetup *setup)
 {
     const Params *params = setup->params;
     const SgPlane mask = { .width = setup->in[0]->width, .height = setup->in[0]->height };
     const SgBlobs args = args_of(params, mask, NULL);
-    if (args.max_area < args.min_area)
-        return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                            "max-area %d is below min-area %d, so no blob would be left",
-                            params->max_area, params->min_area);
+    SG_TRY(sg_configure_blobs(setup, params->min_area, params->max_area, params->max_blobs));
     if (args.shapes && sg_max(mask.width, mask.height) > SG_SHAPE_MAX_SIDE)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "shapes are measured in masks of up to %d pixels a side; crop this one",
                             SG_SHAPE_MAX_SIDE);
     setup->out[0].row = &rows[params->measure];
-    setup->out[0].height = params->max_blobs;
     setup->scratch_bytes = setup->device.kind == SG_DEVICE_CUDA ? sg_blobs_cuda_scratch_bytes(&args)
                                                                 : sg_blobs_scratch_bytes(&args);
     return SG_OK;

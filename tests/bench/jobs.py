@@ -135,6 +135,8 @@ def many_cameras(count, name, params):
         return len(current) == count or now > give_up_at
 
     seen = watch(graph(**{f"camera{i}": each for i in range(count)}), 3, all_have_caught_up)
+    if seen.rate > 33 * count:
+        sys.exit("jobs.py: the cameras are not paced; set SG_CLIP to H.264 that states its rate")
     frames, latencies = {}, []
     for now, line in seen.lines:
         record = json.loads(line)

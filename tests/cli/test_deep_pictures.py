@@ -99,7 +99,7 @@ def test_8_bits_pay_for_no_step(job):
         plan = sgrun(GRAPHS / f"{job}.yaml", "--plan=json", *settings, device="sim").stdout
         return [step["nodes"] for step in json.loads(plan)["steps"] if step["kind"] == "node"]
 
-    np.save("deep.npy", noise(48, 64, dtype=np.uint16))
+    np.save("deep.npy", noise(360, 640, dtype=np.uint16))
     source, *others = steps()
     assert ["bytes"] not in others
     assert steps(f"{source[0]}.path=deep.npy") == [source, ["bytes"], *others]
@@ -108,12 +108,13 @@ def test_8_bits_pay_for_no_step(job):
 def test_noise_and_a_bright_visitor_move_nothing_else(device):
     random = np.random.default_rng(1)
     for scene, grain in [(np.full((300, 500), 30000), 300), (street()[0] * 2.0 + 32500, 4)]:
-        frames = [np.uint16(scene + random.normal(0, grain, scene.shape)) for _ in range(8)]
+        frames = [np.uint16(scene + random.normal(0, grain, scene.shape)) for _ in range(14)]
         frames[2] = with_faults(frames[2])
-        frames[5][100:160, 200:260] = 60000
+        for frame in range(9, 13):
+            frames[frame][100:160, 170 + 6 * frame:230 + 6 * frame] = 60000
         run_job("motion", "video", frames, device=device)
         boxes = [(int(row["frame"]), int(row["width"]) // 10) for row in rows("motion.csv")]
-        assert boxes == [(5, 6)]
+        assert boxes == [(12, 6)]
 
 
 def test_a_held_range_gives_way_to_another_scene(device):

@@ -65,7 +65,8 @@ def test_clips_follow_the_frames_time_and_segment_splits_a_long_one():
 
 
 def test_record_events_films_people_and_not_a_still_scene():
-    """People cross an empty yard from 4 to 5 s and from 13 to 14 s. The light jumps at 9 s."""
+    """People cross an empty yard from 4 to 5 s and from 13 to 14 s. The light jumps at 9 s.
+    They count once they have travelled."""
     require_gstreamer()
     raw = ffmpeg(f"-i {packaged('opencv/vtest.avi')[0]} -frames:v 200 -s 384x288 -f rawvideo "
                  "-pix_fmt gray", "-")
@@ -77,8 +78,8 @@ def test_record_events_films_people_and_not_a_still_scene():
     ffmpeg("-f rawvideo -pix_fmt gray -s 384x288 -r 10 -i yard.raw -pix_fmt yuv420p", "yard.y4m")
     sgrun(GRAPHS / "record-events.yaml", "video.path=yard.y4m", "out.path=clips/{time}.mp4")
     clips = sorted(Path("clips").iterdir())
-    assert [float(clip.stem) for clip in clips] == pytest.approx([2, 11], abs=0.21)
-    assert [probe(clip)["duration"] for clip in clips] == pytest.approx([6, 6], abs=0.21)
+    assert [float(clip.stem) for clip in clips] == pytest.approx([2.4, 11.4], abs=0.21)
+    assert [probe(clip)["duration"] for clip in clips] == pytest.approx([5.6, 5.6], abs=0.21)
 
 
 def test_one_video_can_hold_all_the_events():

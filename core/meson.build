@@ -36,6 +36,7 @@ core_sources = files(
   'formula/step.c',
   'formula/strips.c',
   'formula/terms.c',
+  'frame/batch.c',
   'frame/equipment.c',
   'frame/frame.c',
   'frame/parcel.c',

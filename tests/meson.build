@@ -27,7 +27,8 @@ endforeach
 foreach name : ['kernels/background', 'kernels/binarize', 'kernels/filters', 'kernels/match', 'kernels/movers',
                 'kernels/networks', 'kernels/normals', 'kernels/pixels',
                 'kernels/project', 'kernels/resample', 'kernels/tables',
-                'run/allocations', 'run/api', 'run/cameras', 'run/conditions', 'run/corners', 'run/cuda_caller', 'run/launches', 'run/live',
+                'run/allocations', 'run/api', 'run/batches', 'run/cameras', 'run/conditions', 'run/corners',
+                'run/cuda_caller', 'run/launches', 'run/live',
                 'run/node_api', 'run/threads', 'run/every_node', 'run/formats', 'run/formulas',
                 'run/graph_changes', 'run/random_graphs', 'run/recovery', 'run/soak', 'run/tables', 'run/tensors']
   program = executable(name.underscorify(), name + '.c', c_args: test_args, include_directories: includes,

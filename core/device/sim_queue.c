@@ -72,22 +72,29 @@ static SgStatus resolve_ports(const SgView **ports, SgView *storage, SgDevice de
     return SG_OK;
 }
 
+/* A job and its views, with addresses that this thread can use. */
+typedef struct Resolved {
+    SgJob job;
+    SgView in[SG_MAX_PORTS], out[SG_MAX_PORTS];
+} Resolved;
+
+/* A job is part of a fusion or of a batch, and never of both. */
 static SgStatus launch(const Task *task, SgError *error)
 {
-    SgJob jobs[SG_MAX_FUSED];
-    SgView in[SG_MAX_FUSED][SG_MAX_PORTS], out[SG_MAX_FUSED][SG_MAX_PORTS];
-    const SgJob *original = task->job;
-    for (int i = 0; original; i++, original = original->next) {
-        SgJob *job = &jobs[i];
+    Resolved all[SG_MAX_BATCH], *each = all;
+    for (const SgJob *original = task->job; original;
+         original = original->next ? original->next : original->next_in_batch, each++) {
+        SgJob *job = &each->job;
         *job = *original;
-        job->next = original->next ? job + 1 : NULL;
+        job->next = original->next ? &each[1].job : NULL;
+        job->next_in_batch = original->next_in_batch ? &each[1].job : NULL;
         job->error = error;
         job->scratch = sg_sim_resolve(job->scratch, job->device);
         job->kept = sg_sim_resolve(job->kept, job->device);
-        SG_TRY(resolve_ports(job->in, in[i], job->device, error));
-        SG_TRY(resolve_ports(job->out, out[i], job->device, error));
+        SG_TRY(resolve_ports(job->in, each->in, job->device, error));
+        SG_TRY(resolve_ports(job->out, each->out, job->device, error));
     }
-    return task->function(jobs);
+    return task->function(&all->job);
 }
 
 static SgStatus perform(const SimQueue *queue, const Task *task, SgError *error)

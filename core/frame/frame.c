@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/frame/batch.h"
 #include "core/frame/replay.h"
 #include "core/frame/step.h"
 
@@ -52,6 +53,45 @@ static SgStatus run_next(SgSlot *slot, const SgStep *step, SgThreadId thread)
     return SG_OK;
 }
 
+static bool makes_batches(const SgSlot *slot, const SgStep *step)
+{
+    return step->kind == SG_STEP_NODE && slot->plan->plan.nodes[step->node].max_batch &&
+           !slot->skipped;
+}
+
+/* Returns whether the frame has the step to do again. */
+static bool end_batch(SgSlot *slot, bool done)
+{
+    sg_executor_lock(slot->context->executor);
+    const bool again = sg_batch_end(slot, done);
+    sg_executor_unlock(slot->context->executor);
+    return again;
+}
+
+/* On a device, the batch ends with the frame's next wait. */
+static SgStatus lead_batch(SgSlot *slot, const SgStep *step, SgThreadId thread)
+{
+    SgQueue *queue = slot->queues[step->device];
+    sg_executor_lock(slot->context->executor);
+    sg_batch_gather(slot);
+    sg_executor_unlock(slot->context->executor);
+    const SgStatus status = run_next(slot, step, thread);
+    if (queue && !status)
+        return SG_OK;
+    if (queue)
+        queue->backend->driver->finish(queue, NULL);
+    return end_batch(slot, !status) ? SG_OK : status;
+}
+
+/* A frame that another has served has queued nothing, and so need not wait. */
+static SgStatus pass_served_step(SgSlot *slot, const SgStep *step, SgThreadId thread)
+{
+    const SgStatus status = run_next(slot, step, thread);
+    slot->batch.role = SG_BATCH_OUTSIDE;
+    slot->step += !status && step->device != SG_HOST && current_step(slot)->kind == SG_STEP_WAIT;
+    return status;
+}
+
 /* A device reports a failure only at a wait, so any node since its last wait may be the cause. */
 static void blame_wait(SgSlot *slot)
 {
@@ -85,12 +125,14 @@ void sg_frame_poll(SgSlot *slot)
     const SgStatus status = queue->backend->driver->poll(queue, &slot->error);
     if (status == SG_AGAIN)
         return;
+    slot->state = SG_SLOT_READY;
+    if (slot->batch.role == SG_BATCH_LEADING && sg_batch_end(slot, !status))
+        return;
     if (status) {
         blame_wait(slot);
         sg_frames_fail(slot->context, slot->sequence, &slot->error);
     }
     slot->step++;
-    slot->state = SG_SLOT_READY;
 }
 
 static bool is_next_at(const SgSlot *slot, int turn)
@@ -154,6 +196,9 @@ static SgSlotState end_frame(SgSlot *slot, SgStatus status)
     for (int device = 0; abandoned && device < context->devices->count; device++)
         if (slot->queues[device])
             slot->queues[device]->backend->driver->finish(slot->queues[device], NULL);
+    if (slot->batch.role == SG_BATCH_LEADING)
+        end_batch(slot, false);
+    slot->batch.role = SG_BATCH_OUTSIDE;
     if (!abandoned && !slot->skipped)
         note_full_tables(slot);
     for (int outlet = 0; outlet < context->n_outlets; outlet++) {
@@ -180,11 +225,16 @@ SgSlotState sg_frame_advance(SgSlot *slot, SgThreadId thread)
             blame_wait(slot);
         } else if (step->enter_turn != SG_NONE && !is_next_at(slot, step->enter_turn)) {
             return SG_SLOT_AWAITS_TURN;
+        } else if (slot->batch.role == SG_BATCH_SERVED) {
+            status = pass_served_step(slot, step, thread);
+        } else if (makes_batches(slot, step) && slot->batch.role == SG_BATCH_OUTSIDE) {
+            sg_step_stamp_jobs(slot, step);
+            return SG_SLOT_AWAITS_BATCH;
         } else if (thread == SG_CALLER &&
                    (slot->plan->traits[slot->step].heavy || sg_step_delivers(slot, step))) {
             return SG_SLOT_AWAITS_WORKER;
         } else {
-            status = run_next(slot, step, thread);
+            status = (makes_batches(slot, step) ? lead_batch : run_next)(slot, step, thread);
         }
     }
     return end_frame(slot, status);

@@ -56,7 +56,7 @@ static bool is_replayable(const SgPlan *plan, const SgStep *step)
     if (step->enter_turn != SG_NONE || !step->run)
         return step->enter_turn == SG_NONE && plan->nodes[step->node].is_view;
     for (int node = step->node; node != SG_NONE; node = plan->nodes[node].next_fused)
-        if (plan->nodes[node].spec.type->flags & SG_NODE_BLOCKS)
+        if (plan->nodes[node].spec.type->flags & SG_NODE_BLOCKS || plan->nodes[node].max_batch)
             return false;
     return has_flags(plan, step, SG_NODE_BUILDS_REPLAY) &&
            (has_flags(plan, step, SG_NODE_UPDATES_REPLAY) || !varies(plan, step));

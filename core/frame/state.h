@@ -19,11 +19,36 @@ typedef struct SgTurn {
 
 struct SgSlot;
 
+/* A run's frames that are at a step which makes batches; see batch.h. */
+typedef struct SgBatches {
+    struct SgSlot *first;              /* the one that came first */
+    int64_t by_size[SG_MAX_BATCH + 1]; /* how many have run */
+} SgBatches;
+
+typedef enum SgBatchRole {
+    SG_BATCH_OUTSIDE,
+    SG_BATCH_WAITING,
+    SG_BATCH_LEADING, /* it runs the step, for itself and the riders */
+    SG_BATCH_RIDING,
+    SG_BATCH_SERVED, /* it has left, and its step is done */
+} SgBatchRole;
+
+/* The executor's lock guards it, but a thread that has taken the slot may read `role` and `step`.
+ */
+typedef struct SgBatchPlace {
+    SgBatchRole role;
+    int step;
+    const void *kind; /* frames of one kind may share a batch */
+    bool goes_alone;  /* since a batch of it has failed */
+    struct SgSlot *next;
+} SgBatchPlace;
+
 /* Inlets are a part's sources, and outlets its bound sinks. */
 typedef struct SgFrameContext {
     SgExecutor *executor;
     const SgDevices *devices;
     SgJournal *journal;
+    SgBatches *batches;
     SgTimeline *timeline; /* NULL unless the run measures its steps */
     /* A program that pushes counts on a result for each frame, so then none may be skipped. */
     bool is_pushed_to;
@@ -52,6 +77,7 @@ typedef enum SgSlotState {
     SG_SLOT_AWAITS_WORKER,
     SG_SLOT_AWAITS_DEVICE,
     SG_SLOT_AWAITS_TURN,
+    SG_SLOT_AWAITS_BATCH,
     SG_SLOT_DONE,
 } SgSlotState;
 
@@ -64,6 +90,7 @@ typedef struct SgSlot {
     int step;
     bool skipped;                /* it still waits and takes its turns, but does nothing */
     bool marked[SG_MAX_DEVICES]; /* by a replay, for the coming wait */
+    SgBatchPlace batch;
     bool overflowed;
     int64_t copies, copied_bytes;
     int64_t *tickets;   /* for each turn */

@@ -57,14 +57,19 @@ static SgStatus launch_in_turn(SgSlot *slot, const SgStep *step, const SgJob *jo
     return driver->record(queue, &turn->event, false, &slot->error);
 }
 
-static void stamp_job(SgJob *job, int64_t frame, const SgStamp *stamp)
+void sg_step_stamp_jobs(SgSlot *slot, const SgStep *step)
 {
-    job->frame = frame;
-    job->frame_rate = stamp->frame_rate;
-    job->has_time = stamp->has_time;
-    job->time = stamp->time;
-    job->utc = stamp->utc;
-    job->breaks = stamp->breaks;
+    const SgPlanNode *nodes = slot->plan->plan.nodes;
+    for (int node = step->node; node != SG_NONE; node = nodes[node].next_fused) {
+        const SgStamp *stamp = &sg_slot_origin(slot, &nodes[node])->stamp;
+        SgJob *job = &slot->jobs[node].job;
+        job->frame = slot->frame;
+        job->frame_rate = stamp->frame_rate;
+        job->has_time = stamp->has_time;
+        job->time = stamp->time;
+        job->utc = stamp->utc;
+        job->breaks = stamp->breaks;
+    }
 }
 
 static SgStatus run_node(SgSlot *slot, const SgStep *step)
@@ -73,12 +78,13 @@ static SgStatus run_node(SgSlot *slot, const SgStep *step)
     SgJob *job = &slot->jobs[step->node].job;
     const int condition = sg_condition_input(&nodes[step->node].spec);
     job->held_back = condition != SG_NONE && !sg_condition_holds(job->in[condition]);
+    if (slot->batch.role == SG_BATCH_SERVED)
+        return SG_OK;
     if (!step->run)
         return sg_step_delivers(slot, step) && !job->held_back
                    ? deliver(slot, slot->context->number_of[nodes[step->node].id])
                    : SG_OK;
-    for (int node = step->node; node != SG_NONE; node = nodes[node].next_fused)
-        stamp_job(&slot->jobs[node].job, slot->frame, &sg_slot_origin(slot, &nodes[node])->stamp);
+    sg_step_stamp_jobs(slot, step);
     if (job->kept && nodes[step->node].spec.ordered) {
         SgKept *kept = slot->plan->equipment[step->node]->kept;
         job->kept_is_new = !kept->seen;

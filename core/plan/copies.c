@@ -325,7 +325,11 @@ static void add_node_step(Builder *builder, int index)
     const SgDeviceKind kind = plan->devices[node->device].id.kind;
     SgRunFunction *run =
         node->fusion ? SG_RUN_FOR(node->fusion, kind) : SG_RUN_FOR(spec->type, kind);
+    /* A batch runs in one frame's queue, and so must not depend on what the others have queued. */
+    const bool shares_queue = node->max_batch && node->device != SG_HOST;
     fetch_inputs(builder, index);
+    if (shares_queue && builder->last_work[node->device] >= builder->last_wait[node->device])
+        add_wait(builder, node->device, "only a frame that is ready joins a batch");
     const int step = add_step(
         builder, (SgStep){ .kind = SG_STEP_NODE,
                            .device = node->device,
@@ -334,6 +338,8 @@ static void add_node_step(Builder *builder, int index)
                            .run = spec->bound || spec->input.lent || node->is_view ? NULL : run });
     for (int member = index; member != SG_NONE; member = plan->nodes[member].next_fused)
         make_outputs(builder, member, step);
+    if (shares_queue)
+        add_wait(builder, node->device, "the batch ends");
     check_tables(builder, SG_HOST);
 }
 
@@ -386,8 +392,8 @@ static SgStatus build(Builder *builder, SgError *error)
 {
     SgPlan *plan = builder->plan;
     /* At worst a wire takes a download, a staging, an upload and a hand-over, each after a wait.
-     * A table that nothing reads may still take a download. */
-    const size_t most = (size_t)plan->n_nodes + (size_t)plan->n_values + SG_MAX_DEVICES;
+     * A table that nothing reads may still take a download, and a batch two waits. */
+    const size_t most = 3 * (size_t)plan->n_nodes + (size_t)plan->n_values + SG_MAX_DEVICES;
     const size_t transfers = 4 * survey_readers(builder) + (size_t)plan->n_values;
     plan->steps = malloc((most + 3 * transfers) * sizeof(*plan->steps));
     plan->buffers = malloc((most + transfers) * sizeof(*plan->buffers));

@@ -10,7 +10,8 @@ static bool can_follow(const SgPlan *plan, const SgPlanNode *node)
         return false;
     const SgPlanNode *from = &plan->nodes[spec->from[0].node];
     return node->device == from->device && !spec->ordered && !from->spec.ordered &&
-           !node->is_view && !from->is_view && !sg_is_source(from->spec.type);
+           !node->is_view && !from->is_view && !node->max_batch && !from->max_batch &&
+           !sg_is_source(from->spec.type);
 }
 
 static int fusion_length(const SgFusion *fusion)

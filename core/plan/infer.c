@@ -131,6 +131,15 @@ static SgStatus check_for_reader(const SgPlan *plan, const SgPlanNode *adapter, 
     return SG_OK;
 }
 
+static int allowed_batch(const SgPlanNode *node, int asked)
+{
+    const SgNodeType *type = node->spec.type;
+    if (asked < 2 || !type->prepare || sg_is_source(type) || sg_is_sink(type) ||
+        node->spec.ordered || node->is_view || node->formula)
+        return 0;
+    return asked < SG_MAX_BATCH ? asked : SG_MAX_BATCH;
+}
+
 /* What the readers of a value ask of it. */
 typedef struct Demand {
     bool read;
@@ -149,6 +158,7 @@ static SgStatus infer_node(SgPlan *plan, SgPlanNode *node, const Demand *demands
         .threads = node->device == SG_HOST ? threads : 1,
         .error = error,
         .given = spec->params->given,
+        .parts = plan->n_parts,
     };
     if (node->params)
         memcpy(node->params, spec->params->values, spec->type->params_size);
@@ -189,6 +199,7 @@ static SgStatus infer_node(SgPlan *plan, SgPlanNode *node, const Demand *demands
     node->scratch_bytes = setup.is_view ? 0 : setup.scratch_bytes;
     node->kept_bytes = setup.is_view ? 0 : setup.kept_bytes;
     node->kept_data = setup.kept_data;
+    node->max_batch = allowed_batch(node, setup.max_batch);
     return SG_OK;
 }
 

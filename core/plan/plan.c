@@ -76,7 +76,9 @@ SgStatus sg_plan_keep_nodes(SgPlan *plan, const int *indexes, int count, SgError
 
 SgStatus sg_plan_build(SgPlan *plan, const SgPlanRequest *request, SgError *error)
 {
-    *plan = (SgPlan){ .graph = request->graph, .n_devices = request->n_devices };
+    *plan = (SgPlan){ .graph = request->graph,
+                      .n_devices = request->n_devices,
+                      .n_parts = request->n_parts };
     memcpy(plan->devices, request->devices, sizeof(plan->devices));
     SG_TRY(list_nodes_and_values(plan, request, error));
     sg_plan_choose_devices(plan, request);

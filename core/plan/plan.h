@@ -61,7 +61,7 @@ typedef struct SgPlanRequest {
     SgPlanDevice devices[SG_MAX_DEVICES];
     int n_devices, default_device;
     const char *default_reason;
-    int threads;
+    int threads, n_parts;
     bool fuse;
 } SgPlanRequest;
 
@@ -108,6 +108,7 @@ typedef struct SgPlanNode {
     int in[SG_MAX_PORTS], out[SG_MAX_PORTS], scratch; /* buffers, or SG_NONE */
     size_t scratch_bytes, kept_bytes;
     const void *kept_data;
+    int max_batch; /* 0 unless its frames may share a call with others */
     bool is_view;
     int view_x, view_y;
     bool bypassed; /* a view that changes nothing, whose readers read its input */
@@ -156,7 +157,7 @@ typedef struct SgStep {
 typedef struct SgPlan {
     const SgGraph *graph;
     SgPlanDevice devices[SG_MAX_DEVICES];
-    int n_devices;
+    int n_devices, n_parts;
     /* The plan's own list, which passes reorder and shorten. Nodes that were dropped lie behind the
      * first `n_nodes`, up to `n_requested`. */
     SgPlanNode *nodes;

@@ -75,6 +75,12 @@ static void describe_nodes(const SgPlan *plan, const SgStep *step, SgLabel *deta
         sg_label_append(
             detail, ", ",
             sg_shape_label(&plan->values[plan->nodes[step->node].first_value].shape).text);
+    if (plan->nodes[step->node].max_batch) {
+        SgLabel batch;
+        snprintf(batch.text, sizeof(batch.text), "in batches of up to %d",
+                 plan->nodes[step->node].max_batch);
+        sg_label_append(detail, ", ", batch.text);
+    }
 }
 
 static void describe_step(const SgPlan *plan, const SgStep *step, SgLabel cells[CELLS])

@@ -13,6 +13,8 @@ static void add_step(SgJson *json, json_object *entry, const SgPlan *plan, const
             sg_json_add_text(json, nodes, NULL, group->names[i]);
         for (int node = step->node; !group && node != SG_NONE; node = plan->nodes[node].next_fused)
             sg_json_add_text(json, nodes, NULL, plan->nodes[node].spec.name);
+        if (plan->nodes[step->node].max_batch)
+            sg_json_add_int(json, entry, "max_batch", plan->nodes[step->node].max_batch);
     }
     if (step->kind != SG_STEP_NODE && step->kind != SG_STEP_WAIT)
         sg_json_add_text(json, entry, "value",

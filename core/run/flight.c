@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/frame/batch.h"
 #include "core/frame/frame.h"
 #include "core/frame/slot.h"
 
@@ -42,6 +43,7 @@ SgStatus sg_flight_init(SgFlight *flight, SgServices *services, SgRunNode *const
         (SgFlight){ .context = { .executor = services->executor,
                                  .devices = &services->devices,
                                  .journal = &services->journal,
+                                 .batches = &services->batches,
                                  .timeline = params.measure_steps ? &services->timeline : NULL,
                                  .n_turns = n_nodes + 1,
                                  .failed_from = INT64_MAX },
@@ -155,6 +157,7 @@ static unsigned slot_wants(const SgSlot *slot)
     case SG_SLOT_AWAITS_TURN:
         return sg_frame_has_turn(slot) ? SG_WANTS_ANY_THREAD : 0;
     case SG_SLOT_TAKEN:
+    case SG_SLOT_AWAITS_BATCH:
     case SG_SLOT_DONE:
         break;
     }
@@ -251,7 +254,7 @@ static void advance(SgFlight *flight, SgSlot *slot, SgThreadId thread, SgPolling
     sg_executor_unlock(executor);
     const SgSlotState state = sg_frame_advance(slot, thread);
     sg_executor_lock(executor);
-    slot->state = state;
+    slot->state = state == SG_SLOT_AWAITS_BATCH ? sg_batch_join(slot) : state;
     if (state == SG_SLOT_AWAITS_DEVICE) {
         sg_polling_note_parked(polling, thread == SG_CALLER, rest_before(flight, slot),
                                sg_now_ns());

@@ -66,6 +66,7 @@ static SgStatus open_run(SgRun *run, SgError *error)
     sg_run_find_readers(run);
     SG_TRY(open_nodes(run, error));
     SG_TRY(sg_run_partition(run, error));
+    run->request.n_parts = run->n_parts;
     SgFlightParams params = choose_flight_params(run);
     for (SgPart *part = run->parts; part < run->parts + run->n_parts; part++) {
         SG_TRY(sg_part_build(part, run->request, params, run->params.frames, error));

@@ -2,7 +2,7 @@
 #ifndef SG_CORE_SERVICES_H
 #define SG_CORE_SERVICES_H
 
-#include "core/executor/executor.h"
+#include "core/frame/state.h"
 #include "core/report/journal.h"
 #include "core/report/timeline.h"
 #include "core/run/files.h"
@@ -15,6 +15,7 @@ typedef struct SgServices {
     SgResults results;
     SgJournal journal;
     SgTimeline timeline;
+    SgBatches batches; /* under the executor's lock */
 
     /* Whatever a caller waits for may have come about. It goes with the executor's lock. */
     pthread_cond_t changed;

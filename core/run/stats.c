@@ -75,6 +75,20 @@ static void list_parts(SgRun *run, SgJson *json, json_object *list)
     }
 }
 
+static void list_batches(SgRun *run, SgJson *json, json_object *list)
+{
+    sg_executor_lock(run->services.executor);
+    const SgBatches batches = run->services.batches;
+    sg_executor_unlock(run->services.executor);
+    for (int size = 1; size <= SG_MAX_BATCH; size++) {
+        if (!batches.by_size[size])
+            continue;
+        json_object *entry = sg_json_add(json, list, NULL, json_object_new_object());
+        sg_json_add_int(json, entry, "size", size);
+        sg_json_add_int(json, entry, "count", batches.by_size[size]);
+    }
+}
+
 SgStatus sg_run_write_stats(SgRun *run, FILE *to, SgError *error)
 {
     SgStats stats = { 0 };
@@ -96,6 +110,7 @@ SgStatus sg_run_write_stats(SgRun *run, FILE *to, SgError *error)
     sg_json_add_int(&json, copies, "count", stats.copies);
     sg_json_add_int(&json, copies, "bytes", stats.copied_bytes);
     list_parts(run, &json, sg_json_add(&json, json.root, "parts", json_object_new_array()));
+    list_batches(run, &json, sg_json_add(&json, json.root, "batches", json_object_new_array()));
     sg_timeline_list_totals(&run->services.timeline, &json,
                             sg_json_add(&json, json.root, "steps", json_object_new_array()));
     SG_TRY(sg_json_finish(&json, to, true, error));

@@ -9,6 +9,7 @@
 #define SG_NODE_ABI 2
 #define SG_MAX_PORTS 16
 #define SG_MAX_FUSED 4
+#define SG_MAX_BATCH 64
 
 #define SG_COUNT(array) ((int)(sizeof(array) / sizeof(*(array))))
 
@@ -224,6 +225,12 @@ typedef struct SgSetup {
      * preset goes first. */
     const SgTensorType *wish[SG_MAX_PORTS];
     uint64_t given; /* a bit for each param that was set, if only to its default */
+
+    int parts; /* of the run, such as its cameras */
+    /* For configure() to set, up to SG_MAX_BATCH. Above 1, the nodes whose prepare() has given the
+     * same result take one call at a time, and the frames that come meanwhile share the next; see
+     * SgJob.next_in_batch. It has no effect on a source, a sink or an ordered node. */
+    int max_batch;
 } SgSetup;
 
 /* What prepare() works on. It does the slow things that depend on the plan, such as compiling a
@@ -280,6 +287,9 @@ typedef struct SgJob {
     /* How often that source has been lost, or its stored frames' clock has started over. `time`
      * goes on rising, so only this shows that a frame does not follow from the one before. */
     int64_t breaks;
+    /* The job of another frame that this call has to do as well, or NULL. Its inputs are complete,
+     * and all work goes on the first job's stream. If the call fails, each job is tried alone. */
+    const struct SgJob *next_in_batch;
 } SgJob;
 
 /* What a source's next() says about the coming frame. */

@@ -13,10 +13,12 @@ enum {
     CHECKED_BYTES = 1 << 20 /* from the start of a recording behind a URL */
 };
 
-static GstPadProbeReturn count_packet(GstPad *pad, GstPadProbeInfo *info, gpointer packets)
+static GstPadProbeReturn count_packet(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     (void)pad, (void)info;
-    g_atomic_int_inc((gint *)packets);
+    SgAssembly *assembly = data;
+    if (!g_atomic_int_add(&assembly->packets, 1))
+        assembly->first_packet_us = g_get_monotonic_time();
     return GST_PAD_PROBE_OK;
 }
 
@@ -45,11 +47,14 @@ static void adopt(SgAssembly *assembly, GstElement *element)
         return;
     const bool decodes = sg_factory_decodes_video(factory);
     if (decodes || parses_video(factory))
-        gst_pad_add_probe(input, SG_ANY_BUFFER, count_packet, &assembly->packets, NULL);
+        gst_pad_add_probe(input, SG_ANY_BUFFER, count_packet, assembly, NULL);
+    /* A playlist's frames wait for the clock at the sink, which would look like a slow decoder. */
+    const bool stays_fresh = assembly->params->drop && assembly->route.kind != SG_URL_LIVE_PLAYLIST;
     if (decodes && assembly->is_recording)
         sg_damage_watch(input, output);
     else if (decodes)
-        sg_gate_add(input, output, &assembly->withheld);
+        sg_gate_add(input, output, &assembly->withheld,
+                    stays_fresh ? &assembly->first_packet_us : NULL);
 }
 
 static void adopt_later_one(GstBin *pipeline, GstBin *parent, GstElement *element,

@@ -28,6 +28,8 @@ bool sg_cuda_memory_share_context(GstElement *pipeline, void *context, int gpu)
     GstCudaContext *wrapper = context && gst_cuda_load_library() ? wrap(context, gpu) : NULL;
     if (!wrapper)
         return false;
+    /* NVDEC's plugin does this last, a second after it has let other cameras make decoders. */
+    gst_cuda_memory_init_once();
     g_autoptr(GstContext) shared = gst_context_new_cuda_context(wrapper);
     gst_element_set_context(pipeline, shared);
     return true;

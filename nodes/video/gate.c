@@ -1,10 +1,15 @@
 /* Keeping spoilt frames out. Most frames are coded as changes to earlier ones, so after a join or a
  * loss none is right until a key frame. A gate stands around a decoder, and is closed until then.
- */
+ * It also closes on a decoder that is behind, since that is the only way to spare it work. */
 #include "nodes/video/reader.h"
 
 typedef struct Gate {
-    gint *withheld;
+    SgWithheld *withheld;
+    const _Atomic gint64 *first_packet_us; /* or NULL */
+    GstPadChainFunction decode;
+    SgLag lag;
+    gint64 idle_from_us; /* when a frame last came or was done with */
+    bool is_catching_up; /* that is why it is closed */
     SgUnitFormat format;
     bool is_open, has_opened;
     GstClockTime holed_until; /* the time of a picture that lacks a packet, or none */
@@ -48,15 +53,53 @@ static void try_to_open(Gate *gate, GstPad *pad, GstBuffer *buffer)
     if (gate->has_opened && (gate->format.is_h264 || gate->format.is_h265) && !start.is_closed)
         gst_pad_send_event(pad, gst_video_event_new_still_frame(TRUE));
     gate->is_open = gate->has_opened = true;
+    gate->is_catching_up = false;
     gate->opened_at = start.is_closed ? GST_CLOCK_TIME_NONE : GST_BUFFER_PTS(buffer);
     gate->awaits_sweep = start.refresh_frames > 0;
     gate->sweep_left = 0;
     gate->fresh_from = gate->awaits_sweep ? GST_CLOCK_TIME_NONE : 0;
 }
 
+static double seconds_since(gint64 then_us)
+{
+    return then_us ? (double)(g_get_monotonic_time() - then_us) / G_USEC_PER_SEC : 0;
+}
+
+static bool is_late(Gate *gate, const GstBuffer *buffer)
+{
+    const GstClockTime time = GST_BUFFER_DTS_OR_PTS(buffer);
+    if (!gate->first_packet_us)
+        return false;
+    /* Packets have been queueing since the first, while the decoder was found and loaded. */
+    if (!gate->lag.has_begun)
+        gate->lag.behind = seconds_since(*gate->first_packet_us);
+    const double idle = seconds_since(gate->idle_from_us);
+    gate->idle_from_us = g_get_monotonic_time();
+    return sg_lag_note_frame(&gate->lag,
+                             GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND
+                                                           : gate->lag.latest,
+                             idle, !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_DELTA_UNIT)) &&
+           GST_CLOCK_TIME_IS_VALID(time);
+}
+
+/* A probe cannot tell how long a decoder takes, so this stands in for its pad's function. */
+static GstFlowReturn time_decoder(GstPad *pad, GstObject *decoder, GstBuffer *buffer)
+{
+    Gate *gate = pad->chaindata;
+    const GstFlowReturn result = gate->decode(pad, decoder, buffer);
+    gate->lag.behind += seconds_since(gate->idle_from_us);
+    gate->idle_from_us = g_get_monotonic_time();
+    return result;
+}
+
 static bool passes(Gate *gate, GstPad *pad, GstBuffer *buffer)
 {
     const GstClockTime time = GST_BUFFER_PTS(buffer);
+    if (is_late(gate, buffer) && gate->has_opened) {
+        gate->is_catching_up |= gate->is_open;
+        gate->withheld->has_fallen_behind |= gate->is_open && gate->lag.has_caught_up;
+        return gate->is_open = false;
+    }
     if (GST_CLOCK_TIME_IS_VALID(gate->holed_until) && time <= gate->holed_until)
         return false;
     gate->holed_until = GST_CLOCK_TIME_NONE;
@@ -80,7 +123,7 @@ static GstPadProbeReturn watch_input(GstPad *pad, GstPadProbeInfo *info, gpointe
         note_event(gate, info->data);
     if (!(info->type & GST_PAD_PROBE_TYPE_BUFFER) || passes(gate, pad, info->data))
         return GST_PAD_PROBE_OK;
-    g_atomic_int_inc(gate->withheld);
+    atomic_fetch_add(gate->is_catching_up ? &gate->withheld->late : &gate->withheld->spoilt, 1);
     return GST_PAD_PROBE_DROP;
 }
 
@@ -92,18 +135,23 @@ static GstPadProbeReturn watch_output(GstPad *pad, GstPadProbeInfo *info, gpoint
     if (GST_CLOCK_TIME_IS_VALID(fresh_from) && GST_BUFFER_PTS(info->data) >= fresh_from &&
         !GST_BUFFER_FLAG_IS_SET(info->data, GST_BUFFER_FLAG_CORRUPTED))
         return GST_PAD_PROBE_OK;
-    g_atomic_int_inc(gate->withheld);
+    gate->withheld->spoilt++;
     return GST_PAD_PROBE_DROP;
 }
 
-void sg_gate_add(GstPad *input, GstPad *output, gint *withheld)
+void sg_gate_add(GstPad *input, GstPad *output, SgWithheld *withheld,
+                 const _Atomic gint64 *first_packet_us)
 {
     Gate *gate = g_new(Gate, 1);
     *gate = (Gate){ .withheld = withheld,
+                    .first_packet_us = first_packet_us,
+                    .decode = GST_PAD_CHAINFUNC(input),
                     .holed_until = GST_CLOCK_TIME_NONE,
                     .opened_at = GST_CLOCK_TIME_NONE };
     gst_pad_add_probe(input, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
                       watch_input, gate, g_free);
+    if (first_packet_us && gate->decode && !input->chaindata)
+        gst_pad_set_chain_function_full(input, time_decoder, gate, NULL);
     if (output)
         gst_pad_add_probe(output, GST_PAD_PROBE_TYPE_BUFFER, watch_output, gate, NULL);
 }

@@ -136,17 +136,20 @@ static void free_colours(gpointer data)
 }
 
 /* It would look for a screen that it has no use for, and print an error on a machine with none. */
-static void give_dummy_display(GstElement *decoder)
+static gpointer make_dummy_display(gpointer unused)
 {
+    (void)unused;
     g_autoptr(GstObject) display = gst_object_ref_sink(g_object_new(GST_TYPE_GL_DISPLAY, NULL));
-    g_autoptr(GstContext) context = gst_context_new(GST_GL_DISPLAY_CONTEXT_TYPE, FALSE);
+    GstContext *context = gst_context_new(GST_GL_DISPLAY_CONTEXT_TYPE, FALSE);
     gst_context_set_gl_display(context, GST_GL_DISPLAY(display));
-    gst_element_set_context(decoder, context);
+    return context;
 }
 
 void sg_nvdec_set_up(GstElement *decoder)
 {
-    give_dummy_display(decoder);
+    /* A display has a thread, so all decoders share one. */
+    static GOnce display = G_ONCE_INIT;
+    gst_element_set_context(decoder, g_once(&display, make_dummy_display, NULL));
     g_autoptr(GstPad) sink = gst_element_get_static_pad(decoder, "sink");
     g_autoptr(GstPad) src = gst_element_get_static_pad(decoder, "src");
     Colours *colours = g_new0(Colours, 1);

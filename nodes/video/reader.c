@@ -11,6 +11,7 @@ static const double MOST_SECONDS_TO_KEY_FRAME = 150;
 /* How long a file's error waits for the frames that are still being decoded. */
 static const gint64 GRACE_US = G_USEC_PER_SEC / 2;
 static const GstClockTime MOST_SOUND_ALONE = 400 * GST_MSECOND; /* after a video's end */
+static const gint64 MOST_UNREAD_US = G_USEC_PER_SEC / 4;
 static const gint64 BETWEEN_NOTICES_US = 60 * G_USEC_PER_SEC;
 
 enum {
@@ -25,13 +26,16 @@ typedef struct SgVideoReader {
     SgAssembly assembly;
     bool clocked; /* its source is a live element in GStreamer's sense */
 
-    guint64 arrived; /* only the streaming thread uses it */
-    guint spoilt;    /* of those, the ones that were withheld; atomic */
-    guint64 taken;   /* with those that were dropped */
-    bool given;      /* a frame, from `start` on */
+    guint64 arrived;          /* only the streaming thread uses it */
+    atomic_uint spoilt, late; /* of those, the ones that were withheld */
+    gint64 first_came_at;
+    atomic_bool is_read, has_short_queue;
+    guint64 taken;    /* with those that were dropped */
+    bool given;       /* a frame, from `start` on */
+    bool begins_late; /* and not with the stream's first */
     guint dropped, spoilt_said;
     gint64 spoilt_said_at;
-    bool is_said_slow, is_said_waiting;
+    bool is_said_slow, is_said_late, is_said_waiting;
 
     SgStamps stamps;
     SgNews news;
@@ -43,15 +47,59 @@ typedef struct SgVideoReader {
     GstSample *held; /* the frame after the damage */
 } Reader;
 
+/* The path is a camera or a live stream, which is not meant to end. */
+static bool is_endless(const Reader *reader)
+{
+    return !reader->assembly.is_recording && reader->params.origin != SG_ORIGIN_DESCRIPTION;
+}
+
+static bool keeps_newest(const Reader *reader)
+{
+    return reader->params.drop && !reader->assembly.is_recording;
+}
+
+static guint queue_length(const Reader *reader)
+{
+    return keeps_newest(reader) ? 1 : is_endless(reader) ? MOST_LIVE_FRAMES : 2;
+}
+
+/* A camera plays while the rest of the run opens, which takes a model seconds. */
+static void keep_newest_while_unread(Reader *reader)
+{
+    if (reader->is_read || reader->has_short_queue || !is_endless(reader))
+        return;
+    const gint64 now = g_get_monotonic_time();
+    reader->first_came_at = reader->first_came_at ? reader->first_came_at : now;
+    if (now - reader->first_came_at < MOST_UNREAD_US)
+        return;
+    gst_app_sink_set_max_buffers(GST_APP_SINK(reader->assembly.sink), 1);
+    reader->has_short_queue = true;
+}
+
+/* What came before the run was ready for it is no loss. */
+static void note_reading(Reader *reader)
+{
+    reader->is_read = true;
+    if (!atomic_exchange(&reader->has_short_queue, false))
+        return;
+    reader->begins_late = true;
+    gst_app_sink_set_max_buffers(GST_APP_SINK(reader->assembly.sink), queue_length(reader));
+}
+
 /* appsink does not count what it drops, so frames are numbered on their way in. */
 static GstPadProbeReturn number_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     (void)pad;
     Reader *reader = data;
-    const guint spoilt = (guint)g_atomic_int_get(&reader->assembly.withheld);
-    reader->arrived += 1 + (spoilt - reader->spoilt);
-    g_atomic_int_set(&reader->spoilt, spoilt);
-    info->data = gst_buffer_make_writable(info->data);
+    const guint spoilt = reader->assembly.withheld.spoilt, late = reader->assembly.withheld.late;
+    reader->arrived += 1 + (spoilt - reader->spoilt) + (late - reader->late);
+    reader->spoilt = spoilt;
+    reader->late = late;
+    keep_newest_while_unread(reader);
+    /* A decoder may still hold its buffer. A copy would share the memory, and the pool would then
+     * free that and take new for every frame, which on a GPU holds up all cameras. */
+    if (!GST_PAD_PROBE_INFO_BUFFER(info)->pool)
+        info->data = gst_buffer_make_writable(info->data);
     GST_BUFFER_OFFSET(info->data) = reader->arrived;
     sg_stamps_note_arrival(info->data);
     return GST_PAD_PROBE_OK;
@@ -89,18 +137,11 @@ static SgStatus fail(const Reader *reader, SgError *error)
     return sg_pipeline_fail(&assembly->pipeline, failure->status, words, error);
 }
 
-/* The path is a camera or a live stream, which is not meant to end. */
-static bool is_endless(const Reader *reader)
-{
-    return !reader->assembly.is_recording && reader->params.origin != SG_ORIGIN_DESCRIPTION;
-}
-
 static void set_up_sink(Reader *reader)
 {
     GstElement *sink = reader->assembly.sink;
-    const bool keeps_newest = reader->params.drop && !reader->assembly.is_recording;
-    const guint waiting = keeps_newest ? 1 : is_endless(reader) ? MOST_LIVE_FRAMES : 2;
-    g_object_set(sink, "drop", keeps_newest || is_endless(reader), "max-buffers", waiting, NULL);
+    g_object_set(sink, "drop", keeps_newest(reader) || is_endless(reader), "max-buffers",
+                 queue_length(reader), NULL);
     g_autoptr(GstPad) pad = gst_element_get_static_pad(sink, "sink");
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, number_frame, reader, NULL);
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, allow_strides, NULL, NULL);
@@ -109,10 +150,11 @@ static void set_up_sink(Reader *reader)
 static SgStatus start(Reader *reader, SgRoute route, SgError *error)
 {
     SgAssembly *assembly = &reader->assembly;
-    const Reader fresh = { reader->params, .assembly = { .node = assembly->node,
-                                                         .params = &reader->params,
-                                                         .trust = assembly->trust,
-                                                         .route = route } };
+    const Reader fresh = { reader->params, .begins_late = reader->params.start > 0,
+                           .assembly = { .node = assembly->node,
+                                         .params = &reader->params,
+                                         .trust = assembly->trust,
+                                         .route = route } };
     *reader = fresh;
     SG_TRY(sg_assembly_build(assembly, error));
     if (assembly->sink)
@@ -333,8 +375,14 @@ static SgStatus await_answer(Reader *reader, SgError *error)
 static void say_drops(Reader *reader, guint dropped)
 {
     SgNode *node = reader->assembly.node;
-    const guint spoilt = (guint)g_atomic_int_get(&reader->spoilt);
+    const guint spoilt = reader->spoilt;
     reader->dropped += dropped;
+    if (reader->assembly.withheld.has_fallen_behind && !reader->is_said_late) {
+        reader->is_said_late = true;
+        sg_node_report(node, SG_NOTICE_WARNING, 1,
+                       "the decoder has fallen behind the camera, and drops frames up to the next "
+                       "key frame whenever that happens");
+    }
     if (reader->dropped > spoilt && !reader->params.drop && !reader->is_said_slow) {
         reader->is_said_slow = true;
         sg_node_report(node, SG_NOTICE_WARNING, 1,
@@ -393,7 +441,7 @@ static SgStatus take_frame(Reader *reader, GstSample *sample, SgArrival *arrival
         return SG_AGAIN;
     if (sg_lend_sample(reader->assembly.node, sample, &info, arrival, error))
         return sg_error_prefix(error, "%s", reader->assembly.pipeline.label);
-    arrival->dropped = reader->given || reader->params.start <= 0 ? (int64_t)dropped : 0;
+    arrival->dropped = reader->given || !reader->begins_late ? (int64_t)dropped : 0;
     reader->given = true;
     say_drops(reader, (guint)arrival->dropped);
     arrival->frame_rate = info.fps_d ? (double)info.fps_n / info.fps_d : 0;
@@ -418,6 +466,7 @@ SgStatus sg_video_reader_read(Reader *reader, SgArrival *arrival, SgError *error
         reader->waiting_since = g_get_monotonic_time();
     if (reader->assembly.enquiry)
         return await_answer(reader, error);
+    note_reading(reader);
     g_autoptr(GstSample) sample =
         reader->held
             ? g_steal_pointer(&reader->held)

@@ -2,9 +2,12 @@
 #ifndef SG_VIDEO_READER_H
 #define SG_VIDEO_READER_H
 
+#include <stdatomic.h>
+
 #include "nodes/video/bytes.h"
 #include "nodes/video/cuda_memory.h"
 #include "nodes/video/damage.h"
+#include "nodes/video/lag.h"
 #include "nodes/video/nvmm.h"
 #include "nodes/video/picture_start.h"
 #include "nodes/video/video.h"
@@ -66,13 +69,19 @@ typedef enum SgNvmmRoute {
     SG_NVMM_THROUGH_HOST,
 } SgNvmmRoute;
 
+/* The frames that gates have kept out. */
+typedef struct SgWithheld {
+    atomic_uint spoilt, late;
+    atomic_bool has_fallen_behind; /* other than by starting late */
+} SgWithheld;
+
 /* How a stream is to be decoded. It has to last as long as the pipeline. */
 typedef struct SgDecoding {
     SgDecoder choice;
     bool takes_cuda, takes_jpeg; /* such frames may reach the sink as they are */
     SgNvmmRoute nvmm_route;
     bool turns_upright; /* the elements after SG_CONVERTER do that */
-    gint *withheld;     /* see sg_gate_add() */
+    SgWithheld *withheld;
 
     GstElement *pipeline;
     gint is_turned; /* the stream's tags have said so */
@@ -170,9 +179,10 @@ char *sg_camera_choose_mode(GstElement *camera, GstElement *filter);
 #define SG_LOSS_EVENT "streamgraph-loss"
 void sg_losses_watch(GstElement *element);
 
-/* gate.c. For the pads of a decoder, of which `output` may be NULL. It adds each frame that it
- * keeps out to `withheld`. */
-void sg_gate_add(GstPad *input, GstPad *output, gint *withheld);
+/* gate.c. For the pads of a decoder, of which `output` may be NULL. With `first_packet_us`, it also
+ * keeps the decoder from falling behind. */
+void sg_gate_add(GstPad *input, GstPad *output, SgWithheld *withheld,
+                 const _Atomic gint64 *first_packet_us);
 
 /* container.c. Demuxers take a file that was cut short for a short one, and step over zeroed bytes
  * without a word, so this checks the structure of the bytes that are at hand. `frames` is how many
@@ -204,8 +214,9 @@ typedef struct SgAssembly {
     bool is_recording, uses_libav;
     SgDecoding decoding;
     SgConnection connection;
-    gint withheld; /* spoilt frames */
-    gint packets;  /* of coded video that have come, whether or not they give a frame */
+    SgWithheld withheld;
+    gint packets; /* of coded video that have come, whether or not they give a frame */
+    _Atomic gint64 first_packet_us; /* by the monotonic clock, or 0 */
 } SgAssembly;
 
 /* Fill in the first four, and leave the rest as zeros. Clear it after a failure too. */

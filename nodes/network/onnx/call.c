@@ -35,6 +35,12 @@ SgStatus sg_call_run(SgCall *call, const SgModel *model, const OrtRunOptions *op
     return sg_error_set(error, SG_ERROR_NODE, "the model failed: %s", cause.message);
 }
 
+SgStatus sg_model_call(SgModel *model, SgCall *call, SgError *error)
+{
+    return model->stream ? sg_gpu_run_call(model, call, error)
+                         : sg_call_run(call, model, NULL, error);
+}
+
 void sg_arguments_release(SgArguments *arguments)
 {
     for (size_t i = 0; i < arguments->count; i++)
@@ -97,8 +103,7 @@ static SgStatus run_on_zeros(SgModel *model, SgCall *call, const SgShape *in, vo
                                 error));
     for (int i = 0; i < model->out.count; i++)
         call->out.names[call->out.count++] = model->out.names[i];
-    SG_TRY(model->stream ? sg_gpu_run_call(model, call, error)
-                         : sg_call_run(call, model, NULL, error));
+    SG_TRY(sg_model_call(model, call, error));
     for (int i = 0; i < model->out.count; i++)
         if (model->out.types[i].item)
             SG_TRY(read_value_type(call->out.values[i], &probe->out[i], error));

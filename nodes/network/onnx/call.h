@@ -30,6 +30,9 @@ SgStatus sg_call_find_rows(const SgCall *call, int nth, bool is_batched, const S
 /* `options` may be NULL. */
 SgStatus sg_call_run(SgCall *call, const SgModel *model, const OrtRunOptions *options,
                      SgError *error);
+/* The same on any device, and it waits. On a GPU, the caller holds the model's lock. */
+SgStatus sg_model_call(SgModel *model, SgCall *call, SgError *error);
+
 void sg_arguments_release(SgArguments *arguments);
 void sg_call_release(SgCall *call);
 

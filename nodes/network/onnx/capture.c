@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "nodes/network/onnx/inputs.h"
 #include "nodes/network/onnx/stage.h"
 
 enum {
@@ -18,22 +19,6 @@ typedef struct Check {
     size_t output_bytes;
 } Check;
 
-/* Noise between 0 and 1 for floats, and any for bytes. Other items may be indexes, and stay 0. */
-static void make_noise(uint8_t *items, size_t bytes, SgItemType item)
-{
-    uint32_t state = 1;
-    memset(items, 0, bytes);
-    for (size_t i = 0; i < bytes / (size_t)sg_item_info(item)->bytes; i++) {
-        state = state * 1664525 + 1013904223;
-        if (item == SG_ITEM_F32)
-            ((float *)items)[i] = (float)(state >> 8) / (1 << 24);
-        else if (item == SG_ITEM_F16)
-            ((uint16_t *)items)[i] = (uint16_t)(0x3000 + (state >> 16) % 0xc00);
-        else if (item == SG_ITEM_U8)
-            items[i] = (uint8_t)(state >> 24);
-    }
-}
-
 SgStatus sg_stage_fill_inputs(const SgStage *stage, uint8_t *noise, SgError *error)
 {
     cudaStream_t stream = stage->model->stream;
@@ -42,7 +27,7 @@ SgStatus sg_stage_fill_inputs(const SgStage *stage, uint8_t *noise, SgError *err
         if (in->is_supplied)
             continue;
         if (noise)
-            make_noise(noise, bytes, sg_tensor_type(&in->shape)->item);
+            sg_input_fill_with_noise(noise, bytes, sg_tensor_type(&in->shape)->item, 1);
         SG_TRY(noise ? CUDA(cudaMemcpyAsync, in->items, noise, bytes, cudaMemcpyDefault, stream)
                      : CUDA(cudaMemsetAsync, in->items, 0, bytes, stream));
         SG_TRY(CUDA(cudaStreamSynchronize, stream));

@@ -79,8 +79,8 @@ static SgStatus take_wired(const SgModel *model, int index, SgSetup *setup)
     const SgTensorType *declared = &model->in.types[index],
                        *given = sg_tensor_type(setup->in[index]);
     SgTensorType type = *given;
-    if (params->batch > 1 && type.dims[0] == 1 && declared->dims[0] != 1)
-        type.dims[0] = params->batch;
+    if (params->fixed_batch > 1 && type.dims[0] == 1 && declared->dims[0] != 1)
+        type.dims[0] = params->fixed_batch;
     if (accepts(declared, &type))
         return sg_tensor_shape(&params->taken[index], &type, setup->error);
     return sg_error_set(setup->error, SG_ERROR_GRAPH,
@@ -97,7 +97,7 @@ SgStatus sg_inputs_configure(const SgModel *model, SgSetup *setup)
     const bool is_short = declared->rank == 4 && declared->dims[0] > 1 &&
                           declared->dims[0] <= INT32_MAX &&
                           sg_tensor_type(setup->in[0])->dims[0] == 1;
-    params->batch = is_short ? (int)declared->dims[0] : 1;
+    params->fixed_batch = is_short ? (int)declared->dims[0] : 1;
     for (int i = 0; i < model->in.count; i++) {
         if (setup->in[i]) {
             SG_TRY(take_wired(model, i, setup));
@@ -128,10 +128,17 @@ void sg_input_supply(const SgModel *model, const SgShape taken[SG_MAX_PORTS], in
     }
 }
 
-SgShape sg_whole_output(const SgInferParams *params, int index, const SgShape *shape)
+void sg_input_fill_with_noise(uint8_t *items, size_t bytes, SgItemType item, uint32_t seed)
 {
-    SgShape whole = *shape;
-    if (params->is_batched[index])
-        whole.tensor.dims[0] = params->batch;
-    return whole;
+    uint32_t state = seed;
+    memset(items, 0, bytes);
+    for (size_t i = 0; i < bytes / (size_t)sg_item_info(item)->bytes; i++) {
+        state = state * 1664525 + 1013904223;
+        if (item == SG_ITEM_F32)
+            ((float *)items)[i] = (float)(state >> 8) / (1 << 24);
+        else if (item == SG_ITEM_F16)
+            ((uint16_t *)items)[i] = (uint16_t)(0x3000 + (state >> 16) % 0xc00);
+        else if (item == SG_ITEM_U8)
+            items[i] = (uint8_t)(state >> 24);
+    }
 }

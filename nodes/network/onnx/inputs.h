@@ -1,4 +1,4 @@
-/* What a model takes beyond a frame's tensors: the rest of a fixed batch, which is blank, and the
+/* What a model takes beyond a frame's tensors: the rest of a fixed batch, and the
  * inputs that only describe the picture, which the node supplies unless they are wired. */
 #ifndef SG_ONNX_INPUTS_H
 #define SG_ONNX_INPUTS_H
@@ -17,7 +17,7 @@ void sg_wish_for_size(SgTensorType *image, int64_t width, int64_t height);
 
 bool sg_input_is_supplied(const SgModel *model, int index);
 
-/* Sets the params' `batch` and `taken`, or says why the model cannot take what is wired. */
+/* Sets the params' `fixed_batch` and `taken`, or says why the model cannot take what is wired. */
 SgStatus sg_inputs_configure(const SgModel *model, SgSetup *setup);
 
 /* Shapes for a trial, in which `image` is the first. Other free dimensions are guessed. */
@@ -28,7 +28,7 @@ SgStatus sg_inputs_guess(const SgModel *model, const SgTensorType *image,
 void sg_input_supply(const SgModel *model, const SgShape taken[SG_MAX_PORTS], int index,
                      void *items);
 
-/* The shape in which the model gives an output. */
-SgShape sg_whole_output(const SgInferParams *params, int index, const SgShape *shape);
+/* Noise between 0 and 1 for floats, and any for bytes. Other items may be indexes, and stay 0. */
+void sg_input_fill_with_noise(uint8_t *items, size_t bytes, SgItemType item, uint32_t seed);
 
 #endif

@@ -106,8 +106,7 @@ static SgStatus load(SgModel **loaded, const SgModelRequest *request, const stru
         destroy(model);
         return status;
     }
-    model->next = models;
-    *loaded = models = model;
+    *loaded = model;
     return SG_OK;
 }
 
@@ -137,8 +136,28 @@ SgStatus sg_model_open(SgModel **model, const SgModelRequest *request, SgError *
     for (*model = models; *model && !serves(*model, request, &file);)
         *model = (*model)->next;
     const SgStatus status = *model ? SG_OK : load(model, request, &file, error);
-    if (*model)
-        (*model)->users++;
+    if (*model && !(*model)->users) {
+        (*model)->next = models;
+        models = *model;
+    }
+    if (*model && ++(*model)->users > (*model)->most_users)
+        (*model)->most_users++;
+    sg_models_unlock();
+    return status;
+}
+
+SgStatus sg_model_open_twin(SgModel **twin, const SgModel *model, const char *path, SgError *error)
+{
+    struct stat file;
+    SgModelRequest request = model->request;
+    request.path = path;
+    request.threads = model->is_split ? request.threads : 1;
+    if (stat(path, &file) || !serves(model, &request, &file))
+        return sg_error_set(error, SG_ERROR_FILE, "%s has changed since it was loaded", path);
+    sg_models_lock();
+    const SgStatus status = load(twin, &request, &file, error);
+    if (!status)
+        (*twin)->users = 1;
     sg_models_unlock();
     return status;
 }
@@ -148,9 +167,10 @@ void sg_model_close(SgModel **model)
     sg_models_lock();
     if (*model && !--(*model)->users) {
         SgModel **link = &models;
-        while (*link != *model)
+        while (*link && *link != *model)
             link = &(*link)->next;
-        *link = (*model)->next;
+        if (*link)
+            *link = (*model)->next;
         destroy(*model);
     }
     sg_models_unlock();

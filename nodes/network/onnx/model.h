@@ -3,6 +3,7 @@
 #define SG_ONNX_MODEL_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "nodes/network/onnx/params.h"
@@ -45,6 +46,7 @@ typedef struct SgModel {
     SgModelRequest request; /* without its paths */
     struct stat file;
     int users;
+    atomic_int most_users; /* at one time; it stays while a camera's part is opened again */
     struct SgModel *next;
 
     OrtSession *session;
@@ -65,6 +67,9 @@ typedef struct SgModel {
 } SgModel;
 
 SgStatus sg_model_open(SgModel **model, const SgModelRequest *request, SgError *error);
+
+/* A second session of the same model, for one user. `path` has to be the file that it was. */
+SgStatus sg_model_open_twin(SgModel **twin, const SgModel *model, const char *path, SgError *error);
 
 /* Accepts a NULL model, and clears the pointer. */
 void sg_model_close(SgModel **model);

@@ -23,14 +23,21 @@ SgStatus sg_gpu_run_call(SgModel *model, SgCall *call, SgError *error)
     return refuse(error);
 }
 
-SgStatus sg_gpu_prepare(SgPreparation *preparation)
+SgStatus sg_gpu_find_context(void **context, SgError *error)
 {
-    return refuse(preparation->error);
+    (void)context;
+    return refuse(error);
 }
 
-void sg_gpu_release(void *prepared)
+SgStatus sg_gpu_equip(SgShare *share, SgNode *node, SgError *error)
 {
-    (void)prepared;
+    (void)share, (void)node;
+    return refuse(error);
+}
+
+void sg_gpu_unequip(SgShare *share)
+{
+    (void)share;
 }
 
 SgStatus sg_gpu_run(const SgJob *job)

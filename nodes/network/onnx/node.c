@@ -2,13 +2,17 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "nodes/network/onnx/cpu.h"
 #include "nodes/network/onnx/family.h"
 #include "nodes/network/onnx/gpu.h"
 #include "nodes/network/onnx/inputs.h"
 #include "nodes/support/module.h"
 
 enum {
-    USUAL_MAX_ROWS = 1000
+    USUAL_MAX_ROWS = 1000,
+    USUAL_GPU_BATCH = 32,
+    USUAL_CPU_BATCH = 4,
+    THREADS_FOR_A_CALL = 4,
 };
 
 static SgStatus open_on_gpu(SgNode *node, SgProvider provider, SgError *error)
@@ -117,9 +121,9 @@ static SgStatus close_infer(SgNode *node, SgError *error)
 static bool make_room(SgTensorType *probed, const SgTensorType *declared, int max_rows)
 {
     for (int i = 0; i < probed->rank; i++) {
-        const bool is_free = !declared->rank || declared->dims[i] < 1,
+        const bool is_open = !declared->rank || declared->dims[i] < 1,
                    is_batch = !i && probed->rank > 2 && probed->dims[i] == 1;
-        if (is_free && !is_batch && (max_rows || !probed->dims[i])) {
+        if (is_open && !is_batch && (max_rows || !probed->dims[i])) {
             probed->dims[i] = max_rows ? max_rows : USUAL_MAX_ROWS;
             return true;
         }
@@ -137,7 +141,8 @@ static SgStatus shape_output(const SgModel *model, int index, SgTensorType type,
             setup->error, SG_ERROR_GRAPH,
             "the model's output \"%s\" is not a tensor of plain numbers; read another", name);
     SgInferParams *params = setup->params;
-    params->is_batched[index] = params->batch > 1 && type.rank > 1 && type.dims[0] == params->batch;
+    params->is_batched[index] =
+        params->fixed_batch > 1 && type.rank > 1 && type.dims[0] == params->fixed_batch;
     if (params->is_batched[index])
         type.dims[0] = 1;
     sg_family_describe(setup->state, &type);
@@ -151,11 +156,55 @@ static SgStatus shape_output(const SgModel *model, int index, SgTensorType type,
                : SG_OK;
 }
 
-/* The scratch that an input takes on the host, unless the model reads it where it lies. */
-static size_t room_for_input(const SgInferParams *params, int index, const SgShape *wired)
+static bool is_free(const SgTensorType *declared)
 {
-    const size_t bytes = sg_shape_bytes(&params->taken[index]);
-    return wired && sg_shape_bytes(wired) == bytes ? 0 : sg_whole_lines(bytes);
+    return !declared->rank || declared->dims[0] < 1;
+}
+
+/* Whether each tensor has a frame's items at one place of its first dimension, going by its shape.
+ */
+static bool takes_batches(const SgModel *model, const SgSetup *setup)
+{
+    const SgInferParams *params = setup->params;
+    const bool is_fixed = params->fixed_batch > 1;
+    /* TensorRT would build an engine for each size. */
+    bool takes = !params->pads && (is_fixed || model->request.provider != SG_PROVIDER_TENSORRT);
+    for (int i = 0; i < model->in.count; i++)
+        takes &= params->taken[i].tensor.dims[0] == params->fixed_batch &&
+                 (is_fixed || is_free(&model->in.types[i])) &&
+                 (!setup->in[i] || setup->in[i]->tensor.dims[0] == 1);
+    for (int i = 0; i < model->out.count; i++)
+        takes &= !setup->wanted[i] ||
+                 (is_fixed ? params->is_batched[i]
+                           : is_free(&model->out.types[i]) && setup->out[i].tensor.dims[0] == 1);
+    return takes;
+}
+
+static int fewer(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+/* On the CPU, a large batch no longer fits in the caches, and one call keeps only a few threads
+ * busy. So there the cameras are divided among enough calls for all threads. */
+static int usual_batch(const SgModel *model, const SgSetup *setup, int cameras)
+{
+    if (((const SgInferParams *)setup->params)->fixed_batch > 1)
+        return SG_MAX_BATCH;
+    const int calls = (setup->threads + THREADS_FOR_A_CALL - 1) / THREADS_FOR_A_CALL;
+    return model->stream ? USUAL_GPU_BATCH : fewer(USUAL_CPU_BATCH, (cameras + calls - 1) / calls);
+}
+
+static void choose_batch(const SgModel *model, SgSetup *setup)
+{
+    SgInferParams *params = setup->params;
+    const int cameras = fewer(setup->parts, model->most_users);
+    const int room = params->fixed_batch > 1 ? params->fixed_batch : SG_MAX_BATCH;
+    const int most =
+        fewer(fewer(cameras, room),
+              params->max_batch ? params->max_batch : usual_batch(model, setup, cameras));
+    setup->max_batch = params->most_frames = most > 1 && takes_batches(model, setup) ? most : 1;
+    params->wants_batches = most > 1 && model->in.types[0].rank && model->in.types[0].dims[0] == 1;
 }
 
 static SgStatus configure(SgSetup *setup)
@@ -166,8 +215,7 @@ static SgStatus configure(SgSetup *setup)
         return sg_error_set(setup->error, SG_ERROR_USAGE, "its model has been closed");
     SG_TRY(sg_family_check_input(setup->state, sg_tensor_type(setup->in[0]), setup->error));
     SG_TRY(sg_inputs_configure(model, setup));
-    for (int i = 0; i < model->in.count && setup->device.kind != SG_DEVICE_CUDA; i++)
-        setup->scratch_bytes += room_for_input(params, i, setup->in[i]);
+    setup->scratch_bytes = model->stream ? 0 : sg_cpu_scratch_bytes(model, setup);
     bool known = true;
     for (int i = 0; i < model->out.count; i++)
         known &= !setup->wanted[i] || sg_type_is_fixed(&model->out.types[i]);
@@ -181,74 +229,8 @@ static SgStatus configure(SgSetup *setup)
     for (int i = 0; i < model->out.count; i++)
         if (setup->wanted[i])
             SG_TRY(shape_output(model, i, (known ? model->out.types : probe.out)[i], setup));
+    choose_batch(model, setup);
     return SG_OK;
-}
-
-static SgStatus prepare(SgPreparation *preparation)
-{
-    return preparation->device.kind == SG_DEVICE_CUDA ? sg_gpu_prepare(preparation) : SG_OK;
-}
-
-/* The rest of a batch stays as the scratch starts, which is zeros. */
-static SgStatus add_inputs(SgCall *call, const SgModel *model, const SgJob *job)
-{
-    const SgInferParams *params = job->params;
-    size_t used = 0;
-    for (int i = 0; i < model->in.count; i++) {
-        const SgView *in = job->in[i];
-        const size_t room = room_for_input(params, i, in ? &in->shape : NULL);
-        uint8_t *items = room || !in ? (uint8_t *)job->scratch + used : in->data[0];
-        used += room;
-        if (!in)
-            sg_input_supply(model, params->taken, i, items);
-        else if (room)
-            memcpy(items, in->data[0], sg_shape_bytes(&in->shape));
-        SG_TRY(sg_arguments_add(&call->in, model->in.names[i], &params->taken[i], items,
-                                sg_ort.host_memory, job->error));
-    }
-    return SG_OK;
-}
-
-static SgStatus run_and_copy(SgCall *call, const SgModel *model, const SgJob *job)
-{
-    const SgInferParams *params = job->params;
-    sg_call_ask_for(call, model, job->out);
-    SG_TRY(sg_call_run(call, model, NULL, job->error));
-    for (int i = 0, nth = 0; i < model->out.count; i++) {
-        const SgView *out = job->out[i];
-        void *items;
-        size_t bytes;
-        if (!out)
-            continue;
-        SG_TRY(sg_call_find_rows(call, nth++, params->is_batched[i], &out->shape, &items, &bytes,
-                                 job->error));
-        memset(out->data[0], 0, sg_shape_bytes(&out->shape));
-        if (bytes)
-            memcpy(out->data[0], items, bytes);
-    }
-    return SG_OK;
-}
-
-static SgStatus call_on_views(SgCall *call, const SgJob *job)
-{
-    const SgModel *model = ((const SgInferState *)job->state)->model;
-    const SgInferParams *params = job->params;
-    SG_TRY(add_inputs(call, model, job));
-    if (params->pads || params->batch > 1)
-        return run_and_copy(call, model, job);
-    for (int i = 0; i < model->out.count; i++)
-        if (job->out[i])
-            SG_TRY(sg_arguments_add(&call->out, model->out.names[i], &job->out[i]->shape,
-                                    job->out[i]->data[0], sg_ort.host_memory, job->error));
-    return sg_call_run(call, model, NULL, job->error);
-}
-
-static SgStatus run_cpu(const SgJob *job)
-{
-    SgCall call = { 0 };
-    const SgStatus status = call_on_views(&call, job);
-    sg_call_release(&call);
-    return status;
 }
 
 static const SgNodeType type = {
@@ -256,9 +238,9 @@ static const SgNodeType type = {
     .open = open_infer,
     .close = close_infer,
     .configure = configure,
-    .prepare = prepare,
-    .release = sg_gpu_release,
-    .run_cpu = run_cpu,
+    .prepare = sg_share_prepare,
+    .release = sg_share_release,
+    .run_cpu = sg_cpu_run,
     .run_cuda = sg_gpu_run,
 };
 

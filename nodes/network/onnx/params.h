@@ -36,13 +36,15 @@ typedef struct SgInferParams {
     SgPrecision precision;
     SgReplayChoice replay;
     const char *cache;
-    int max_rows;
+    int max_rows, max_batch;
 
     /* configure() sets the rest. */
-    bool pads; /* the size of an output depends on the data */
-    int batch; /* more than 1 if the frame is only the first item of the model's fixed batch */
+    bool pads;          /* the size of an output depends on the data */
+    int fixed_batch;    /* more than 1 if the frame is only one item of what the model has to get */
+    int most_frames;    /* in one call */
+    bool wants_batches; /* it is fixed at 1, and several parts use it */
     bool is_batched[SG_MAX_PORTS]; /* for each output */
-    SgShape taken[SG_MAX_PORTS];   /* each input, as the model gets it */
+    SgShape taken[SG_MAX_PORTS];   /* each input, as the model gets it for one frame */
 } SgInferParams;
 
 typedef struct SgInferState {

@@ -10,11 +10,13 @@
 static SgStatus set_up_cuda(OrtCudaOptions *cuda, const SgModel *model, const char *device,
                             SgError *error)
 {
-    const char *const keys[] = { "device_id", "use_tf32" }, *const values[] = { device, "0" };
-    /* Versions before 1.18 refuse the second key. */
+    /* The default search has cuDNN compile kernels for seconds, which then run no faster. */
+    const char *const keys[] = { "device_id", "cudnn_conv_algo_search", "use_tf32" },
+                      *const values[] = { device, "HEURISTIC", "0" };
+    /* Versions before 1.18 refuse the last key. */
     if (model->request.precision == SG_PRECISION_FAST ||
-        sg_ort_check(sg_ort.UpdateCUDAProviderOptions(cuda, keys, values, 2), NULL))
-        SG_TRY(ORT(UpdateCUDAProviderOptions(cuda, keys, values, 1)));
+        sg_ort_check(sg_ort.UpdateCUDAProviderOptions(cuda, keys, values, 3), NULL))
+        SG_TRY(ORT(UpdateCUDAProviderOptions(cuda, keys, values, 2)));
     return ORT(UpdateCUDAProviderOptionsWithValue(cuda, "user_compute_stream", model->stream));
 }
 

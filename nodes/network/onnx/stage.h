@@ -1,4 +1,4 @@
-/* What gpu.c and capture.c share. */
+/* One stage, which serves one size of batch; see gpu.h. */
 #ifndef SG_ONNX_STAGE_H
 #define SG_ONNX_STAGE_H
 
@@ -14,11 +14,11 @@ typedef struct SgStageBuffer {
 
 typedef struct SgStage {
     SgModel *model;
+    int frames; /* that it has room for */
     SgStageBuffer in[SG_MAX_PORTS], out[SG_MAX_PORTS];
     OrtMemoryInfo *memory;
     SgCall call;
-    cudaEvent_t inputs_made;  /* recorded on a frame's stream, and so in the run's context */
-    cudaEvent_t outputs_made; /* recorded on the model's */
+    cudaEvent_t outputs_made; /* recorded on the model's stream */
     cudaGraphExec_t replay;   /* NULL if the model has to be called for each frame */
     uint8_t *constants;       /* on the GPU: what the captured call took from host memory */
 } SgStage;
@@ -30,6 +30,22 @@ static inline size_t sg_stage_bytes(const SgStageBuffer *buffer)
 
 SgStatus sg_infer_check_cuda(cudaError_t result, const char *call, SgError *error);
 #define CUDA(function, ...) sg_infer_check_cuda(function(__VA_ARGS__), #function, error)
+
+/* Makes the model's context current, and puts the earlier one back. The second returns `status` if
+ * that is a failure already. */
+SgStatus sg_gpu_enter(const SgModel *model, void **earlier, SgError *error);
+SgStatus sg_gpu_leave(void *earlier, SgStatus status, SgError *error);
+
+/* For a stage of zeros. Release it after a failure too. If it works but cannot be replayed, that is
+ * left in `why_slow`. */
+SgStatus sg_stage_build(SgStage *stage, SgModel *model, const SgShare *share,
+                        const SgLayout *layout, SgError *why_slow, SgError *error);
+void sg_stage_release(SgStage *stage);
+
+/* Queues the work for `count` jobs from `first` on, behind `inputs_made` and before `outputs_made`.
+ */
+SgStatus sg_stage_queue(SgStage *stage, const SgJob *first, int count, cudaEvent_t inputs_made,
+                        SgError *error);
 
 /* The three that follow need the model's lock, and its context current. */
 

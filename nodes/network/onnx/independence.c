@@ -1,0 +1,108 @@
+/* Two calls on a batch, with the same frame first in one and last in the other, among different
+ * neighbours. They have the same size, so that the model computes in the same way. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/detect/detect.h"
+#include "nodes/network/onnx/inputs.h"
+#include "nodes/network/onnx/share.h"
+
+/* Of the difference that another picture makes. */
+static const double MOST_INFLUENCE = 0.01;
+
+typedef struct Trial {
+    SgCall call;
+    uint8_t *in[SG_MAX_PORTS], *out[SG_MAX_PORTS];
+} Trial;
+
+static void release(Trial *trial)
+{
+    sg_call_release(&trial->call);
+    for (int i = 0; i < SG_MAX_PORTS; i++) {
+        free(trial->in[i]);
+        free(trial->out[i]);
+    }
+}
+
+static SgStatus add(SgArguments *arguments, const char *name, const SgShape *shape, uint8_t **items,
+                    SgError *error)
+{
+    *items = calloc(1, sg_shape_bytes(shape));
+    return *items ? sg_arguments_add(arguments, name, shape, *items, sg_ort.host_memory, error)
+                  : sg_infer_no_memory(error);
+}
+
+/* The frame at `place` is the same noise in each trial. The others are blank, but for the first. */
+static SgStatus run(Trial *trial, SgModel *model, const SgLayout *layout, int place, SgError *error)
+{
+    for (int i = 0; i < model->in.count; i++) {
+        const size_t bytes = sg_frame_bytes(layout, &layout->in[i]);
+        SG_TRY(add(&trial->call.in, model->in.names[i], &layout->in[i], &trial->in[i], error));
+        if (layout->is_supplied[i]) {
+            sg_input_supply(model, layout->in, i, trial->in[i]);
+            continue;
+        }
+        sg_input_fill_with_noise(trial->in[i], bytes, layout->in[i].tensor.item, 2);
+        sg_input_fill_with_noise(trial->in[i] + (size_t)place * bytes, bytes,
+                                 layout->in[i].tensor.item, 1);
+    }
+    for (int i = 0; i < model->out.count; i++)
+        if (layout->out[i].format)
+            SG_TRY(
+                add(&trial->call.out, model->out.names[i], &layout->out[i], &trial->out[i], error));
+    pthread_mutex_lock(&model->lock);
+    const SgStatus status = sg_model_call(model, &trial->call, error);
+    pthread_mutex_unlock(&model->lock);
+    return status;
+}
+
+/* Items other than floats only count as equal or not. */
+static double distance(const uint8_t *a, const uint8_t *b, size_t bytes, SgItemType item)
+{
+    const size_t size = (size_t)sg_item_info(item)->bytes;
+    const bool is_half = item == SG_ITEM_F16;
+    double sum = 0;
+    for (size_t i = 0; i < bytes / size; i++) {
+        if (!memcmp(a + i * size, b + i * size, size))
+            continue;
+        sum += item == SG_ITEM_F32 || is_half
+                   ? fabs((double)sg_float_at((SgFloats){ a, is_half }, (int64_t)i) -
+                          (double)sg_float_at((SgFloats){ b, is_half }, (int64_t)i))
+                   : 1;
+    }
+    return sum;
+}
+
+static SgStatus compare(const Trial trials[2], const SgModel *model, const SgLayout *layout,
+                        SgError *error)
+{
+    for (int i = 0; i < model->out.count; i++) {
+        if (!layout->out[i].format)
+            continue;
+        const size_t bytes = sg_frame_bytes(layout, &layout->out[i]);
+        const SgItemType item = layout->out[i].tensor.item;
+        const uint8_t *other = trials[1].out[i],
+                      *same = other + (size_t)(layout->frames - 1) * bytes;
+        const double moved = distance(trials[0].out[i], same, bytes, item);
+        if (moved != 0 && !(moved <= MOST_INFLUENCE * distance(other, same, bytes, item)))
+            return sg_error_set(error, SG_ERROR_NODE,
+                                "its output \"%s\" for one frame of a batch depends on the others",
+                                model->out.names[i]);
+    }
+    return SG_OK;
+}
+
+SgStatus sg_model_check_independence(SgModel *model, const SgLayout *layout, SgError *error)
+{
+    Trial trials[2] = { 0 };
+    SgStatus status = run(&trials[0], model, layout, 0, error);
+    if (!status)
+        status = run(&trials[1], model, layout, layout->frames - 1, error);
+    status = status
+                 ? sg_error_prefix(error, "a trial with a batch of %d went wrong", layout->frames)
+                 : compare(trials, model, layout, error);
+    release(&trials[0]);
+    release(&trials[1]);
+    return status;
+}

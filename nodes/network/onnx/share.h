@@ -1,0 +1,67 @@
+/* What the infer nodes that use one model in one way have in common. It is what they prepare, so
+ * the run gives the frames of such nodes to one call, as a batch. */
+#ifndef SG_ONNX_SHARE_H
+#define SG_ONNX_SHARE_H
+
+#include "nodes/network/onnx/call.h"
+
+/* The tensors of one call. An output that is not wanted has no format. */
+typedef struct SgLayout {
+    int frames; /* that it has room for, each at the same place of every first dimension */
+    SgShape in[SG_MAX_PORTS], out[SG_MAX_PORTS];
+    bool is_supplied[SG_MAX_PORTS]; /* see inputs.h */
+} SgLayout;
+
+typedef struct SgShare {
+    SgModel *model;
+    SgInferParams params; /* of its first node; its strings last only while that is prepared */
+    SgLayout least;       /* for one frame, or the model's fixed batch */
+    void *context;        /* the run's CUcontext, or NULL on the CPU */
+    bool captures;
+    int users;
+    struct SgShare *next;
+
+    /* The lock guards the rest. */
+    pthread_mutex_t lock;
+    int most_frames;         /* it becomes 1 if the model turns out to mix frames up */
+    struct SgStages *stages; /* on a GPU */
+    uint8_t *room;           /* on the CPU, for the tensors of a batch */
+    double load_from, load;  /* in seconds; see sg_share_add_load() */
+    bool is_said_slow;
+} SgShare;
+
+/* A node's prepare() and release(). */
+SgStatus sg_share_prepare(SgPreparation *preparation);
+void sg_share_release(void *prepared);
+
+/* With room for that many frames, or for more if the model's batch is fixed. */
+SgLayout sg_share_layout(const SgShare *share, int frames);
+
+/* The bytes of one frame in a tensor of the layout. */
+static inline size_t sg_frame_bytes(const SgLayout *layout, const SgShape *tensor)
+{
+    return sg_shape_bytes(tensor) / (size_t)layout->frames;
+}
+
+static inline int sg_count_jobs(const SgJob *job)
+{
+    int count = 0;
+    for (; job; job = job->next_in_batch)
+        count++;
+    return count;
+}
+
+double sg_infer_now(void);
+
+/* Needs the lock. The model has been fully taken up for so long. If it hardly ever rests, and
+ * batches would help, this says so. */
+void sg_share_add_load(SgShare *share, const SgJob *job, double seconds);
+
+/* In independence.c: fails unless a frame's results are the same wherever it is in a batch, and
+ * whatever the others are. A free first dimension does not promise that. */
+SgStatus sg_model_check_independence(SgModel *model, const SgLayout *layout, SgError *error);
+
+#define SG_UNBATCHED_NOTICE \
+    "frames pass through the model one at a time, which is slower, because %s"
+
+#endif

@@ -1,0 +1,177 @@
+/* A share's stages. A replay is tied to one size of batch, so there are a few sizes, and a batch
+ * takes the smallest that holds it. Each has a session of its own, since cuDNN takes seconds to
+ * choose its kernels for a size, and a session remembers only the last. Threads build the larger
+ * ones side by side, while frames already pass through the first. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "nodes/network/onnx/stage.h"
+
+enum {
+    SIZE_RATIO = 3,
+    MOST_LARGER = 4, /* which SG_MAX_BATCH takes at that ratio */
+};
+
+typedef struct Larger {
+    SgShare *share;
+    SgLayout layout;
+    pthread_t builder;
+    SgModel *twin;
+    SgStage stage;
+    bool is_ready; /* under the share's lock */
+} Larger;
+
+typedef struct SgStages {
+    SgStage first;
+    Larger larger[MOST_LARGER]; /* the largest first */
+    int n_larger;
+    char *path;
+    /* The share's lock guards the rest. */
+    cudaEvent_t inputs_made; /* recorded on a job's stream, and so in the run's context */
+    SgError news;            /* from a builder, which has no node to tell */
+    bool has_had_news;
+    double queued_at;
+} SgStages;
+
+static SgStatus build_larger(Larger *larger, SgError *why_slow, SgError *error)
+{
+    const SgShare *share = larger->share;
+    SG_TRY(sg_model_open_twin(&larger->twin, share->model, share->stages->path, error));
+    SG_TRY(sg_model_check_independence(larger->twin, &larger->layout, error));
+    return sg_stage_build(&larger->stage, larger->twin, share, &larger->layout, why_slow, error);
+}
+
+static void release_larger(Larger *larger)
+{
+    sg_stage_release(&larger->stage);
+    sg_model_close(&larger->twin);
+}
+
+static void *run_builder(void *argument)
+{
+    Larger *larger = argument;
+    SgShare *share = larger->share;
+    SgError news = { 0 }, cause;
+    const SgStatus status = build_larger(larger, &news, &cause);
+    if (status) {
+        release_larger(larger);
+        sg_error_set(&news, status,
+                     "the model runs without batches of %d, which is slower, because %s",
+                     larger->layout.frames, cause.message);
+    }
+    pthread_mutex_lock(&share->lock);
+    larger->is_ready = !status;
+    if (news.status && !share->stages->has_had_news)
+        share->stages->news = news;
+    share->stages->has_had_news |= news.status;
+    pthread_mutex_unlock(&share->lock);
+    return NULL;
+}
+
+/* They inherit a worker's mask, and so get no signals. */
+static SgStatus start_builders(SgShare *share, SgError *error)
+{
+    SgStages *stages = share->stages;
+    if (!(stages->path = strdup(share->params.model)))
+        return sg_infer_no_memory(error);
+    for (int frames = share->most_frames; frames > stages->first.frames;
+         frames = (frames + SIZE_RATIO - 1) / SIZE_RATIO) {
+        Larger *larger = &stages->larger[stages->n_larger];
+        *larger = (Larger){ .share = share, .layout = sg_share_layout(share, frames) };
+        if (pthread_create(&larger->builder, NULL, run_builder, larger))
+            return sg_error_set(error, SG_ERROR_MEMORY, "cannot start a thread");
+        stages->n_larger++;
+    }
+    return SG_OK;
+}
+
+SgStatus sg_gpu_equip(SgShare *share, SgNode *node, SgError *error)
+{
+    SgError why = { 0 }, why_slow = { 0 };
+    SgStages *stages = share->stages = calloc(1, sizeof(*stages));
+    if (!stages)
+        return sg_infer_no_memory(error);
+    SG_TRY(CUDA(cudaEventCreateWithFlags, &stages->inputs_made, cudaEventDisableTiming));
+    const bool fills_fixed_batch = share->least.frames > 1 && share->most_frames > 1;
+    if (fills_fixed_batch && sg_model_check_independence(share->model, &share->least, &why)) {
+        share->most_frames = 1;
+        sg_node_report(node, SG_NOTICE_WARNING, 1, SG_UNBATCHED_NOTICE, why.message);
+    }
+    SG_TRY(sg_stage_build(&stages->first, share->model, share, &share->least, &why_slow, error));
+    if (why_slow.status)
+        sg_node_report(node, SG_NOTICE_WARNING, 1, "%s", why_slow.message);
+    stages->has_had_news = why_slow.status;
+    return start_builders(share, error);
+}
+
+void sg_gpu_unequip(SgShare *share)
+{
+    SgStages *stages = share->stages;
+    SgError *const error = NULL;
+    for (int i = 0; i < stages->n_larger; i++)
+        pthread_join(stages->larger[i].builder, NULL);
+    for (int i = 0; i < stages->n_larger; i++)
+        release_larger(&stages->larger[i]);
+    sg_stage_release(&stages->first);
+    if (stages->inputs_made)
+        CUDA(cudaEventDestroy, stages->inputs_made);
+    free(stages->path);
+    free(stages);
+}
+
+/* The smallest that holds so many frames, or else the largest. */
+static SgStage *choose_stage(SgStages *stages, int frames)
+{
+    SgStage *chosen = &stages->first;
+    for (int i = stages->n_larger - 1; i >= 0 && chosen->frames < frames; i--)
+        if (stages->larger[i].is_ready)
+            chosen = &stages->larger[i].stage;
+    return chosen;
+}
+
+/* A model that is not replayed keeps its caller until it is done, and any other its stream. */
+static SgStatus queue_and_add_load(SgShare *share, const SgJob *job, SgError *error)
+{
+    SgStages *stages = share->stages;
+    const cudaError_t earlier = cudaEventQuery(stages->first.outputs_made);
+    if (earlier != cudaErrorNotReady)
+        SG_TRY(sg_infer_check_cuda(earlier, "cudaEventQuery", error));
+    const double busy_from = earlier == cudaErrorNotReady ? stages->queued_at : sg_infer_now();
+    SG_TRY(sg_stage_queue(&stages->first, job, 1, stages->inputs_made, error));
+    stages->queued_at = sg_infer_now();
+    sg_share_add_load(share, job, stages->queued_at - busy_from);
+    return SG_OK;
+}
+
+/* A wait takes an event as it is at the call, so jobs can share them while they hold the lock. */
+static SgStatus queue_jobs(SgShare *share, const SgJob *first, SgError *error)
+{
+    SgStages *stages = share->stages;
+    SG_TRY(CUDA(cudaEventRecord, stages->inputs_made, first->stream));
+    for (const SgJob *job = first; job;) {
+        int count = share->most_frames > 1 ? sg_count_jobs(job) : 1;
+        SgStage *stage = choose_stage(stages, count);
+        count = count < stage->frames ? count : stage->frames;
+        SG_TRY(((const SgInferParams *)job->params)->wants_batches
+                   ? queue_and_add_load(share, job, error)
+                   : sg_stage_queue(stage, job, count, stages->inputs_made, error));
+        SG_TRY(CUDA(cudaStreamWaitEvent, first->stream, stage->outputs_made, 0));
+        while (count--)
+            job = job->next_in_batch;
+    }
+    return SG_OK;
+}
+
+SgStatus sg_gpu_run(const SgJob *job)
+{
+    SgShare *share = job->prepared;
+    SgError *news = &share->stages->news;
+    pthread_mutex_lock(&share->lock);
+    if (news->status)
+        sg_node_report(((SgInferState *)job->state)->node, SG_NOTICE_WARNING, 1, "%s",
+                       news->message);
+    news->status = SG_OK;
+    const SgStatus status = queue_jobs(share, job, job->error);
+    pthread_mutex_unlock(&share->lock);
+    return status;
+}

@@ -16,13 +16,18 @@ typedef struct SgWorker {
     pthread_t thread;
 } SgWorker;
 
+/* One worker is woken at a time, and wakes the next if work is left. A burst of short steps would
+ * otherwise wake them all, only to queue for the lock. */
 void sg_executor_wake(SgExecutor *executor, unsigned wants)
 {
+    if (executor->is_waking || !executor->idle_workers)
+        return;
     if (executor->watch_ns != SG_NEVER)
         wants &= ~(unsigned)SG_WANTS_POLL;
-    for (const SgClient *client = executor->clients; client && executor->idle_workers;
-         client = client->next) {
+    for (const SgClient *client = TAILQ_FIRST(&executor->listed); client;
+         client = TAILQ_NEXT(client, place)) {
         if (client->wants(client) & wants) {
+            executor->is_waking = true;
             pthread_cond_signal(&executor->work_came);
             return;
         }
@@ -44,75 +49,70 @@ void sg_executor_wait(SgExecutor *executor, pthread_cond_t *condition, int64_t u
     }
 }
 
-/* Returns whether it was in the list. */
-static bool unlink_client(SgExecutor *executor, const SgClient *client)
+void sg_executor_notify(SgExecutor *executor, SgClient *client)
 {
-    SgClient **link = &executor->clients;
-    while (*link && *link != client)
-        link = &(*link)->next;
-    if (!*link)
-        return false;
-    *link = client->next;
-    return true;
+    if (client->is_attached && !client->is_listed)
+        TAILQ_INSERT_TAIL(&executor->listed, client, place);
+    client->is_listed = client->is_attached;
 }
 
-/* Returns the new number of clients. */
-static int append_client(SgExecutor *executor, SgClient *client)
+static void strike_off(SgExecutor *executor, SgClient *client)
 {
-    SgClient **link = &executor->clients;
-    int count = 1;
-    for (; *link; count++)
-        link = &(*link)->next;
-    client->next = NULL;
-    *link = client;
-    return count;
+    if (client->is_listed)
+        TAILQ_REMOVE(&executor->listed, client, place);
+    client->is_listed = false;
 }
 
 void sg_executor_detach(SgExecutor *executor, SgClient *client)
 {
-    unlink_client(executor, client);
+    strike_off(executor, client);
+    executor->n_clients -= client->is_attached;
+    client->is_attached = false;
     while (client->workers_inside)
         pthread_cond_wait(&executor->work_ended, &executor->lock);
 }
 
 /* A client that was served goes to the end of the list, so that none starves another. */
-static bool serve_a_client(SgExecutor *executor, SgThreadId thread)
+static bool serve(SgExecutor *executor, SgClient *client, SgThreadId thread, int64_t now)
 {
-    const int64_t now = sg_now_ns();
-    for (SgClient *client = executor->clients; client; client = client->next) {
-        const bool poll = !sg_polling_is_left_to_callers(&client->polling, now);
-        client->workers_inside++;
-        const bool worked = client->work(client, thread, poll);
-        client->workers_inside--;
-        if (!worked)
-            continue;
-        if (unlink_client(executor, client))
-            append_client(executor, client);
-        else
-            pthread_cond_broadcast(&executor->work_ended);
-        return true;
-    }
-    return false;
+    client->workers_inside++;
+    const bool worked =
+        client->work(client, thread, !sg_polling_is_left_to_callers(&client->polling, now));
+    client->workers_inside--;
+    if (!worked)
+        return false;
+    strike_off(executor, client);
+    sg_executor_notify(executor, client);
+    if (!client->is_attached)
+        pthread_cond_broadcast(&executor->work_ended);
+    return true;
 }
 
-/* An idle worker sleeps until it is woken, unless no other will look at the devices in time. */
-static void idle(SgExecutor *executor)
+/* Does one piece of work, or else sleeps. That lasts until it is woken, unless no other worker will
+ * look at the devices in time. */
+static void serve_or_idle(SgExecutor *executor, SgThreadId thread)
 {
     const int64_t now = sg_now_ns();
     int64_t until = SG_NEVER;
-    for (const SgClient *client = executor->clients; client && executor->watch_ns > now;
-         client = client->next) {
-        const int64_t next =
-            sg_polling_next_watch(&client->polling, client->wants(client) & SG_WANTS_POLL, now);
-        until = next < until ? next : until;
+    for (SgClient *client = TAILQ_FIRST(&executor->listed), *next; client; client = next) {
+        if (serve(executor, client, thread, now))
+            return;
+        const unsigned wants = client->wants(client);
+        const int64_t look = sg_polling_next_watch(&client->polling, wants & SG_WANTS_POLL, now);
+        until = look < until ? look : until;
+        next = TAILQ_NEXT(client, place);
+        if (!wants && look == SG_NEVER)
+            strike_off(executor, client);
     }
-    if (until < executor->watch_ns)
+    until = sg_polling_among(executor->n_clients, until, now);
+    if (until < executor->watch_ns && executor->watch_ns > now)
         executor->watch_ns = until;
     else
         until = SG_NEVER;
     executor->idle_workers++;
     sg_executor_wait(executor, &executor->work_came, until, now);
     executor->idle_workers--;
+    executor->is_waking = false;
     if (executor->watch_ns == until)
         executor->watch_ns = SG_NEVER;
 }
@@ -126,8 +126,8 @@ static void *work(void *argument)
         if (executor->splits) {
             sg_executor_wake(executor, SG_WANTS_ANYTHING);
             sg_split_help(executor);
-        } else if (!serve_a_client(executor, worker->id)) {
-            idle(executor);
+        } else {
+            serve_or_idle(executor, worker->id);
         }
     }
     sg_executor_unlock(executor);
@@ -148,8 +148,7 @@ static SgStatus add_worker(SgExecutor *executor, SgError *error)
 /* A client whose sinks block must not keep the last worker from the others. */
 static SgStatus keep_a_worker_free(SgExecutor *executor, SgError *error)
 {
-    const bool is_shared = executor->clients && executor->clients->next;
-    return is_shared && executor->in_sinks >= executor->n_workers &&
+    return executor->n_clients > 1 && executor->in_sinks >= executor->n_workers &&
                    executor->n_workers < MOST_THREADS
                ? add_worker(executor, error)
                : SG_OK;
@@ -157,8 +156,11 @@ static SgStatus keep_a_worker_free(SgExecutor *executor, SgError *error)
 
 SgStatus sg_executor_attach(SgExecutor *executor, SgClient *client, SgError *error)
 {
-    const int clients = append_client(executor, client);
-    return executor->grows && executor->n_workers < clients && executor->n_workers < MOST_THREADS
+    client->is_attached = true;
+    executor->n_clients++;
+    sg_executor_notify(executor, client);
+    return executor->grows && executor->n_workers < executor->n_clients &&
+                   executor->n_workers < MOST_THREADS
                ? add_worker(executor, error)
                : keep_a_worker_free(executor, error);
 }
@@ -214,6 +216,7 @@ SgStatus sg_executor_make(SgExecutor **out, SgError *error)
     if (!executor)
         return sg_out_of_memory(error);
     atomic_init(&executor->references, 1);
+    TAILQ_INIT(&executor->listed);
     executor->watch_ns = SG_NEVER;
     /* The lock is mostly held for bookkeeping, which is shorter than going to sleep on it. */
     pthread_mutexattr_t spinning;

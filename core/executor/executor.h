@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 #include <streamgraph/run.h>
 
@@ -26,6 +27,7 @@ enum {
     SG_WANTS_WORKER = 1 << 1,     /* work that is too slow for a caller */
     SG_WANTS_POLL = 1 << 2,       /* something waits for a device */
     SG_WANTS_ANYTHING = SG_WANTS_ANY_THREAD | SG_WANTS_WORKER | SG_WANTS_POLL,
+    SG_MAY_WANT = 1 << 3, /* nothing yet, but that changes without sg_executor_notify() */
 };
 
 /* A source of work. Both functions are called with the lock. */
@@ -37,7 +39,8 @@ typedef struct SgClient {
     SgPolling polling;
 
     int workers_inside;
-    struct SgClient *next;
+    bool is_attached, is_listed;
+    TAILQ_ENTRY(SgClient) place;
 } SgClient;
 
 struct SgExecutor {
@@ -48,9 +51,12 @@ struct SgExecutor {
 
     pthread_mutex_t lock; /* for what follows, and for the state of every client */
     pthread_cond_t work_came, work_ended;
-    SgClient *clients; /* the one that was served last is at the end */
+    /* Only the clients that may want something, so that a hundred resting cameras cost nothing. The
+     * one that was served last is at the end. */
+    TAILQ_HEAD(, SgClient) listed;
     struct SgSplit *splits;
-    int n_workers, idle_workers, in_sinks;
+    int n_clients, n_workers, idle_workers, in_sinks;
+    bool is_waking;   /* a worker has been woken, and has yet to take the lock */
     int64_t watch_ns; /* when an idle worker will look at the devices, or SG_NEVER */
     bool halting;
 };
@@ -91,6 +97,9 @@ static inline void sg_executor_leave_sink(SgExecutor *executor)
 {
     executor->in_sinks--;
 }
+
+/* After a change that may make the client want something. It wakes nobody. */
+void sg_executor_notify(SgExecutor *executor, SgClient *client);
 
 /* Wakes a worker if a client wants one of these things. A thread calls it before it leaves work
  * undone, be it to run a step or to return to the program. */

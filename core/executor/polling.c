@@ -16,6 +16,11 @@ static const int64_t STANDBY_NS = 500000;
 /* A worker keeps standing by this long after that poll, so that the next push need not wake it. */
 static const int64_t LINGER_NS = 2000000;
 
+/* Among more clients than this, one is nearly always new at a device, and the spin would never end.
+ */
+static const int CROWD = 8;
+static const int64_t CROWDED_NAP_NS = 200000;
+
 static int64_t shorter(int64_t a, int64_t b)
 {
     return a < b ? a : b;
@@ -85,4 +90,9 @@ int64_t sg_polling_next_watch(const SgPolling *polling, bool parked, int64_t now
     return (is_paced(polling) || polling->has_spare_slots) && !is_known_to_be_long(polling)
                ? next_paced_look(polling, now)
                : sg_polling_next_look(polling, polling->parked_ns, now);
+}
+
+int64_t sg_polling_among(int clients, int64_t wanted, int64_t now)
+{
+    return clients > CROWD && wanted < now + CROWDED_NAP_NS ? now + CROWDED_NAP_NS : wanted;
 }

@@ -29,4 +29,7 @@ int64_t sg_polling_next_look(const SgPolling *polling, int64_t since, int64_t no
 /* When an idle worker should look again. It is SG_NEVER only if no frame is `parked`. */
 int64_t sg_polling_next_watch(const SgPolling *polling, bool parked, int64_t now);
 
+/* When to look in place of `wanted`, for a worker that has so many clients. */
+int64_t sg_polling_among(int clients, int64_t wanted, int64_t now);
+
 #endif

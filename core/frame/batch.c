@@ -43,23 +43,32 @@ void sg_batch_gather(SgSlot *leader)
     }
 }
 
-/* Takes out of the list those that have left it. The first of that kind that stays then leads. */
-static void pass_lead_on(const SgSlot *leader)
+static void make_ready(SgSlot *slot)
 {
-    SgSlot *next = NULL;
-    for (SgSlot **link = &leader->context->batches->first; *link;) {
-        SgSlot *slot = *link;
-        if (slot->batch.role == SG_BATCH_OUTSIDE || slot->batch.role == SG_BATCH_SERVED) {
-            *link = slot->batch.next;
-            continue;
-        }
-        next = !next && are_alike(slot, leader) ? slot : next;
-        link = &slot->batch.next;
-    }
-    if (next && next != leader) {
+    slot->state = SG_SLOT_READY;
+    sg_executor_notify(slot->context->executor, slot->context->client);
+}
+
+/* The next leader is readied before the riders, so that the device is not kept waiting for them. */
+static void leave(SgSlot *leader)
+{
+    SgSlot *next = leader->batch.next;
+    while (next && !(next->batch.role == SG_BATCH_WAITING && are_alike(next, leader)))
+        next = next->batch.next;
+    if (next) {
         next->batch.role = SG_BATCH_LEADING;
-        next->state = SG_SLOT_READY;
+        make_ready(next);
     }
+    leader->batch.role = SG_BATCH_OUTSIDE;
+    for (SgSlot **link = &leader->context->batches->first, *slot; (slot = *link);) {
+        if (slot->batch.role == SG_BATCH_SERVED)
+            make_ready(slot);
+        if (slot == leader || slot->batch.role == SG_BATCH_SERVED)
+            *link = slot->batch.next;
+        else
+            link = &slot->batch.next;
+    }
+    sg_executor_wake(leader->context->executor, SG_WANTS_ANYTHING);
 }
 
 bool sg_batch_end(SgSlot *leader, bool done)
@@ -71,9 +80,8 @@ bool sg_batch_end(SgSlot *leader, bool done)
             continue;
         size++;
         job_of(slot)->next_in_batch = NULL;
-        slot->batch.role = done ? SG_BATCH_SERVED : SG_BATCH_WAITING;
         slot->batch.goes_alone = !done;
-        slot->state = done ? SG_SLOT_READY : SG_SLOT_AWAITS_BATCH;
+        slot->batch.role = done ? SG_BATCH_SERVED : SG_BATCH_WAITING;
     }
     leader->context->batches->by_size[size] += done;
     const bool tries_again = !done && size > 1 && !sg_slot_is_abandoned(leader);
@@ -81,9 +89,7 @@ bool sg_batch_end(SgSlot *leader, bool done)
         leader->batch.goes_alone = true;
         leader->step = leader->batch.step;
     } else {
-        leader->batch.role = SG_BATCH_OUTSIDE;
+        leave(leader);
     }
-    pass_lead_on(leader);
-    sg_executor_wake(leader->context->executor, SG_WANTS_ANYTHING);
     return tries_again;
 }

@@ -46,6 +46,7 @@ typedef struct SgBatchPlace {
 /* Inlets are a part's sources, and outlets its bound sinks. */
 typedef struct SgFrameContext {
     SgExecutor *executor;
+    SgClient *client;
     const SgDevices *devices;
     SgJournal *journal;
     SgBatches *batches;

@@ -155,7 +155,7 @@ static unsigned slot_wants(const SgSlot *slot)
     case SG_SLOT_AWAITS_DEVICE:
         return SG_WANTS_POLL;
     case SG_SLOT_AWAITS_TURN:
-        return sg_frame_has_turn(slot) ? SG_WANTS_ANY_THREAD : 0;
+        return sg_frame_has_turn(slot) ? SG_WANTS_ANY_THREAD : SG_MAY_WANT;
     case SG_SLOT_TAKEN:
     case SG_SLOT_AWAITS_BATCH:
     case SG_SLOT_DONE:

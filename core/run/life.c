@@ -76,6 +76,7 @@ static void read_sources(Trouble *trouble)
         }
         sg_admission_read(admission, true);
         sg_admission_update(admission);
+        sg_executor_notify(executor, &part->client);
         sg_executor_wake(executor, SG_WANTS_ANYTHING);
         /* A caller waits only for room to push, or for the end. */
         if (admission->intake == SG_INTAKE_ENDED || part->flight.context.is_pushed_to)

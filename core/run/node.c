@@ -137,21 +137,27 @@ static SgStatus open_node(SgRunNode *node, SgError *error)
     return status;
 }
 
+/* Sources come first, so that they connect and load their decoders while a model loads. Sinks come
+ * last, so that they know the files that the others read. */
+static int round_of(const SgRunNode *node)
+{
+    return sg_is_source(node->spec.type) ? 0 : sg_is_sink(node->spec.type) ? 2 : 1;
+}
+
 SgStatus sg_run_nodes_open(SgRunNode *const *nodes, int count, const SgGraph *graph, SgError *error)
 {
-    /* Sinks come last, so that they know the files that the others read. */
-    for (int sinks = 0; sinks < 2;) {
+    for (int round = 0; round < 3;) {
         bool all_open = true;
         for (SgRunNode *const *each = nodes; each < nodes + count; each++) {
             SgRunNode *node = *each;
             if (node->spec.bound || (node->is_open && !node->is_half_open) ||
-                sg_is_sink(node->spec.type) != sinks)
+                round_of(node) != round)
                 continue;
             if (open_node(node, error))
                 return sg_graph_blame(graph, node->described->mark, node->described, error);
             all_open &= !node->is_half_open;
         }
-        sinks += all_open;
+        round += all_open;
     }
     return SG_OK;
 }

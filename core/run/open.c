@@ -3,7 +3,11 @@
 #include "core/run/run.h"
 
 enum {
-    MOST_DEFAULT_IN_FLIGHT = 8
+    MOST_DEFAULT_IN_FLIGHT = 8,
+    /* Many parts keep a device busy between them. More frames in flight would only wait, and make
+     * an overloaded run take memory and fall behind. */
+    DEFAULT_IN_FLIGHT_IN_ALL = 32,
+    LEAST_DEFAULT_IN_FLIGHT = 2,
 };
 
 static void tell_nodes_their_situation(SgRun *run)
@@ -38,15 +42,20 @@ static SgStatus open_nodes(SgRun *run, SgError *error)
     return sg_run_nodes_open(run->nodes, graph->n_nodes, graph, error);
 }
 
+static int default_in_flight(const SgRun *run)
+{
+    const int threads = run->request.threads, share = DEFAULT_IN_FLIGHT_IN_ALL / run->n_parts;
+    const bool cpu_only = run->services.devices.count == 1;
+    const int most =
+        cpu_only && threads < MOST_DEFAULT_IN_FLIGHT ? threads + 1 : MOST_DEFAULT_IN_FLIGHT;
+    return share < LEAST_DEFAULT_IN_FLIGHT ? LEAST_DEFAULT_IN_FLIGHT : share < most ? share : most;
+}
+
 static SgFlightParams choose_flight_params(const SgRun *run)
 {
     const int asked = run->params.in_flight ? run->params.in_flight : run->graph->in_flight;
-    const int threads = run->request.threads;
-    const bool cpu_only = run->services.devices.count == 1;
     return (SgFlightParams){
-        .in_flight = asked                                          ? asked
-                     : cpu_only && threads < MOST_DEFAULT_IN_FLIGHT ? threads + 1
-                                                                    : MOST_DEFAULT_IN_FLIGHT,
+        .in_flight = asked ? asked : default_in_flight(run),
         /* A program that pushes ahead must not hang on a machine whose default is smaller. */
         .most_unpulled = 2 * (asked ? asked : MOST_DEFAULT_IN_FLIGHT),
         .measure_steps = run->params.time_steps || run->params.trace,

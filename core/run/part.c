@@ -11,6 +11,7 @@ void sg_part_update(SgPart *part)
 {
     SgAdmission *admission = &part->admission;
     sg_admission_update(admission);
+    sg_executor_notify(part->services->executor, &part->client);
     if (admission->intake == SG_INTAKE_ENDED ||
         (admission->pairing.count && sg_admission_has_room(admission)))
         pthread_cond_signal(&part->room);
@@ -133,6 +134,7 @@ SgStatus sg_part_build(SgPart *part, SgPlanRequest request, SgFlightParams param
     survey_sources(part);
     SG_TRY(
         sg_flight_init(&part->flight, part->services, part->nodes, part->n_nodes, params, error));
+    part->flight.context.client = &part->client;
     SG_TRY(sg_sinks_init(&part->sinks, &part->flight, part->nodes, part->n_nodes, error));
     part->sinks.on_change = note_change_of_sinks;
     part->sinks.opaque = part;

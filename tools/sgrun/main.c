@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -160,7 +161,8 @@ static SgStatus obey(const Options *options, Work *work, SgError *error)
 static void use_one_heap(void)
 {
 #ifdef M_ARENA_MAX
-    mallopt(M_ARENA_MAX, 1);
+    if (!getenv("MALLOC_ARENA_MAX"))
+        mallopt(M_ARENA_MAX, 1);
 #endif
 }
 

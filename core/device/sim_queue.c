@@ -62,7 +62,8 @@ static SgStatus resolve_ports(const SgView **ports, SgView *storage, SgDevice de
                               SgError *error)
 {
     for (int i = 0; i < SG_MAX_PORTS; i++) {
-        if (!ports[i])
+        /* An input that is held back has no data. */
+        if (!ports[i] || !ports[i]->data[0])
             continue;
         if (ports[i]->device.kind != SG_DEVICE_CPU && !sg_device_equal(ports[i]->device, device))
             return sg_error_set(error, SG_ERROR_DEVICE, "illegal address: another device's memory");

@@ -11,6 +11,7 @@ enum {
     KEY_IN,
     KEY_TAP,
     KEY_ENABLED,
+    KEY_EVERY,
     N_KEYS,
 };
 
@@ -23,6 +24,8 @@ static const SgParam keys[N_KEYS] = {
                           "picks a path" },
     [KEY_ENABLED] = { "enabled", SG_PARAM_BOOL, SG_PARAM_FIXED, .initial = "true",
                       .help = "Whether this sink runs, with the nodes that only it needs" },
+    [KEY_EVERY] = { "every", SG_PARAM_INT, SG_PARAM_FIXED, .initial = "1",
+                    .help = "Runs only on frames 0, N, 2N and so on" },
 };
 
 static const SgNodeType included_graph = { .name = "graph", .n_inputs = 1 };
@@ -210,19 +213,22 @@ void sg_children_release(SgRunner *runner)
         gst_object_unparent(g_ptr_array_steal_index(runner->children, runner->children->len - 1));
 }
 
-static void add_child(SgRunner *runner, const char *name, const SgNodeType *type,
-                      const void *params, bool runs)
+static void add_child(SgRunner *runner, const SgNodeInfo *node)
 {
+    const SgNodeType *type = node->type;
     Child *child = g_object_new(class_for(type), NULL);
-    gst_object_set_name(&child->object, name);
+    gst_object_set_name(&child->object, node->name);
     child->type = type;
     child->values = g_new0(GValue, (gsize)type->n_params + N_KEYS);
     for (int i = 0; i < type->n_params; i++)
-        read_param(&child->values[i], &type->params[i], params);
+        read_param(&child->values[i], &type->params[i], node->params);
     GValue *key_values = child->values + type->n_params;
     for (int key = 0; key < N_KEYS; key++)
-        g_value_init(&key_values[key], key == KEY_ENABLED ? G_TYPE_BOOLEAN : G_TYPE_STRING);
-    g_value_set_boolean(&key_values[KEY_ENABLED], runs);
+        g_value_init(&key_values[key], key == KEY_ENABLED ? G_TYPE_BOOLEAN
+                                       : key == KEY_EVERY ? G_TYPE_INT
+                                                          : G_TYPE_STRING);
+    g_value_set_boolean(&key_values[KEY_ENABLED], node->activity == SG_ACTIVITY_RUNS);
+    g_value_set_int(&key_values[KEY_EVERY], node->every);
     gst_object_set_parent(&child->object, GST_OBJECT(runner->element));
     g_ptr_array_add(runner->children, child);
 }
@@ -233,7 +239,7 @@ static void add_graphs_around(SgRunner *runner, const char *name, const char *pr
     for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
         g_autofree char *graph = g_strndup(name, (gsize)(dot - name));
         if (strncmp(name, previous, (size_t)(dot + 1 - name)) != 0)
-            add_child(runner, graph, &included_graph, NULL, true);
+            add_child(runner, &(SgNodeInfo){ .name = graph, .type = &included_graph, .every = 1 });
     }
 }
 
@@ -248,7 +254,7 @@ void sg_children_rebuild(SgRunner *runner)
     const char *previous = "";
     for (int i = 0; runner->graph && sg_graph_describe_node(runner->graph, i, &node); i++) {
         add_graphs_around(runner, node.name, previous);
-        add_child(runner, node.name, node.type, node.params, node.activity == SG_ACTIVITY_RUNS);
+        add_child(runner, &node);
         previous = node.name;
     }
     /* A listener may look for any of them, or set a tap, so they are announced at the end. */

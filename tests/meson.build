@@ -28,7 +28,7 @@ foreach name : ['kernels/background', 'kernels/binarize', 'kernels/filters', 'ke
                 'kernels/networks', 'kernels/normals', 'kernels/pixels',
                 'kernels/project', 'kernels/resample', 'kernels/tables',
                 'run/allocations', 'run/api', 'run/batches', 'run/cameras', 'run/conditions', 'run/corners',
-                'run/cuda_caller', 'run/launches', 'run/live',
+                'run/cuda_caller', 'run/holding', 'run/launches', 'run/live',
                 'run/node_api', 'run/threads', 'run/every_node', 'run/formats', 'run/formulas',
                 'run/graph_changes', 'run/random_graphs', 'run/recovery', 'run/soak', 'run/tables', 'run/tensors']
   program = executable(name.underscorify(), name + '.c', c_args: test_args, include_directories: includes,

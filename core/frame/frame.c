@@ -15,6 +15,8 @@ static SgStatus run_timed_step(SgSlot *slot, const SgStep *step, SgThreadId thre
 {
     SgStepTime *time = &slot->times[slot->step];
     SgQueue *queue = step->route == SG_ROUTE_TRANSFER ? slot->queues[step->device] : NULL;
+    slot->is_busy[step->device] |= queue != NULL;
+    time->is_held_back = false;
     time->thread = thread;
     time->start_ns = sg_now_ns();
     if (queue)
@@ -40,6 +42,8 @@ static SgStatus run_next(SgSlot *slot, const SgStep *step, SgThreadId thread)
 {
     const SgStepTraits *traits = slot->plan->traits;
     const int replay_end = traits[slot->step].replay_end;
+    slot->is_busy[step->device] |=
+        traits[slot->step].queues_work && slot->batch.role != SG_BATCH_SERVED;
     SG_TRY(slot->skipped ? SG_OK
            : slot->times ? run_timed_step(slot, step, thread)
            : replay_end  ? sg_replay_run(slot, slot->step)
@@ -51,6 +55,17 @@ static SgStatus run_next(SgSlot *slot, const SgStep *step, SgThreadId thread)
     if (step->leave_turn != SG_NONE)
         pass_turn_on(slot, step->leave_turn);
     return SG_OK;
+}
+
+/* As run_next(), for a step whose gate is shut. */
+static void pass_over(SgSlot *slot, const SgStep *step)
+{
+    const int replay_end = slot->plan->traits[slot->step].replay_end;
+    if (slot->times)
+        slot->times[slot->step].is_held_back = true;
+    slot->step = replay_end ? replay_end : slot->step + 1;
+    if (step->leave_turn != SG_NONE)
+        pass_turn_on(slot, step->leave_turn);
 }
 
 static bool makes_batches(const SgSlot *slot, const SgStep *step)
@@ -103,7 +118,8 @@ static void blame_wait(SgSlot *slot)
         const size_t used = strlen(suspects);
         if (step->device == device && step->kind == SG_STEP_WAIT)
             suspects[0] = '\0';
-        else if (step->device == device && step->kind == SG_STEP_NODE && step->run)
+        else if (step->device == device && step->kind == SG_STEP_NODE && step->run &&
+                 !slot->is_shut[step->gate])
             snprintf(suspects + used, sizeof(suspects) - used, "%s\"%.150s\"",
                      used ? " or " : "node ", sg_step_label(plan, step).text);
     }
@@ -115,7 +131,7 @@ static SgStatus mark_queue(SgSlot *slot, int device)
 {
     SgQueue *queue = slot->queues[device];
     const bool marked = slot->marked[device];
-    slot->marked[device] = false;
+    slot->marked[device] = slot->is_busy[device] = false;
     return marked ? SG_OK : queue->backend->driver->mark(queue, &slot->error);
 }
 
@@ -159,16 +175,18 @@ static void stamp_result(const SgSlot *slot, int outlet)
 
 static bool is_held_back(const SgSlot *slot, int outlet)
 {
-    return slot->jobs[slot->plan->plan.index_of[slot->context->outlet_ids[outlet]]].job.held_back;
+    const SgPlan *plan = &slot->plan->plan;
+    return slot->is_shut[plan->nodes[plan->index_of[slot->context->outlet_ids[outlet]]].gate];
 }
 
 static void note_full_tables(SgSlot *slot)
 {
     const SgPlan *plan = &slot->plan->plan;
     for (int i = 0; plan->watches_tables && i < plan->n_buffers; i++) {
-        const SgTableHeader *table =
-            plan->buffers[i].watched ? (const SgTableHeader *)slot->views[i].data[0] : NULL;
-        if (!table || table->found <= table->count)
+        if (!plan->buffers[i].watched || slot->is_shut[sg_value_gate(plan, plan->buffers[i].value)])
+            continue;
+        const SgTableHeader *table = (const SgTableHeader *)slot->views[i].data[0];
+        if (table->found <= table->count)
             continue;
         slot->overflowed = true;
         const SgPlanNode *node = &plan->nodes[plan->values[plan->buffers[i].value].node];
@@ -218,13 +236,18 @@ SgSlotState sg_frame_advance(SgSlot *slot, SgThreadId thread)
     SgStatus status = SG_OK;
     while (!status && !sg_slot_is_abandoned(slot) && slot->step < slot->plan->plan.n_steps) {
         const SgStep *step = current_step(slot);
-        if (step->kind == SG_STEP_WAIT) {
+        if (step->kind == SG_STEP_WAIT && slot->plan->plan.n_gates &&
+            !slot->is_busy[step->device]) {
+            slot->step++;
+        } else if (step->kind == SG_STEP_WAIT) {
             status = mark_queue(slot, step->device);
             if (!status)
                 return SG_SLOT_AWAITS_DEVICE;
             blame_wait(slot);
         } else if (step->enter_turn != SG_NONE && !is_next_at(slot, step->enter_turn)) {
             return SG_SLOT_AWAITS_TURN;
+        } else if (slot->is_shut[step->gate]) {
+            pass_over(slot, step);
         } else if (slot->batch.role == SG_BATCH_SERVED) {
             status = pass_served_step(slot, step, thread);
         } else if (makes_batches(slot, step) && slot->batch.role == SG_BATCH_OUTSIDE) {

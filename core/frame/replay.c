@@ -30,13 +30,6 @@ static bool has_flags(const SgPlan *plan, const SgStep *step, uint32_t flags)
     return true;
 }
 
-static bool queues_work(const SgStep *step)
-{
-    return step->kind == SG_STEP_NODE
-               ? step->run != NULL
-               : step->kind != SG_STEP_WAIT && step->route == SG_ROUTE_TRANSFER;
-}
-
 /* Of a node that runs. What the host reads becomes a kernel's argument, as addresses do. */
 static bool varies(const SgPlan *plan, const SgStep *step)
 {
@@ -52,7 +45,10 @@ static bool varies(const SgPlan *plan, const SgStep *step)
 static bool is_replayable(const SgPlan *plan, const SgStep *step)
 {
     if (step->kind != SG_STEP_NODE)
-        return step->kind == SG_STEP_COPY && !queues_work(step);
+        return step->kind == SG_STEP_COPY && step->route != SG_ROUTE_TRANSFER;
+    /* Its kernels come and go with its inputs. */
+    if (plan->nodes[step->node].may_lack_inputs)
+        return false;
     if (step->enter_turn != SG_NONE || !step->run)
         return step->enter_turn == SG_NONE && plan->nodes[step->node].is_view;
     for (int node = step->node; node != SG_NONE; node = plan->nodes[node].next_fused)
@@ -63,11 +59,14 @@ static bool is_replayable(const SgPlan *plan, const SgStep *step)
 }
 
 /* Whether the device gets no more work from step `from` until the frame waits for it. */
-static bool wait_is_next(const SgPlan *plan, int from, int device)
+static bool wait_is_next(const SgRunPlan *run_plan, int from, int device)
 {
-    for (const SgStep *step = &plan->steps[from]; step < plan->steps + plan->n_steps; step++)
-        if (step->device == device && (step->kind == SG_STEP_WAIT || queues_work(step)))
+    for (int i = from; i < run_plan->plan.n_steps; i++) {
+        const SgStep *step = &run_plan->plan.steps[i];
+        if (step->device == device &&
+            (step->kind == SG_STEP_WAIT || run_plan->traits[i].queues_work))
             return step->kind == SG_STEP_WAIT;
+    }
     return false;
 }
 
@@ -80,12 +79,12 @@ void sg_replay_find_stretches(SgRunPlan *run_plan, const SgDevices *devices)
         const int device = steps[first].device;
         if (!steps[first].run || !devices->backends[device]->driver->replay)
             continue;
-        for (end = first;
-             end < plan->n_steps && steps[end].device == device && is_replayable(plan, &steps[end]);
+        for (end = first; end < plan->n_steps && steps[end].device == device &&
+                          steps[end].gate == steps[first].gate && is_replayable(plan, &steps[end]);
              end++)
             traits[end].varies = steps[end].run && varies(plan, &steps[end]);
         traits[first].replay_end = end > first ? end : 0;
-        traits[first].replay_marks = end > first && wait_is_next(plan, end, device);
+        traits[first].replay_marks = end > first && wait_is_next(run_plan, end, device);
     }
 }
 

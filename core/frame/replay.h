@@ -1,5 +1,5 @@
 /* Replaying kernels as a CUDA graph, which costs the host half as much as one launch. A stretch is
- * a series of steps on one device that can be replayed as one. */
+ * a series of steps with one device and one gate that can be replayed as one. */
 #ifndef SG_CORE_REPLAY_H
 #define SG_CORE_REPLAY_H
 

@@ -20,6 +20,13 @@ static bool is_heavy(const SgPlan *plan, const SgStep *step)
     return false;
 }
 
+static bool queues_work(const SgStep *step)
+{
+    return step->kind == SG_STEP_NODE
+               ? step->run != NULL
+               : step->kind != SG_STEP_WAIT && step->route == SG_ROUTE_TRANSFER;
+}
+
 static SgStatus fill(SgRunPlan *run_plan, const SgPlanRequest *request, const SgRunPlan *earlier,
                      SgError *error)
 {
@@ -33,6 +40,7 @@ static SgStatus fill(SgRunPlan *run_plan, const SgPlanRequest *request, const Sg
     for (int i = 0; i < plan->n_steps; i++) {
         const SgStep *step = &plan->steps[i];
         run_plan->traits[i].heavy = is_heavy(plan, step);
+        run_plan->traits[i].queues_work = queues_work(step);
         run_plan->traits[i].copied_bytes =
             step->kind == SG_STEP_COPY ? sg_step_bytes(plan, step) : 0;
     }

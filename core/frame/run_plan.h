@@ -7,10 +7,11 @@
 #include "core/frame/prepared.h"
 
 typedef struct SgStepTraits {
-    bool heavy;          /* too slow for a caller's thread */
-    int replay_end;      /* the step after the replayable stretch that starts here, or 0 */
-    bool replay_marks;   /* that stretch is the last work before a wait, so its replay marks */
-    bool varies;         /* it is in a stretch, and its work may differ from frame to frame */
+    bool heavy;        /* too slow for a caller's thread */
+    int replay_end;    /* the step after the replayable stretch that starts here, or 0 */
+    bool replay_marks; /* that stretch is the last work before a wait, so its replay marks */
+    bool varies;       /* it is in a stretch, and its work may differ from frame to frame */
+    bool queues_work;
     size_t copied_bytes; /* if it is a copy */
 } SgStepTraits;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/frame/replay.h"
+#include "core/plan/gates.h"
 
 SgStatus sg_slot_init(SgSlot *slot, SgFrameContext *context, int track, SgError *error)
 {
@@ -38,10 +39,12 @@ static void unload(SgSlot *slot)
     }
     free(slot->times);
     free(slot->jobs);
+    free(slot->is_shut);
     free(slot->views);
     slot->times = NULL;
     slot->jobs = NULL;
-    slot->views = NULL;
+    slot->is_shut = NULL;
+    slot->views = slot->blanks = NULL;
     sg_run_plan_unref(&slot->plan);
 }
 
@@ -49,11 +52,13 @@ static SgStatus lay_out(SgSlot *slot)
 {
     const SgFrameContext *context = slot->context;
     const SgPlan *plan = &slot->plan->plan;
-    slot->views = calloc((size_t)plan->n_buffers, sizeof(*slot->views));
+    slot->views = calloc((size_t)plan->n_buffers * (plan->n_gates ? 2 : 1), sizeof(*slot->views));
+    slot->is_shut = calloc((size_t)plan->n_gates + 1, sizeof(*slot->is_shut));
     slot->jobs = calloc((size_t)plan->n_nodes, sizeof(*slot->jobs));
     slot->times = context->timeline ? calloc((size_t)plan->n_steps, sizeof(*slot->times)) : NULL;
-    if (!slot->views || !slot->jobs || (context->timeline && !slot->times))
+    if (!slot->views || !slot->is_shut || !slot->jobs || (context->timeline && !slot->times))
         return sg_out_of_memory(&slot->error);
+    slot->blanks = plan->n_gates ? slot->views + plan->n_buffers : NULL;
     SG_TRY(sg_slot_make_queues(slot));
     for (int device = 0; device < plan->n_devices; device++)
         if (sg_memory_fit(&slot->memory[device], sg_devices_allocator(context->devices, device),
@@ -63,6 +68,9 @@ static SgStatus lay_out(SgSlot *slot)
     for (int i = 0; i < plan->n_buffers; i++) {
         const SgPlanBuffer *buffer = &plan->buffers[i];
         uint8_t *memory = slot->memory[buffer->device].data;
+        if (slot->blanks && buffer->role != SG_BUFFER_SCRATCH)
+            slot->blanks[i] = (SgView){ .shape = plan->values[buffer->value].shape,
+                                        .device = plan->devices[buffer->device].id };
         if (buffer->role == SG_BUFFER_SCRATCH)
             slot->views[i].data[0] = memory + buffer->offset;
         else if (buffer->role == SG_BUFFER_OWN)
@@ -98,6 +106,7 @@ static SgStatus make_job(SgSlot *slot, int index)
     }
     slot->jobs[index] = (SgHostedJob){ job, slot->context->executor };
 
+    slot->is_busy[node->device] |= job.scratch != NULL;
     if (job.scratch && queue)
         return queue->backend->driver->fill(queue, job.scratch, NULL, node->scratch_bytes,
                                             &slot->error);
@@ -128,6 +137,7 @@ static SgStatus take_up(SgSlot *slot, SgRunPlan *plan)
 static SgStatus await_lender(SgSlot *slot, const SgParcel *parcel)
 {
     SgQueue *queue = slot->queues[parcel->device];
+    slot->is_busy[parcel->device] |= parcel->loan.stream != NULL;
     return parcel->loan.stream
                ? queue->backend->driver->await(queue, parcel->ready[parcel->device], &slot->error)
                : SG_OK;
@@ -143,6 +153,14 @@ static SgStatus attach_input(SgSlot *slot, int inlet)
     else
         memcpy(slot->jobs[node].job.cookie, parcel->cookie, sizeof(parcel->cookie));
     return await_lender(slot, parcel);
+}
+
+static SgStatus take_result(SgSlot *slot, int outlet, const SgShape *shape, int device)
+{
+    SgBuffer **result = &slot->results[outlet];
+    SG_TRY(sg_pool_take(slot->context->result_pools[outlet], shape, result, &slot->error));
+    slot->is_busy[device] |= (*result)->may_be_read;
+    return sg_buffer_await_readers(*result, slot->queues[device], &slot->error);
 }
 
 /* The result is written straight into lent memory, unless a device would have to reach pageable
@@ -166,10 +184,7 @@ static SgStatus attach_result(SgSlot *slot, int outlet)
         (parcel->device != SG_HOST || parcel->pinned || !plan->buffers[sink->in[0]].shared)) {
         SG_TRY(sg_pool_wrap(pool, &parcel->loan, &slot->results[outlet], &slot->error));
         parcel->loan = (SgLoan){ 0 };
-    } else if (sg_pool_take(pool, shape, &slot->results[outlet], &slot->error) ||
-               sg_buffer_await_readers(slot->results[outlet],
-                                       slot->queues[plan->buffers[sink->in[0]].device],
-                                       &slot->error)) {
+    } else if (take_result(slot, outlet, shape, plan->buffers[sink->in[0]].device)) {
         return sg_error_prefix(&slot->error, "node \"%s\"", sink->spec.name);
     }
     slot->views[sink->in[0]] = slot->results[outlet]->view;
@@ -195,6 +210,8 @@ SgStatus sg_slot_load(SgSlot *slot, SgRunPlan *run_plan)
     for (const SgStep *step = plan->steps; step < plan->steps + plan->n_steps; step++)
         if (step->enter_turn != SG_NONE)
             slot->tickets[step->enter_turn] = slot->context->turns[step->enter_turn].drawn++;
+    sg_gates_start_frame(plan, slot->is_shut, slot->frame, slot->context->after_latest - 1);
+    slot->context->after_latest = slot->frame + 1;
     return SG_OK;
 }
 

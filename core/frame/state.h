@@ -60,6 +60,7 @@ typedef struct SgFrameContext {
     SgPool **result_pools;       /* for each outlet */
     SgTurn *turns;
     int n_turns;
+    int64_t after_latest;       /* one more than the latest frame's number; admission's alone */
     atomic_bool *has_said_full; /* by a node's id; see SG_PORT_MAY_OVERFLOW */
 
     /* Calls the function of a sink's step on the host, now or later. */
@@ -89,8 +90,9 @@ typedef struct SgSlot {
     int64_t frame;
     int64_t ready_ns; /* when the last of its sources had it */
     int step;
-    bool skipped;                /* it still waits and takes its turns, but does nothing */
-    bool marked[SG_MAX_DEVICES]; /* by a replay, for the coming wait */
+    bool skipped;                 /* it still waits and takes its turns, but does nothing */
+    bool marked[SG_MAX_DEVICES];  /* by a replay, for the coming wait */
+    bool is_busy[SG_MAX_DEVICES]; /* something was queued there since the last wait */
     SgBatchPlace batch;
     bool overflowed;
     int64_t copies, copied_bytes;
@@ -109,6 +111,8 @@ typedef struct SgSlot {
     SgQueue *queues[SG_MAX_DEVICES];
     SgMemory memory[SG_MAX_DEVICES];
     SgView *views;                   /* for each of the plan's buffers */
+    SgView *blanks;                  /* the same with no data, if the plan has gates */
+    bool *is_shut;                   /* for each of its gates */
     SgHostedJob *jobs;               /* for each of its nodes */
     SgStepTime *times;               /* for each of its steps, if they are measured */
     struct SgReplayedStep *replayed; /* for each of its steps, if it has a stretch */

@@ -1,6 +1,7 @@
 #include "core/frame/step.h"
 
 #include "core/plan/condition.h"
+#include "core/plan/gates.h"
 
 #if SG_HAVE_NVTX
 #include <nvtx3/nvToolsExt.h>
@@ -57,6 +58,16 @@ static SgStatus launch_in_turn(SgSlot *slot, const SgStep *step, const SgJob *jo
     return driver->record(queue, &turn->event, false, &slot->error);
 }
 
+/* Hides from the job the bytes that an earlier frame has left in place of a held-back input. */
+static void choose_inputs(SgSlot *slot, const SgPlanNode *node, SgJob *job)
+{
+    for (int port = 0; port < node->spec.ports.n_inputs; port++) {
+        const SgView *views = slot->is_shut[node->in_gate[port]] ? slot->blanks : slot->views;
+        if (node->in[port] != SG_NONE)
+            job->in[port] = &views[node->in[port]];
+    }
+}
+
 void sg_step_stamp_jobs(SgSlot *slot, const SgStep *step)
 {
     const SgPlanNode *nodes = slot->plan->plan.nodes;
@@ -69,6 +80,9 @@ void sg_step_stamp_jobs(SgSlot *slot, const SgStep *step)
         job->time = stamp->time;
         job->utc = stamp->utc;
         job->breaks = stamp->breaks;
+        job->held_back = slot->is_shut[nodes[node].when_gate];
+        if (nodes[node].may_lack_inputs)
+            choose_inputs(slot, &nodes[node], job);
     }
 }
 
@@ -76,12 +90,10 @@ static SgStatus run_node(SgSlot *slot, const SgStep *step)
 {
     const SgPlanNode *nodes = slot->plan->plan.nodes;
     SgJob *job = &slot->jobs[step->node].job;
-    const int condition = sg_condition_input(&nodes[step->node].spec);
-    job->held_back = condition != SG_NONE && !sg_condition_holds(job->in[condition]);
     if (slot->batch.role == SG_BATCH_SERVED)
         return SG_OK;
     if (!step->run)
-        return sg_step_delivers(slot, step) && !job->held_back
+        return sg_step_delivers(slot, step)
                    ? deliver(slot, slot->context->number_of[nodes[step->node].id])
                    : SG_OK;
     sg_step_stamp_jobs(slot, step);
@@ -126,6 +138,14 @@ static SgStatus run_check(SgSlot *slot, const SgStep *step)
                : SG_OK;
 }
 
+static SgStatus run_test(SgSlot *slot, const SgStep *step)
+{
+    const SgPlan *plan = &slot->plan->plan;
+    if (!sg_condition_holds(&slot->views[step->from]))
+        sg_gates_shut(plan, slot->is_shut, plan->nodes[step->node].when_gate);
+    return SG_OK;
+}
+
 SgStatus sg_step_run(SgSlot *slot, const SgStep *step)
 {
     const SgPlan *plan = &slot->plan->plan;
@@ -133,6 +153,7 @@ SgStatus sg_step_run(SgSlot *slot, const SgStep *step)
     sg_step_push_range(plan, step);
     SgStatus status = step->kind == SG_STEP_NODE    ? run_node(slot, step)
                       : step->kind == SG_STEP_CHECK ? run_check(slot, step)
+                      : step->kind == SG_STEP_TEST  ? run_test(slot, step)
                                                     : run_copy(slot, step);
     sg_step_pop_range();
     if (status == SG_SKIP && sg_is_source(plan->nodes[step->node].spec.type)) {

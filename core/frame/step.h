@@ -14,7 +14,8 @@ bool sg_step_delivers(const SgSlot *slot, const SgStep *step);
 void sg_step_push_range(const SgPlan *plan, const SgStep *step);
 void sg_step_pop_range(void);
 
-/* Gives the jobs of a node's step the number and the time of their frame. */
+/* Gives the jobs of a node's step the number and the time of their frame, and tells them what is
+ * held back. */
 void sg_step_stamp_jobs(SgSlot *slot, const SgStep *step);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "core/graph/names.h"
 #include "core/graph/needs.h"
+#include "core/graph/wires.h"
 
 /* It takes over the node's params, unless it fails. */
 static SgStatus insert(SgGraph *graph, int position, const SgGraphNode *node, SgError *error)
@@ -22,6 +23,21 @@ static SgStatus insert(SgGraph *graph, int position, const SgGraphNode *node, Sg
     return SG_OK;
 }
 
+/* So that no format is made for a reader that is held back. */
+static void share_conditions(SgGraphNode *adapter, const SgGraphNode *reader)
+{
+    const int condition = sg_condition_port(sg_type_ports(reader->type));
+    const bool by_port = !(reader->type->flags & SG_NODE_OWN_PORTS);
+    adapter->every = reader->every;
+    for (int i = 0; i < SG_MAX_PORTS; i++) {
+        if ((by_port && i == condition) || reader->in[i].is_when) {
+            adapter->in[1] = reader->in[i];
+            adapter->in[1].input_name = sg_when_port.name;
+            adapter->in[1].is_when = true;
+        }
+    }
+}
+
 /* No node of a file has a slash in its name, and this one sorts after its reader's. */
 static SgStatus add_adapter(SgGraph *graph, int reader, const SgNodeType *type, SgError *error)
 {
@@ -37,6 +53,7 @@ static SgStatus add_adapter(SgGraph *graph, int reader, const SgNodeType *type, 
         adapter.in[port].node = -1;
     adapter.in[0] = graph->nodes[reader].in[0];
     adapter.in[0].input_name = NULL;
+    share_conditions(&adapter, &graph->nodes[reader]);
     const int position = sg_graph_position_of(graph, name);
     const SgStatus status = adapter.name && adapter.params
                                 ? insert(graph, position, &adapter, error)
@@ -54,7 +71,7 @@ static SgStatus add_adapter(SgGraph *graph, int reader, const SgNodeType *type, 
 static bool may_need_adapter(const SgGraph *graph, const SgGraphNode *node)
 {
     const SgNodeType *type = node->type;
-    if (!type->adapter || node->in[0].node < 0)
+    if (!type->adapter || node->in[0].node < 0 || node->in[0].is_when)
         return false;
     const uint64_t given = sg_graph_formats_on(graph, node->in[0]) & type->inputs->formats;
     return !given || given & (type->adapted ? type->adapted : SG_ANY_IMAGE);

@@ -110,6 +110,7 @@ bool sg_graph_describe_node(const SgGraph *graph, int index, SgNodeInfo *info)
         .input_node = node->in[0].node < 0 ? NULL : graph->nodes[node->in[0].node].name,
         .input_port = output_name(graph, node->in[0]),
         .unbound_param = sg_node_find_unbound_param(node),
+        .every = node->every ? node->every : 1,
     };
     return true;
 }

@@ -17,6 +17,13 @@ enum {
     SG_MAX_NODES = 10000,
     SG_MAX_FULL_NAME = 200, /* bytes, with the names of the graphs around a node */
     SG_MAX_IN_FLIGHT = 64,
+    SG_MAX_EVERY = 1000000000,
+};
+
+/* Once a node's ports are known, its `when` comes after them in a list of its wires. */
+enum {
+    SG_WHEN = SG_MAX_PORTS,
+    SG_MAX_WIRES,
 };
 
 /* What an input is wired to. Where a node makes its own ports, their names are all that is known
@@ -25,6 +32,7 @@ typedef struct SgWire {
     int node; /* -1 if nothing */
     int port;
     const char *input_name, *output_name; /* NULL for the first */
+    bool is_when; /* in a selection: it is a `when` that the node's type knows nothing of */
     SgMark mark;
 } SgWire;
 
@@ -32,11 +40,13 @@ typedef struct SgGraphNode {
     const char *name;
     const SgNodeType *type;
     SgMark mark;
-    /* By port; with SG_NODE_OWN_PORTS, in the order of the file. A source has one if that wire
-     * replaces it. */
+    /* By port, and then a `when` that is none of them; with SG_NODE_OWN_PORTS, in the order of the
+     * file. A source has one if that wire replaces it. */
     SgWire in[SG_MAX_PORTS];
     SgDeviceChoice device;
-    int device_nearness; /* the length of the full name of the node or graph that gave it */
+    int every; /* 0 if not given */
+    /* For each of those two, the length of the full name of the node or graph that gave it. */
+    int device_nearness, every_nearness;
     SgParamSet *params;
     /* Of a source: who last said what it reads, and what it draws. See inputs.h. */
     int input_level, drawing_level;

@@ -125,7 +125,7 @@ SgStatus sg_graph_find_key(const SgGraph *graph, const char *scope, const char *
     for (const char *dot = target->rest; (dot = strchr(dot, '.')); dot++)
         look_up(graph, scope, text, (size_t)(dot - text), target);
     const char *input;
-    if (!target->is_graph || !strcmp(target->rest, "device") ||
+    if (!target->is_graph || !strcmp(target->rest, "device") || !strcmp(target->rest, "every") ||
         sg_key_is_input(target->rest, &input) || !strcmp(target->rest, "tap"))
         return SG_OK;
     if (strchr(target->rest, '.'))

@@ -27,8 +27,8 @@ SgTarget sg_graph_target_named(const SgGraph *graph, const char *scope, const ch
 /* Takes "node" or "node.port", and gives a node. */
 SgStatus sg_graph_find_output(const SgGraph *graph, const char *scope, const char *text,
                               SgTarget *target, SgError *error);
-/* Takes "node.key", and gives the key as `rest`. For a graph, that is "device", "tap" or an input.
- */
+/* Takes "node.key", and gives the key as `rest`. For a graph, that is "device", "every", "tap" or
+ * an input. */
 SgStatus sg_graph_find_key(const SgGraph *graph, const char *scope, const char *text,
                            SgTarget *target, SgError *error);
 

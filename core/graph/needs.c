@@ -124,6 +124,7 @@ SgStatus sg_graph_select(SgGraph **selection, SgGraph *whole, SgError *error)
     drop_idle_nodes(graph);
     if (!graph->n_nodes)
         return report_nothing_to_run(whole, error);
+    sg_graph_mark_whens(graph);
     SG_TRY(sg_graph_add_adapters(graph, error));
     SG_TRY(sg_graph_sort(graph, error));
     return sg_graph_check_wires(graph, error);

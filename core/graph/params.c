@@ -38,10 +38,17 @@ SgStatus sg_param_find(const SgNodeType *type, const char *name, const SgParam *
         if (!strcmp(name, (*param)->name))
             return SG_OK;
     }
+    if (type->n_inputs && !strcmp(name, "when")) {
+        sg_error_set(error, SG_ERROR_GRAPH,
+                     "\"when\" is an input; write in: {%s: NODE, when: NODE}, or set in.when",
+                     type->inputs[0].name);
+        return SG_ERROR_GRAPH;
+    }
     SgHint hint = { .unknown = name };
     for (int i = 0; i < type->n_params; i++)
         sg_hint_offer(&hint, type->params[i].name);
     sg_hint_offer(&hint, "device");
+    sg_hint_offer(&hint, "every");
     if (type->n_inputs)
         sg_hint_offer(&hint, "in");
     if (!type->n_outputs)

@@ -76,15 +76,20 @@ static void unmute(SgGraphNode *sink)
     }
 }
 
-SgStatus sg_graph_find_param(const SgGraphNode *node, const char *name, const SgParam **param,
-                             SgError *error)
+static SgStatus check_not_replaced(const SgGraphNode *node, const char *name, SgError *error)
 {
-    SG_TRY(sg_param_find(node->type, name, param, error));
     if (sg_is_replaced(node))
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "a wire replaces \"%s\", so its %s would have no effect", node->name,
                             name);
     return SG_OK;
+}
+
+SgStatus sg_graph_find_param(const SgGraphNode *node, const char *name, const SgParam **param,
+                             SgError *error)
+{
+    SG_TRY(sg_param_find(node->type, name, param, error));
+    return check_not_replaced(node, name, error);
 }
 
 static SgStatus set_param(SgGraph *graph, SgGraphNode *node, const char *name, const char *text,
@@ -121,6 +126,24 @@ static SgStatus set_device(SgGraph *graph, SgTarget target, const char *text, Sg
     return SG_OK;
 }
 
+/* As with a device, the nearest counts. */
+static SgStatus set_every(SgGraph *graph, SgTarget target, const char *text, SgError *error)
+{
+    const SgParam param = { .name = "every", .type = SG_PARAM_INT, .min = 1, .max = SG_MAX_EVERY };
+    int every = 1;
+    if (!target.is_graph)
+        SG_TRY(check_not_replaced(&graph->nodes[target.first], param.name, error));
+    SG_TRY(sg_param_parse(&param, text, &every, error));
+    for (SgGraphNode *node = graph->nodes + target.first; node < graph->nodes + target.end;
+         node++) {
+        if (target.length >= node->every_nearness) {
+            node->every = every;
+            node->every_nearness = target.length;
+        }
+    }
+    return SG_OK;
+}
+
 static SgStatus set_enabled(SgGraphNode *sink, const char *text, SgError *error)
 {
     bool enabled = false;
@@ -144,6 +167,7 @@ static bool is_param(const SgGraph *graph, SgTarget target)
 bool sg_key_is_general(const SgGraph *graph, SgTarget target)
 {
     return !strcmp(target.rest, "device") ||
+           (!strcmp(target.rest, "every") && !is_param(graph, target)) ||
            (!strcmp(target.rest, "enabled") && sg_is_sink(graph->nodes[target.first].type) &&
             !is_param(graph, target));
 }
@@ -154,6 +178,8 @@ SgStatus sg_graph_assign(SgGraph *graph, SgTarget target, const char *text, int 
     SgGraphNode *node = &graph->nodes[target.first];
     if (!sg_key_is_general(graph, target))
         return set_param(graph, node, target.rest, text, level, error);
+    if (!strcmp(target.rest, "every"))
+        return set_every(graph, target, text, error);
     return strcmp(target.rest, "device") ? set_enabled(node, text, error)
                                          : set_device(graph, target, text, error);
 }

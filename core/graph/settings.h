@@ -12,7 +12,7 @@ SgStatus sg_graph_init_node(SgGraphNode *node, const char *name, const SgNodeTyp
 SgStatus sg_graph_find_param(const SgGraphNode *node, const char *name, const SgParam **param,
                              SgError *error);
 
-/* Whether the target's `rest` is "device" or "enabled", and not a param. */
+/* Whether the target's `rest` is "device", "every" or "enabled", and not a param. */
 bool sg_key_is_general(const SgGraph *graph, SgTarget target);
 /* Whether it is "tap" or "port.tap". */
 bool sg_key_is_tap(const SgGraph *graph, SgTarget target);

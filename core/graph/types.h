@@ -42,6 +42,15 @@ static inline SgPorts sg_type_ports(const SgNodeType *type)
     return (SgPorts){ type->inputs, type->outputs, type->n_inputs, type->n_outputs };
 }
 
+/* The input with SG_PORT_CONDITION, or -1. */
+static inline int sg_condition_port(SgPorts ports)
+{
+    int port = ports.n_inputs - 1;
+    while (port >= 0 && !(ports.inputs[port].flags & SG_PORT_CONDITION))
+        port--;
+    return port;
+}
+
 /* `list` ends with NULL, and may be NULL. */
 SgStatus sg_types_add(SgTypes *types, const SgNodeType *const *list, SgError *error);
 void sg_types_release(SgTypes *types);

@@ -6,6 +6,44 @@
 #include "core/base/hint.h"
 #include "core/graph/advice.h"
 
+const SgPort sg_when_port = {
+    .name = "when",
+    .formats = SG_FORMAT_BIT(SG_FORMAT_SCALAR) | SG_FORMAT_BIT(SG_FORMAT_RECORD),
+    .flags = SG_PORT_OPTIONAL | SG_PORT_CONDITION,
+};
+
+static bool is_when(const char *input)
+{
+    return input && !strcmp(input, sg_when_port.name);
+}
+
+/* A port of that name goes before the `when` that every node has. Returns -1 if there is none. */
+static int port_for_when(SgPorts ports)
+{
+    for (int port = 0; port < ports.n_inputs; port++)
+        if (is_when(ports.inputs[port].name))
+            return port;
+    return sg_condition_port(ports);
+}
+
+static bool holds_back(const SgGraphNode *node, const SgWire *wire)
+{
+    const SgNodeType *type = node->type;
+    int wires = 0;
+    if (wire->node < 0 || !is_when(wire->input_name) || port_for_when(sg_type_ports(type)) >= 0)
+        return false;
+    for (int i = 0; i < SG_MAX_PORTS; i++)
+        wires += node->in[i].node >= 0;
+    return !type->reads_when || (wires > 1 && !type->reads_when(node->params->values));
+}
+
+void sg_graph_mark_whens(SgGraph *graph)
+{
+    for (SgGraphNode *node = graph->nodes; node < graph->nodes + graph->n_nodes; node++)
+        for (SgWire *wire = node->in; wire < node->in + SG_MAX_PORTS; wire++)
+            wire->is_when = holds_back(node, wire);
+}
+
 /* A `name` of NULL means the first port. */
 static SgStatus find_port(const SgGraphNode *node, SgPorts all, bool input, const char *name,
                           int *port, SgError *error)
@@ -22,6 +60,8 @@ static SgStatus find_port(const SgGraphNode *node, SgPorts all, bool input, cons
     SgHint hint = { .unknown = name };
     for (int i = 0; i < count; i++)
         sg_hint_offer(&hint, ports[i].name);
+    if (input && port_for_when(all) < 0)
+        sg_hint_offer(&hint, sg_when_port.name);
     return sg_error_set(error, SG_ERROR_GRAPH, "\"%s\" has no %s \"%s\"; %s", node->name, side,
                         name, sg_hint_text(&hint));
 }
@@ -71,6 +111,10 @@ static SgStatus find_source(const SgGraph *graph, SgTarget within, const char *n
     }
     if (matches == 1)
         return SG_OK;
+    if (is_when(name))
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "a graph takes no \"when\"; give it to the first of its nodes that "
+                            "should be held back, as in NODE.in.when");
     if (name)
         return sg_error_set(error, SG_ERROR_GRAPH, "the graph has no source \"%s\"; %s", name,
                             sg_hint_text(&hint));
@@ -93,6 +137,23 @@ static int find_named_input(const SgGraphNode *node, const char *name)
     return free_port;
 }
 
+/* For one whose first wire is its `when`: the next, or else a free place. */
+static int find_first_value(const SgGraphNode *node)
+{
+    for (int port = 1; port < SG_MAX_PORTS; port++)
+        if (node->in[port].node >= 0)
+            return port;
+    return 1;
+}
+
+/* For a node whose type has all its ports. */
+static int find_place_of_when(const SgGraphNode *node, SgWire *wire)
+{
+    const int port = port_for_when(sg_type_ports(node->type));
+    wire->input_name = port < 0 ? sg_when_port.name : NULL;
+    return port < 0 ? node->type->n_inputs : port;
+}
+
 SgStatus sg_graph_connect(SgGraph *graph, SgTarget target, const char *input, const char *scope,
                           const char *from, SgMark mark, SgError *error)
 {
@@ -101,16 +162,20 @@ SgStatus sg_graph_connect(SgGraph *graph, SgTarget target, const char *input, co
     if (target.is_graph)
         SG_TRY(find_source(graph, target, input, &index, error));
     SgGraphNode *node = &graph->nodes[index];
-    if (!target.is_graph)
+    if (!target.is_graph && is_when(input) && !sg_is_source(node->type) && !makes_own_ports(node))
+        port = find_place_of_when(node, &wire);
+    else if (!target.is_graph)
         SG_TRY(find_or_keep_port(graph, node, true, input, &port, &wire.input_name, error));
     if (*from)
         SG_TRY(sg_graph_make_wire(graph, scope, from, &wire, error));
-    if (wire.input_name)
+    if (wire.input_name && makes_own_ports(node))
         port = find_named_input(node, wire.input_name);
-    else if (node->in[port].node >= 0)
-        wire.input_name = node->in[port].input_name;
     if (port == SG_MAX_PORTS)
         return sg_error_set(error, SG_ERROR_GRAPH, "a node has at most %d inputs", SG_MAX_PORTS);
+    if (!input && holds_back(node, &node->in[0]))
+        port = find_first_value(node);
+    if (!wire.input_name && node->in[port].node >= 0)
+        wire.input_name = node->in[port].input_name;
     node->in[port] = wire;
     return SG_OK;
 }
@@ -180,17 +245,21 @@ static void wire_by_roles(SgWire wires[SG_MAX_PORTS], SgPorts own, const SgPorts
 }
 
 SgStatus sg_graph_resolve_wires(const SgGraph *graph, int index, const SgPorts *ports,
-                                SgWire wires[SG_MAX_PORTS], SgError *error)
+                                SgWire wires[SG_MAX_WIRES], SgError *error)
 {
     const SgGraphNode *node = &graph->nodes[index];
-    for (int i = 0; i < SG_MAX_PORTS; i++)
+    for (int i = 0; i < SG_MAX_WIRES; i++)
         wires[i].node = -1;
     for (int i = 0; i < SG_MAX_PORTS; i++) {
         SgWire wire = node->in[i];
         int port = i;
         if (wire.node < 0)
             continue;
-        if ((wire.input_name &&
+        if (wire.is_when)
+            port = port_for_when(ports[index]) < 0 ? SG_WHEN : port_for_when(ports[index]);
+        else if (!wire.input_name && makes_own_ports(node))
+            port = 0;
+        if ((wire.input_name && !wire.is_when &&
              find_port(node, ports[index], true, wire.input_name, &port, error)) ||
             (wire.output_name && find_port(&graph->nodes[wire.node], ports[wire.node], false,
                                            wire.output_name, &wire.port, error)))
@@ -198,6 +267,8 @@ SgStatus sg_graph_resolve_wires(const SgGraph *graph, int index, const SgPorts *
         wires[port] = wire;
     }
     wire_by_roles(wires, ports[index], ports);
+    if (sg_condition_port(ports[index]) >= 0)
+        wires[SG_WHEN] = wires[sg_condition_port(ports[index])];
     return check_inputs(graph, index, ports, wires, error);
 }
 

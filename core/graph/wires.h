@@ -13,15 +13,22 @@ SgStatus sg_graph_make_wire(SgGraph *graph, const char *scope, const char *from,
 SgStatus sg_graph_connect(SgGraph *graph, SgTarget target, const char *input, const char *scope,
                           const char *from, SgMark mark, SgError *error);
 
+/* Stands for the `when` of a node that has no port for it. */
+extern const SgPort sg_when_port;
+
+/* Sets each wire's `is_when`. */
+void sg_graph_mark_whens(SgGraph *graph);
+
 /* Fills in the graph's `order`. */
 SgStatus sg_graph_sort(SgGraph *graph, SgError *error);
 
 /* Checks the wires of a sorted graph, as far as the types tell their ports. */
 SgStatus sg_graph_check_wires(const SgGraph *graph, SgError *error);
 
-/* Gives a node's wires by port and checks them, now that `ports` has those of every node. */
+/* Gives a node's wires by port and checks them, now that `ports` has those of every node. The wire
+ * of a port with SG_PORT_CONDITION is at SG_WHEN as well. */
 SgStatus sg_graph_resolve_wires(const SgGraph *graph, int node, const SgPorts *ports,
-                                SgWire wires[SG_MAX_PORTS], SgError *error);
+                                SgWire wires[SG_MAX_WIRES], SgError *error);
 
 typedef struct SgWireEnd {
     const char *node;

@@ -4,7 +4,8 @@
 static bool same_node(const SgPlanNode *a, const SgPlanNode *b)
 {
     return a->id == b->id && a->next_fused == b->next_fused && a->scratch == b->scratch &&
-           !memcmp(a->in, b->in, sizeof(a->in)) && !memcmp(a->out, b->out, sizeof(a->out));
+           !memcmp(a->in, b->in, sizeof(a->in)) && !memcmp(a->out, b->out, sizeof(a->out)) &&
+           !memcmp(a->in_gate, b->in_gate, sizeof(a->in_gate));
 }
 
 static bool same_buffer(const SgPlanBuffer *a, const SgPlanBuffer *b)
@@ -17,13 +18,14 @@ static bool same_buffer(const SgPlanBuffer *a, const SgPlanBuffer *b)
 static bool same_step(const SgStep *a, const SgStep *b)
 {
     return a->kind == b->kind && a->device == b->device && a->node == b->node && a->run == b->run &&
-           a->route == b->route && a->from == b->from && a->to == b->to;
+           a->route == b->route && a->from == b->from && a->to == b->to && a->gate == b->gate;
 }
 
 bool sg_plan_same_layout(const SgPlan *a, const SgPlan *b)
 {
     bool same = a->n_nodes == b->n_nodes && a->n_values == b->n_values &&
-                a->n_buffers == b->n_buffers && a->n_steps == b->n_steps;
+                a->n_buffers == b->n_buffers && a->n_steps == b->n_steps &&
+                a->n_gates == b->n_gates;
     for (int i = 0; same && i < a->n_nodes; i++)
         same = same_node(&a->nodes[i], &b->nodes[i]);
     for (int i = 0; same && i < a->n_values; i++)

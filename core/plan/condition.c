@@ -2,14 +2,6 @@
 
 #include <math.h>
 
-int sg_condition_input(const SgNodeSpec *spec)
-{
-    for (int i = 0; i < spec->ports.n_inputs; i++)
-        if (spec->ports.inputs[i].flags & SG_PORT_CONDITION && spec->from[i].node != SG_NONE)
-            return i;
-    return SG_NONE;
-}
-
 SgStatus sg_condition_check(const SgPort *port, const SgShape *shape, SgError *error)
 {
     const SgColumn *value =

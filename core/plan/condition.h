@@ -1,11 +1,8 @@
-/* A sink's condition: the input that says whether a frame goes through. See SG_PORT_CONDITION. */
+/* The value that a `when` reads. */
 #ifndef SG_CORE_CONDITION_H
 #define SG_CORE_CONDITION_H
 
-#include "core/plan/plan.h"
-
-/* The input that is the node's condition, or SG_NONE if none is wired. */
-int sg_condition_input(const SgNodeSpec *spec);
+#include "core/base/base.h"
 
 SgStatus sg_condition_check(const SgPort *port, const SgShape *shape, SgError *error);
 

@@ -1,7 +1,7 @@
-/* Turns the ordered nodes into steps, with the copies, waits and checks that lie between them. */
+/* Turns the ordered nodes into steps, with the copies, waits, checks and tests between them. */
 #include <stdlib.h>
 
-#include "core/plan/plan.h"
+#include "core/plan/gates.h"
 
 enum {
     LARGEST_DIRECT_BYTES = 4096
@@ -17,6 +17,8 @@ typedef struct Whereabouts {
     int buffer[SG_MAX_DEVICES];
     int pinned; /* a host buffer that devices can reach */
     bool is_pulled;
+    bool is_due_on_host; /* the host reads it, and no later `when` can change that */
+    bool is_tested;
     bool is_checked_late; /* a table that kernels get before the host has checked it */
     int next_unchecked;
 } Whereabouts;
@@ -267,7 +269,7 @@ static void make_output(Builder *builder, int index, int device, int step)
                                     .to = buffer,
                                     .from_device = device,
                                     .to_device = SG_HOST });
-    else if (for_host)
+    else if (for_host && (value->is_due_on_host || watched || checked))
         on_host(builder, value, "the host reads it");
 }
 
@@ -290,7 +292,7 @@ static void make_view(Builder *builder, int index)
     builder->written_at[buffer] = builder->written_at[node->in[0]];
     if (builder->values[input.value].pinned == node->in[0])
         value->pinned = buffer;
-    if (value->in_memory[SG_HOST])
+    if (value->is_due_on_host)
         on_host(builder, value, "the host reads it");
 }
 
@@ -317,6 +319,22 @@ static void make_outputs(Builder *builder, int index, int step)
     }
 }
 
+/* It comes before the node's copies, which a frame that is held back then goes without. */
+static void test_when(Builder *builder, int index)
+{
+    const int value = sg_input_value(builder->plan, &builder->plan->nodes[index], SG_WHEN);
+    if (value == SG_NONE || builder->values[value].is_tested)
+        return;
+    builder->values[value].is_tested = true;
+    const int buffer = fetch(builder, value, SG_HOST, false);
+    await_buffer(builder, buffer, SG_HOST);
+    add_step(builder, (SgStep){ .kind = SG_STEP_TEST,
+                                .device = SG_HOST,
+                                .reason = "0 or NaN holds nodes back",
+                                .node = index,
+                                .from = buffer });
+}
+
 static void add_node_step(Builder *builder, int index)
 {
     SgPlan *plan = builder->plan;
@@ -327,6 +345,7 @@ static void add_node_step(Builder *builder, int index)
         node->fusion ? SG_RUN_FOR(node->fusion, kind) : SG_RUN_FOR(spec->type, kind);
     /* A batch runs in one frame's queue, and so must not depend on what the others have queued. */
     const bool shares_queue = node->max_batch && node->device != SG_HOST;
+    test_when(builder, index);
     fetch_inputs(builder, index);
     if (shares_queue && builder->last_work[node->device] >= builder->last_wait[node->device])
         add_wait(builder, node->device, "only a frame that is ready joins a batch");
@@ -363,6 +382,14 @@ static void assign_turns(const Builder *builder)
     }
 }
 
+/* Whether the node's `when` may hold it back on a frame that has the value. */
+static bool may_go_without(const SgPlan *plan, const SgPlanNode *node, int value)
+{
+    return value != sg_input_value(plan, node, SG_WHEN) &&
+           !sg_needs_held_back_values(&node->spec) &&
+           !sg_gate_implies(plan, sg_value_gate(plan, value), node->when_gate);
+}
+
 /* Notes where each value is read. Returns the number of wires. */
 static size_t survey_readers(Builder *builder)
 {
@@ -374,13 +401,15 @@ static size_t survey_readers(Builder *builder)
     }
     size_t wires = 0;
     for (const SgPlanNode *node = plan->nodes; node < plan->nodes + plan->n_nodes; node++) {
-        for (int i = 0; i < node->spec.ports.n_inputs; i++) {
-            if (node->spec.from[i].node == SG_NONE || node->absorbed)
+        for (int i = 0; i < SG_MAX_WIRES; i++) {
+            const int index = sg_input_value(plan, node, i);
+            if (index == SG_NONE || node->absorbed)
                 continue;
-            Whereabouts *value = &builder->values[sg_input_value(plan, node, i)];
+            Whereabouts *value = &builder->values[index];
             const int device = sg_input_device(node, i);
             value->read_outside |= 1U << device;
             value->is_pulled |= node->spec.bound;
+            value->is_due_on_host |= device == SG_HOST && !may_go_without(plan, node, index);
             value->in_memory[device] += device == SG_HOST || !takes_by_value(node, i);
             wires++;
         }
@@ -392,8 +421,9 @@ static SgStatus build(Builder *builder, SgError *error)
 {
     SgPlan *plan = builder->plan;
     /* At worst a wire takes a download, a staging, an upload and a hand-over, each after a wait.
-     * A table that nothing reads may still take a download, and a batch two waits. */
-    const size_t most = 3 * (size_t)plan->n_nodes + (size_t)plan->n_values + SG_MAX_DEVICES;
+     * A table that nothing reads may still take a download, a batch two waits, and a `when` a test.
+     */
+    const size_t most = 4 * (size_t)plan->n_nodes + (size_t)plan->n_values + SG_MAX_DEVICES;
     const size_t transfers = 4 * survey_readers(builder) + (size_t)plan->n_values;
     plan->steps = malloc((most + 3 * transfers) * sizeof(*plan->steps));
     plan->buffers = malloc((most + transfers) * sizeof(*plan->buffers));

@@ -1,7 +1,7 @@
 /* Chooses each node's device. */
 #include <stdlib.h>
 
-#include "core/plan/condition.h"
+#include "core/plan/plan.h"
 
 static void choose_device(SgPlanNode *node, const SgPlanRequest *request)
 {
@@ -15,7 +15,7 @@ static void choose_device(SgPlanNode *node, const SgPlanRequest *request)
     } else if (spec->bound) {
         node->device = spec->bound_device;
         node->reason = "pulled by the program";
-    } else if (spec->keeps_to_host || sg_condition_input(spec) != SG_NONE ||
+    } else if (spec->keeps_to_host || sg_is_told_of_condition(spec) ||
                (!(spec->type->flags & SG_NODE_VIEW) && !spec->type->describe &&
                 !SG_RUN_FOR(spec->type, request->devices[node->device].id.kind))) {
         node->device = SG_HOST;

@@ -9,9 +9,9 @@ static bool can_follow(const SgPlan *plan, const SgPlanNode *node)
     if (spec->ports.n_inputs != 1 || sg_is_sink(spec->type) || spec->from[0].port != 0)
         return false;
     const SgPlanNode *from = &plan->nodes[spec->from[0].node];
-    return node->device == from->device && !spec->ordered && !from->spec.ordered &&
-           !node->is_view && !from->is_view && !node->max_batch && !from->max_batch &&
-           !sg_is_source(from->spec.type);
+    return node->device == from->device && node->gate == from->gate && !node->may_lack_inputs &&
+           !spec->ordered && !from->spec.ordered && !node->is_view && !from->is_view &&
+           !node->max_batch && !from->max_batch && !sg_is_source(from->spec.type);
 }
 
 static int fusion_length(const SgFusion *fusion)

@@ -138,6 +138,9 @@ static SgStatus make_leader(Grouper *grouper, SgGroup *group, int threads, SgErr
     leader->kept_bytes = joined.kept_bytes;
     leader->kept_data = NULL;
     leader->spec.type = joined.type;
+    /* All have one gate, so what the first member waits for is enough. */
+    leader->spec.from[SG_WHEN] = plan->nodes[group->members[0]].spec.from[SG_WHEN];
+    leader->when_gate = plan->nodes[group->members[0]].when_gate;
     for (int port = 0; port < group->n_outputs; port++)
         grouper->moved[group->out[port]] =
             (SgLink){ (int)(leader - plan->nodes), port, leader->spec.mark };
@@ -230,8 +233,8 @@ static int list_in_order(const SgPlan *plan, int *order, int *path, int *progres
         for (int length = !plan->nodes[root].joined && !progress[root]; length;) {
             const int index = path[length - 1], input = progress[index]++;
             const int from =
-                input < SG_MAX_PORTS ? plan->nodes[index].spec.from[input].node : SG_NONE;
-            if (input == SG_MAX_PORTS)
+                input < SG_MAX_WIRES ? plan->nodes[index].spec.from[input].node : SG_NONE;
+            if (input == SG_MAX_WIRES)
                 order[count++] = path[--length];
             else if (from != SG_NONE && !progress[from])
                 path[length++] = from;

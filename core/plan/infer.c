@@ -5,6 +5,7 @@
 #include "core/graph/lists.h"
 #include "core/graph/wires.h"
 #include "core/plan/condition.h"
+#include "core/plan/plan.h"
 
 static SgShape presumed_shape(const SgPort *port, const SgShape *input)
 {
@@ -115,10 +116,25 @@ static SgStatus check_input(const SgPlan *plan, const SgNodeSpec *spec, int inpu
     if (plan->nodes[link.node].spec.is_adapter)
         link = plan->nodes[link.node].spec.from[0];
     const SgNodeSpec *from = &plan->nodes[link.node].spec;
-    return sg_graph_check_wire(plan->graph,
-                               (SgWireEnd){ from->name, &from->ports.outputs[link.port] },
-                               (SgWireEnd){ spec->name, &spec->ports.inputs[input] },
-                               SG_FORMAT_BIT(format), link.mark, error);
+    const SgPort *port = input == SG_WHEN ? &sg_when_port : &spec->ports.inputs[input];
+    return sg_graph_check_wire(
+        plan->graph, (SgWireEnd){ from->name, &from->ports.outputs[link.port] },
+        (SgWireEnd){ spec->name, port }, SG_FORMAT_BIT(format), link.mark, error);
+}
+
+/* An adapter has its reader's, and leaves the complaints to that. */
+static SgStatus check_when(const SgPlan *plan, const SgPlanNode *node, SgError *error)
+{
+    const SgNodeSpec *spec = &node->spec;
+    const SgShape *shape = sg_input_shape(plan, node, SG_WHEN);
+    const int port = sg_condition_port(spec->ports);
+    if (!shape || spec->is_adapter)
+        return SG_OK;
+    SG_TRY(check_input(plan, spec, port == SG_NONE ? SG_WHEN : port, shape->format, error));
+    if (sg_condition_check(port == SG_NONE ? &sg_when_port : &spec->ports.inputs[port], shape,
+                           error))
+        return sg_mark_blame(plan->graph->label, spec->mark, spec->name, error);
+    return SG_OK;
 }
 
 /* Users know of no adapter, so its reader is the first to object to what it gets. */
@@ -181,11 +197,9 @@ static SgStatus infer_node(SgPlan *plan, SgPlanNode *node, const Demand *demands
         *setup.out_place[i] =
             is_source ? (SgPlace){ 0 } : plan->values[sg_input_value(plan, node, 0)].place;
     }
-    const int condition = sg_condition_input(spec);
+    SG_TRY(check_when(plan, node, error));
     sg_formula_destroy(&node->formula);
-    if ((condition != SG_NONE &&
-         sg_condition_check(&spec->ports.inputs[condition], setup.in[condition], error)) ||
-        (!spec->bound && (configure(spec, &setup) || describe(node, &setup))))
+    if (!spec->bound && (configure(spec, &setup) || describe(node, &setup)))
         return sg_mark_blame(plan->graph->label, find_mistake(spec, &setup), spec->name, error);
 
     for (int i = 0; i < spec->ports.n_outputs; i++) {
@@ -217,11 +231,11 @@ SgStatus sg_plan_infer(SgPlan *plan, int threads, SgError *error)
     if (!demands)
         return sg_out_of_memory(error);
     for (const SgPlanNode *node = plan->nodes; node < end; node++) {
-        for (int i = 0; i < node->spec.ports.n_inputs; i++) {
+        for (int i = 0; i < SG_MAX_WIRES; i++) {
             if (node->spec.from[i].node == SG_NONE)
                 continue;
             Demand *demand = &demands[sg_input_value(plan, node, i)];
-            const SgTensorType *wish = node->spec.ports.inputs[i].wish;
+            const SgTensorType *wish = i == SG_WHEN ? NULL : node->spec.ports.inputs[i].wish;
             demand->read = true;
             if (!demand->wish || (wish && wish->preset && !demand->wish->preset))
                 demand->wish = wish;

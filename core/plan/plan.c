@@ -61,7 +61,7 @@ SgStatus sg_plan_keep_nodes(SgPlan *plan, const int *indexes, int count, SgError
     for (int i = 0; i < plan->n_requested; i++) {
         const int index = plan->index_of[old[i].id];
         SgPlanNode *node = memcpy(&nodes[index], &old[i], sizeof(*node));
-        for (SgLink *link = node->spec.from; link < node->spec.from + SG_MAX_PORTS; link++)
+        for (SgLink *link = node->spec.from; link < node->spec.from + SG_MAX_WIRES; link++)
             link->node = link->node == SG_NONE ? SG_NONE : plan->index_of[old[link->node].id];
         if (node->next_fused != SG_NONE)
             node->next_fused = plan->index_of[old[node->next_fused].id];
@@ -90,10 +90,12 @@ SgStatus sg_plan_build(SgPlan *plan, const SgPlanRequest *request, SgError *erro
     if (plan->n_nodes < plan->n_requested)
         SG_TRY(sg_plan_infer(plan, request->threads, error));
     SG_TRY(sg_plan_choose_view_devices(plan, error));
+    SG_TRY(sg_plan_gate_nodes(plan, error));
     if (request->fuse)
         sg_plan_fuse(plan);
     SG_TRY(sg_plan_group(plan, request->threads, request->fuse, error));
     SG_TRY(sg_plan_insert_copies(plan, error));
+    SG_TRY(sg_plan_gate_steps(plan, error));
     SG_TRY(sg_plan_assign(plan, error));
     SG_TRY(sg_plan_check_limit(plan, error));
     return sg_plan_verify(plan, error);
@@ -101,6 +103,7 @@ SgStatus sg_plan_build(SgPlan *plan, const SgPlanRequest *request, SgError *erro
 
 void sg_plan_release(SgPlan *plan)
 {
+    free(plan->gates);
     free(plan->steps);
     free(plan->buffers);
     free(plan->values);
@@ -135,7 +138,7 @@ int sg_step_accesses(const SgPlan *plan, const SgStep *step, SgAccess accesses[S
     if (step->kind != SG_STEP_NODE) {
         if (step->kind != SG_STEP_WAIT && step->route == SG_ROUTE_TRANSFER) {
             accesses[count++] = (SgAccess){ plan->buffers[step->from].whole, step->device, false };
-            if (step->kind != SG_STEP_CHECK)
+            if (step->kind == SG_STEP_COPY || step->kind == SG_STEP_STAGE)
                 accesses[count++] = (SgAccess){ step->to, step->device, true };
         }
         return count;

@@ -42,17 +42,32 @@ typedef struct SgNodeSpec {
     const SgNodeType *type;
     SgMark mark;
     SgPorts ports;
-    SgLink from[SG_MAX_PORTS];
+    SgLink from[SG_MAX_WIRES]; /* by port, and at SG_WHEN */
+    int every;                 /* 0 and 1 hold nothing back */
     SgParamSet *params;
     void *state;
     int asked_device;   /* by the node's own key, or SG_NONE */
     bool keeps_to_host; /* as its open() chose */
     const char *why;    /* what its open() has to say about that, or NULL */
-    bool is_adapter, ordered, loops;
+    bool is_adapter, ordered, loops, ignores_held_back;
     bool bound; /* the program stands in for this source or sink */
     int bound_device;
     SgInput input;
 } SgNodeSpec;
+
+/* Whether it is a sink that is called even where its `when` fails; see SG_PORT_CONDITION. */
+static inline bool sg_is_told_of_condition(const SgNodeSpec *spec)
+{
+    return spec->from[SG_WHEN].node != SG_NONE && !spec->bound &&
+           sg_condition_port(spec->ports) != SG_NONE;
+}
+
+/* Whether it reads its inputs then, too. */
+static inline bool sg_needs_held_back_values(const SgNodeSpec *spec)
+{
+    return sg_is_told_of_condition(spec) &&
+           !(spec->ignores_held_back && spec->ports.inputs[0].flags & SG_PORT_MAY_BE_HELD_BACK);
+}
 
 typedef struct SgPlanRequest {
     const SgGraph *graph; /* for its file's name and its types */
@@ -96,6 +111,24 @@ typedef struct SgPlanBuffer {
     size_t offset;
 } SgPlanBuffer;
 
+typedef enum SgGateKind {
+    SG_GATE_BOTH,
+    SG_GATE_EITHER,
+    SG_GATE_EVERY,
+    SG_GATE_WHEN, /* its `first` is the gate of its value */
+} SgGateKind;
+
+/* A set of frames; see gates.h. */
+typedef struct SgGate {
+    SgGateKind kind;
+    int first, second; /* earlier gates, which it is made of */
+    int every, value;
+} SgGate;
+
+enum {
+    SG_ALWAYS = 0 /* the gate that never shuts */
+};
+
 typedef struct SgPlanNode {
     SgNodeSpec spec;
     int id;       /* its index in the request, which stays as passes move it about */
@@ -108,7 +141,10 @@ typedef struct SgPlanNode {
     int in[SG_MAX_PORTS], out[SG_MAX_PORTS], scratch; /* buffers, or SG_NONE */
     size_t scratch_bytes, kept_bytes;
     const void *kept_data;
-    int max_batch; /* 0 unless its frames may share a call with others */
+    int max_batch;       /* 0 unless its frames may share a call with others */
+    int gate, when_gate; /* of the frames for which it gives values, and that of its own `when` */
+    int in_gate[SG_MAX_PORTS]; /* where one is shut, the node runs without that input */
+    bool may_lack_inputs;
     bool is_view;
     int view_x, view_y;
     bool bypassed; /* a view that changes nothing, whose readers read its input */
@@ -129,6 +165,7 @@ typedef enum SgStepKind {
     SG_STEP_STAGE, /* a copy within one */
     SG_STEP_WAIT,  /* for all that the frame has queued on a device */
     SG_STEP_CHECK, /* of the table in `from`, which has come from outside or whose port asks */
+    SG_STEP_TEST,  /* of the value in `from`, which is the `when` of `node` */
 } SgStepKind;
 
 typedef enum SgRoute {
@@ -141,6 +178,7 @@ typedef struct SgStep {
     SgStepKind kind;
     int device; /* the one that does the step, or that a wait is for */
     const char *reason;
+    int gate; /* a wait has none, and is left out when nothing is queued */
 
     int node;
     SgRunFunction *run; /* NULL for a lent source, a bound sink or a view */
@@ -166,7 +204,9 @@ typedef struct SgPlan {
     SgValue *values;
     SgPlanBuffer *buffers;
     SgStep *steps;
-    int n_values, n_buffers, n_views, n_blocks, n_steps;
+    SgGate *gates; /* none at all unless something can be held back */
+    int n_values, n_buffers, n_views, n_blocks, n_steps, n_gates;
+    bool lacks_gates; /* for want of memory */
     bool watches_tables;
     size_t slot_bytes[SG_MAX_DEVICES];
 } SgPlan;
@@ -186,9 +226,11 @@ SgStatus sg_plan_sort(SgPlan *plan, SgError *error);
 SgStatus sg_plan_infer(SgPlan *plan, int threads, SgError *error);
 SgStatus sg_plan_prune(SgPlan *plan, SgError *error);
 SgStatus sg_plan_choose_view_devices(SgPlan *plan, SgError *error);
+SgStatus sg_plan_gate_nodes(SgPlan *plan, SgError *error);
 void sg_plan_fuse(SgPlan *plan);
 SgStatus sg_plan_group(SgPlan *plan, int threads, bool fuse, SgError *error);
 SgStatus sg_plan_insert_copies(SgPlan *plan, SgError *error);
+SgStatus sg_plan_gate_steps(SgPlan *plan, SgError *error);
 SgStatus sg_plan_assign(SgPlan *plan, SgError *error);
 SgStatus sg_plan_check_limit(const SgPlan *plan, SgError *error);
 SgStatus sg_plan_verify(const SgPlan *plan, SgError *error);
@@ -212,16 +254,22 @@ static inline int sg_input_value(const SgPlan *plan, const SgPlanNode *node, int
     return link.node == SG_NONE ? SG_NONE : plan->nodes[link.node].first_value + link.port;
 }
 
+static inline int sg_value_gate(const SgPlan *plan, int value)
+{
+    return plan->nodes[plan->values[value].node].gate;
+}
+
 static inline const SgPort *sg_value_port(const SgPlan *plan, int value)
 {
     return &plan->nodes[plan->values[value].node].spec.ports.outputs[plan->values[value].port];
 }
 
-/* The device that reads a node's input. A bound sink may be on any, but the host reads its
- * condition. */
+/* The device that reads a node's input. Wherever the node is, the host reads its `when`. */
 static inline int sg_input_device(const SgPlanNode *node, int input)
 {
-    return node->spec.ports.inputs[input].flags & SG_PORT_CONDITION ? SG_HOST : node->device;
+    return input == SG_WHEN || node->spec.ports.inputs[input].flags & SG_PORT_CONDITION
+               ? SG_HOST
+               : node->device;
 }
 
 /* The shape at a port, or NULL if it is not wired or not made. */

@@ -1,4 +1,5 @@
 /* A plan as text for people, and the labels that all its forms share. */
+#include "core/plan/gates.h"
 #include "core/plan/group.h"
 
 void sg_label_append(SgLabel *label, const char *separator, const char *text)
@@ -9,7 +10,7 @@ void sg_label_append(SgLabel *label, const char *separator, const char *text)
 
 const char *sg_step_kind_name(SgStepKind kind)
 {
-    static const char *const names[] = { "node", "copy", "stage", "wait", "check" };
+    static const char *const names[] = { "node", "copy", "stage", "wait", "check", "test" };
     return names[kind];
 }
 
@@ -116,9 +117,11 @@ static void write_steps(const SgPlan *plan, FILE *to)
             widths[DETAIL], "what");
     for (int i = 0; i < plan->n_steps; i++) {
         describe_step(plan, &plan->steps[i], cells);
-        fprintf(to, "%3d  %-*s  %-*s  %-*s  %s\n", i + 1, widths[WHAT], cells[WHAT].text,
+        const int gate = plan->steps[i].gate;
+        fprintf(to, "%3d  %-*s  %-*s  %-*s  %s%s%s\n", i + 1, widths[WHAT], cells[WHAT].text,
                 widths[WHERE], cells[WHERE].text, widths[DETAIL], cells[DETAIL].text,
-                plan->steps[i].reason);
+                plan->steps[i].reason, gate == SG_ALWAYS ? "" : "; only ",
+                sg_gate_label(plan, gate).text);
     }
 }
 
@@ -151,13 +154,16 @@ static void write_memory(const SgPlan *plan, int device, FILE *to)
 static void write_plan(const SgPlan *plan, const char *part, FILE *to)
 {
     size_t copies = 0, bytes = 0;
+    bool some_are_gated = false;
     for (const SgStep *step = plan->steps; step < plan->steps + plan->n_steps; step++) {
         copies += step->kind == SG_STEP_COPY;
+        some_are_gated |= step->kind == SG_STEP_COPY && step->gate != SG_ALWAYS;
         bytes += step->kind == SG_STEP_COPY ? sg_step_bytes(plan, step) : 0;
     }
     if (copies)
-        fprintf(to, "%s%s: %zu %s a frame, %s\n\n", plan->graph->label, part, copies,
-                copies == 1 ? "copy" : "copies", sg_bytes_label(bytes).text);
+        fprintf(to, "%s%s: %s%zu %s a frame, %s\n\n", plan->graph->label, part,
+                some_are_gated ? "up to " : "", copies, copies == 1 ? "copy" : "copies",
+                sg_bytes_label(bytes).text);
     else
         fprintf(to, "%s%s: no copies\n\n", plan->graph->label, part);
     write_steps(plan, to);

@@ -1,4 +1,5 @@
 /* A plan for Graphviz: nodes coloured by device, fusions boxed, and copies in red. */
+#include "core/plan/gates.h"
 #include "core/plan/group.h"
 
 static const char *const colours[SG_MAX_DEVICES] = {
@@ -40,7 +41,10 @@ static void write_node_step(const Drawing *drawing, const SgStep *step)
         write_escaped(plan->nodes[node].spec.name, to);
         fputs("\\n", to);
         write_escaped(sg_type_label(&plan->nodes[node]).text, to);
-        fprintf(to, "\\n%s\"]\n", sg_device_label(plan->devices[step->device].id).text);
+        fprintf(to, "\\n%s%s", sg_device_label(plan->devices[step->device].id).text,
+                step->gate == SG_ALWAYS ? "" : "\\nonly ");
+        write_escaped(sg_gate_label(plan, step->gate).text, to);
+        fputs("\"]\n", to);
     }
     if (fused)
         fputs("  }\n", to);
@@ -68,12 +72,22 @@ static void write_edge(const Drawing *drawing, const SgStep *reader, int buffer,
             head_kind, head, sg_shape_label(&value->shape).text);
 }
 
+/* For a `when` that is not among the node's ports. */
+static void write_when(const Drawing *drawing, int index)
+{
+    const SgNodeSpec *spec = &drawing->plan->nodes[index].spec;
+    if (spec->from[SG_WHEN].node != SG_NONE && sg_condition_port(spec->ports) == SG_NONE)
+        fprintf(drawing->to, "  n%d -> n%d [style=dashed label=\" when\"]\n",
+                drawing->first_node + spec->from[SG_WHEN].node, drawing->first_node + index);
+}
+
 static void write_step(const Drawing *drawing, int index)
 {
     const SgPlan *plan = drawing->plan;
     const SgStep *step = &plan->steps[index];
     if (step->kind == SG_STEP_NODE) {
         write_node_step(drawing, step);
+        write_when(drawing, step->node);
         for (int node = step->node; node != SG_NONE; node = plan->nodes[node].next_fused)
             for (int i = 0; i < SG_MAX_PORTS; i++)
                 if (plan->nodes[node].in[i] != SG_NONE)

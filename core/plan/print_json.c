@@ -1,5 +1,6 @@
 /* A plan as JSON. */
 #include "core/base/json.h"
+#include "core/plan/gates.h"
 #include "core/plan/group.h"
 
 static void add_step(SgJson *json, json_object *entry, const SgPlan *plan, const SgStep *step)
@@ -31,6 +32,8 @@ static void add_step(SgJson *json, json_object *entry, const SgPlan *plan, const
         sg_json_add_text(json, entry, "route", routes[step->route]);
     }
     sg_json_add_text(json, entry, "reason", step->reason);
+    if (step->gate != SG_ALWAYS)
+        sg_json_add_text(json, entry, "only", sg_gate_label(plan, step->gate).text);
 }
 
 static void add_buffer(SgJson *json, json_object *entry, const SgPlan *plan,

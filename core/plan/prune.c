@@ -14,18 +14,19 @@ static int list_needed(const SgPlan *plan, bool *read, int *kept)
         if (pure && !read[index])
             continue;
         kept[--first] = index;
-        for (int i = 0; i < node->ports.n_inputs; i++)
+        for (int i = 0; i < SG_MAX_WIRES; i++)
             if (node->from[i].node != SG_NONE)
                 read[node->from[i].node] = true;
     }
     return first;
 }
 
-/* One with a `device` key stays, as it says where the value has to go. */
+/* One stays if it says where the value has to go, or on which frames. */
 static bool changes_nothing(const SgPlan *plan, const SgPlanNode *node)
 {
     const SgShape *out = node->is_view ? sg_output_shape(plan, node, 0) : NULL;
-    return out && node->spec.asked_device == SG_NONE &&
+    return out && node->spec.asked_device == SG_NONE && node->spec.every <= 1 &&
+           node->spec.from[SG_WHEN].node == SG_NONE &&
            sg_shape_equal(out, sg_input_shape(plan, node, 0));
 }
 
@@ -33,7 +34,7 @@ static bool changes_nothing(const SgPlan *plan, const SgPlanNode *node)
 static void bypass_whole_views(SgPlan *plan)
 {
     for (SgPlanNode *node = plan->nodes; node < plan->nodes + plan->n_nodes; node++) {
-        for (int i = 0; i < node->spec.ports.n_inputs; i++) {
+        for (int i = 0; i < SG_MAX_WIRES; i++) {
             SgLink *link = &node->spec.from[i];
             if (link->node == SG_NONE || !changes_nothing(plan, &plan->nodes[link->node]))
                 continue;

@@ -24,7 +24,8 @@ static bool is_free_to_join(const SgPlanNode *node)
 static bool can_hold(const SgPlan *plan, const SgPlanNode *node, int input)
 {
     const SgPlanNode *from = &plan->nodes[node->spec.from[input].node];
-    if (!is_free_to_join(node) || !is_free_to_join(from) || node->device != from->device)
+    if (input == SG_WHEN || !is_free_to_join(node) || !is_free_to_join(from) ||
+        node->device != from->device || node->gate != from->gate)
         return false;
     /* A sampled image has the size of the outputs. */
     return (node->formula->sampled & ~node->formula->sampled_around) >> input & 1;
@@ -38,9 +39,9 @@ static int region_of(int *regions, int node)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared. */
-#define EACH_WIRE(plan, to, input, from)                                                      \
-    for (int to = 0; (to) < (plan)->n_nodes; (to)++)                                          \
-        for (int input = 0, from; (input) < (plan)->nodes[to].spec.ports.n_inputs; (input)++) \
+#define EACH_WIRE(plan, to, input, from)                             \
+    for (int to = 0; (to) < (plan)->n_nodes; (to)++)                 \
+        for (int input = 0, from; (input) < SG_MAX_WIRES; (input)++) \
             if (((from) = (plan)->nodes[to].spec.from[input].node) != SG_NONE)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

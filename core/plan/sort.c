@@ -10,11 +10,13 @@ static int phase_of(const SgPlan *plan, const int *phases, const SgPlanNode *nod
     if (sg_is_sink(node->spec.type))
         return plan->n_nodes + node->spec.ordered;
     int phase = 0;
-    for (int i = 0; i < node->spec.ports.n_inputs; i++) {
+    for (int i = 0; i < SG_MAX_WIRES; i++) {
         const int from = node->spec.from[i].node;
         if (from == SG_NONE)
             continue;
-        const int after = phases[from] + (plan->nodes[from].device != node->device);
+        const int device = plan->nodes[from].device;
+        const int after =
+            phases[from] + (device != node->device || (i == SG_WHEN && device != SG_HOST));
         phase = after > phase ? after : phase;
     }
     return phase;

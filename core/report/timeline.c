@@ -6,7 +6,7 @@ typedef struct SgStepTotal {
     char *label;
     SgStepKind kind;
     int device;
-    int64_t count, ns;
+    int64_t count, held_back, ns;
 } SgStepTotal;
 
 void sg_timeline_init(SgTimeline *timeline, const SgDevices *devices)
@@ -102,6 +102,10 @@ SgStatus sg_timeline_add_frame(SgTimeline *timeline, const SgPlan *plan, const S
             *anchor = NULL;
             continue;
         }
+        if (times[i].is_held_back) {
+            timeline->totals[times[i].total].held_back++;
+            continue;
+        }
         if (!*anchor && times[i].start)
             *anchor = &times[i];
         status = add_step(timeline, &times[i], *anchor, frame, stream, error);
@@ -121,6 +125,8 @@ void sg_timeline_list_totals(SgTimeline *timeline, SgJson *json, json_object *ar
         sg_json_add_text(json, entry, "device",
                          sg_device_label(timeline->devices->backends[total->device]->id).text);
         sg_json_add_int(json, entry, "count", total->count);
+        if (total->held_back)
+            sg_json_add_int(json, entry, "held_back", total->held_back);
         sg_json_add_real(json, entry, "seconds", (double)total->ns * 1e-9);
     }
     pthread_mutex_unlock(&timeline->lock);

@@ -12,6 +12,7 @@
 /* One step of one frame. */
 typedef struct SgStepTime {
     int total;                /* from sg_timeline_find_totals() */
+    bool is_held_back;        /* so what follows is an earlier frame's */
     int thread;               /* that ran it */
     int64_t start_ns, end_ns; /* on the host */
     SgEvent *start, *end;     /* on the device */

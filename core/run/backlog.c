@@ -15,7 +15,7 @@ enum {
 
 static bool is_unwanted(const SgRunNode *sink, const SgJob *job)
 {
-    return job->held_back && sink->node->ignores_held_back;
+    return (job->held_back || !job->in[0]->data[0]) && sink->node->ignores_held_back;
 }
 
 /* Lays the call's data out behind it, and returns the bytes of both. `call` may be NULL. */
@@ -30,7 +30,8 @@ static size_t lay_out(SgCall *call, const SgRunNode *sink, const SgSlot *slot, c
         const SgView *view = job->in[port];
         if (!view)
             continue;
-        const bool needed = !is_unwanted(sink, job) || !sg_format_is_image(view->shape.format);
+        const bool needed =
+            view->data[0] && (!is_unwanted(sink, job) || !sg_format_is_image(view->shape.format));
         const size_t bytes =
             sg_view_lay_out(call ? &call->views[port] : NULL, &view->shape, view->device,
                             call && needed ? (uint8_t *)call + used : NULL);
@@ -76,7 +77,8 @@ void sg_call_fill(SgCall *call, const SgSlot *slot, const SgStep *step)
     call->sequence = slot->sequence;
     call->run = step->run;
     call->is_wanted = !is_unwanted(call->sink, job);
-    call->has_image = call->is_wanted && sg_format_is_image(job->in[0]->shape.format);
+    call->has_image =
+        call->is_wanted && job->in[0]->data[0] && sg_format_is_image(job->in[0]->shape.format);
     copy->input_name = memcpy(call->name, job->input_name, strlen(job->input_name) + 1);
     lay_out(call, call->sink, slot, step);
     if (copy->scratch)

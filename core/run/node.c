@@ -35,8 +35,9 @@ SgStatus sg_run_node_create(SgRunNode **out, const SgGraphNode *described, SgSer
         return sg_out_of_memory(error);
     for (int i = 0, count = 0; i < SG_MAX_PORTS; i++) {
         const SgWire *wire = &described->in[i];
-        if (wire->node >= 0)
-            node->wired[count++] = wire->input_name ? wire->input_name : type->inputs[i].name;
+        const int port = type->flags & SG_NODE_OWN_PORTS ? 0 : i;
+        if (wire->node >= 0 && !wire->is_when)
+            node->wired[count++] = wire->input_name ? wire->input_name : type->inputs[port].name;
     }
     node->given = (SgNode){ .name = described->name,
                             .params = node->first_params->values,
@@ -51,6 +52,7 @@ SgStatus sg_run_node_create(SgRunNode **out, const SgGraphNode *described, SgSer
                                .mark = described->mark,
                                .ports = sg_type_ports(type),
                                .params = sg_param_set_ref(node->first_params),
+                               .every = described->every,
                                .is_adapter = described->is_adapter,
                                .asked_device = SG_NONE };
     const SgStatus status = type->load ? type->load(&node->loaded, sg_error_blank(error)) : SG_OK;
@@ -132,6 +134,7 @@ static SgStatus open_node(SgRunNode *node, SgError *error)
     node->spec.keeps_to_host = opened->device.kind != node->given.device.kind;
     node->spec.why = opened->why;
     node->spec.loops = opened->loops;
+    node->spec.ignores_held_back = opened->ignores_held_back;
     status = type->flags & SG_NODE_OWN_PORTS ? adopt_ports(node, error) : SG_OK;
     sg_executor_unlock(node->services->executor);
     return status;

@@ -97,11 +97,11 @@ static SgStatus link_by_tables(SgPart *part, SgPorts *ports, int *ids, SgError *
     for (int id = 0; id < part->n_nodes; id++) {
         SgRunNode *node = part->nodes[id];
         const int index = (int)(node->described - graph->nodes);
-        SgWire wires[SG_MAX_PORTS];
+        SgWire wires[SG_MAX_WIRES];
         ports[index] = node->spec.ports;
         ids[index] = id;
         SG_TRY(sg_graph_resolve_wires(graph, index, ports, wires, error));
-        for (int port = 0; port < SG_MAX_PORTS; port++) {
+        for (int port = 0; port < SG_MAX_WIRES; port++) {
             const SgWire *wire = &wires[port];
             node->spec.from[port] = wire->node < 0
                                         ? (SgLink){ .node = SG_NONE }

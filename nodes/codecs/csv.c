@@ -63,7 +63,8 @@ static int count_underscores(const SgRowType *row, const char *name, SgRecordFie
 static void write_header(SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame)
 {
     const SgView *value = frame->value;
-    const SgRowType *row = sg_view_rows(value).type;
+    /* A table that is held back has no header to read. */
+    const SgRowType *row = value->shape.row ? value->shape.row : sg_view_rows(value).type;
     const SgRecordFields fields = layout->fields = sg_record_fields(frame, value->shape.row);
     layout->row = value->shape.row;
     fputs(fields.name ? "frame,sink,name" : "frame,sink", file);

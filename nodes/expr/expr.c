@@ -215,6 +215,11 @@ static SgAlphaUse alpha_use(const void *opaque)
     return alpha ? SG_ALPHA_READ : colour ? SG_ALPHA_IGNORED : SG_ALPHA_PASSED_ON;
 }
 
+static bool reads_when(const void *params)
+{
+    return sg_texts_name_when(((const Params *)params)->value);
+}
+
 static const SgPort inputs[] = {
     { .name = "in",
       .formats = SG_ANY_IMAGE | SG_READABLE,
@@ -244,6 +249,7 @@ const SgNodeType sg_node_expr = {
     .configure = configure,
     .describe = describe,
     .alpha_use = alpha_use,
+    .reads_when = reads_when,
     .prepare = prepare,
     .release = free,
     .run_cpu = run_rule,

@@ -55,6 +55,11 @@ static SgStatus run(const SgJob *job)
     return SG_OK;
 }
 
+static bool reads_when(const void *params)
+{
+    return sg_texts_name_when(((const Params *)params)->where);
+}
+
 static const SgPort inputs[] = {
     { .name = "in",
       .formats = FORMAT(TABLE),
@@ -77,6 +82,7 @@ const SgNodeType sg_node_filter = {
     .state_size = sizeof(SgNamedInputs),
     .open = open_filter,
     .configure = configure,
+    .reads_when = reads_when,
     .prepare = prepare,
     .release = free,
     .run_cpu = run,

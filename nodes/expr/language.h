@@ -59,6 +59,8 @@ SgStatus sg_tree_parse(SgTree **tree, const char *text, const SgScope *scope, co
 
 /* Whether the text could use `previous` or `first`, which has to be known before the shapes are. */
 bool sg_text_uses_history(const char *text, const char *const *input_names);
+/* Whether one of them could read an input called `when`. */
+bool sg_texts_name_when(SgStrings texts);
 /* Whether one of these letters follows a point, as in "in.a". */
 bool sg_text_names_channel(const char *text, const char *letters);
 

@@ -129,18 +129,36 @@ SgStatus sg_parser_add(SgParser *parser, SgItem item)
     return SG_OK;
 }
 
-bool sg_text_uses_history(const char *text, const char *const *input_names)
+static bool has_word(const char *text, const char *wanted)
 {
     for (; *text; text += sg_max(word_at(text).length, 1)) {
         const SgWord word = word_at(text);
         if ((*text == '\'' || *text == '"') && strchr(text + 1, *text))
             text = strchr(text + 1, *text);
-        bool is_history = sg_word_is(word, "previous") || sg_word_is(word, "first");
-        for (const char *const *name = input_names; *name; name++)
-            is_history &= !sg_word_is(word, *name);
-        if (is_history)
+        if (sg_word_is(word, wanted))
             return true;
     }
+    return false;
+}
+
+static bool has_builtin(const char *text, const char *word, const char *const *input_names)
+{
+    for (const char *const *name = input_names; *name; name++)
+        if (!strcmp(*name, word))
+            return false;
+    return has_word(text, word);
+}
+
+bool sg_text_uses_history(const char *text, const char *const *input_names)
+{
+    return has_builtin(text, "previous", input_names) || has_builtin(text, "first", input_names);
+}
+
+bool sg_texts_name_when(SgStrings texts)
+{
+    for (int i = 0; i < texts.count; i++)
+        if (has_word(texts.items[i], "when"))
+            return true;
     return false;
 }
 

@@ -228,14 +228,15 @@ static SgStatus run(const SgJob *job)
     SG_TRY(copy_image(job));
     SG_TRY(draw(job, params->text.zone, ZONE));
     SG_TRY(draw(job, params->figures, TABLE));
-    if (!params->text.boxes.capacity && !params->text.n_totals)
-        return SG_OK;
     SgCaptions text = params->text;
     text.canvas = canvas_of(job->out[0]);
     text.boxes.table = data_of(job->in[TABLE]);
     text.zone.table = data_of(job->in[ZONE]);
     text.record = data_of(job->in[TOTALS]);
+    text.n_totals = text.record ? text.n_totals : 0;
     text.labels = job->kept;
+    if (!(text.boxes.capacity && text.boxes.table) && !text.n_totals)
+        return SG_OK;
     if (sg_is_cuda(job))
         return LAUNCH(job, sg_captions_cuda(&text, job->stream));
     sg_captions_host(&text);
@@ -248,15 +249,15 @@ static const SgPort inputs[] = {
                 .help = "The picture to draw on" },
     [TABLE] = { .name = "table",
                 .formats = FORMAT(TABLE),
-                .flags = SG_PORT_OPTIONAL,
+                .flags = SG_PORT_OPTIONAL | SG_PORT_MAY_BE_HELD_BACK,
                 .help = "Boxes, as from blobs, or corner-match's pairs, as lines from a dot in a" },
     [ZONE] = { .name = "zone",
                .formats = FORMAT(TABLE),
-               .flags = SG_PORT_OPTIONAL | SG_PORT_GEOMETRY,
+               .flags = SG_PORT_OPTIONAL | SG_PORT_GEOMETRY | SG_PORT_MAY_BE_HELD_BACK,
                .help = "A zone's outline" },
     [TOTALS] = { .name = "totals",
                  .formats = FORMAT(RECORD),
-                 .flags = SG_PORT_OPTIONAL,
+                 .flags = SG_PORT_OPTIONAL | SG_PORT_MAY_BE_HELD_BACK,
                  .help = "Numbers to write at the zone's first point, or else at the top left" },
 };
 static const SgPort outputs[] = {

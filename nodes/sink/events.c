@@ -38,8 +38,8 @@ static bool is_within(double earlier, double later, double seconds)
 static size_t copy_view(SgView *copy, const SgView *view, uint8_t *data)
 {
     size_t used = 0, row_bytes;
-    for (int plane = 0, rows; view && sg_shape_plane(&view->shape, plane, &row_bytes, &rows);
-         plane++) {
+    for (int plane = 0, rows;
+         view && view->data[0] && sg_shape_plane(&view->shape, plane, &row_bytes, &rows); plane++) {
         if (data) {
             copy->data[plane] = data + used;
             copy->stride[plane] = (ptrdiff_t)row_bytes;
@@ -75,24 +75,31 @@ static void keep(SgWaitingFrame *waiting, const SgSinkFrame *frame)
     }
 }
 
-static void free_spares(SgEvents *events)
+static void free_spares(SgWaitingFrame **spares)
 {
-    while (events->spare) {
-        SgWaitingFrame *frame = events->spare;
-        events->spare = frame->next;
+    while (*spares) {
+        SgWaitingFrame *frame = *spares;
+        *spares = frame->next;
         free(frame);
     }
 }
 
 /* Spares are freed when the size changes, so that they never add to the most that has waited. */
+static SgWaitingFrame **spares_for(SgEvents *events, size_t bytes)
+{
+    SgWaitingFrame **spares =
+        bytes == sizeof(SgWaitingFrame) ? &events->spare_without_data : &events->spare;
+    if (*spares && (*spares)->bytes != bytes)
+        free_spares(spares);
+    return spares;
+}
+
 static SgWaitingFrame *take_memory(SgEvents *events, size_t bytes)
 {
-    if (events->spare && events->spare->bytes != bytes)
-        free_spares(events);
-    SgWaitingFrame *frame = events->spare;
+    SgWaitingFrame **spares = spares_for(events, bytes), *frame = *spares;
     if (!frame)
         return malloc(bytes);
-    events->spare = frame->next;
+    *spares = frame->next;
     return frame;
 }
 
@@ -107,10 +114,9 @@ static SgStatus write_oldest(SgEvents *events, SgError *error)
         events->unsettled = oldest->next;
     events->oldest = oldest->next;
     events->bytes -= oldest->bytes;
-    if (events->spare && events->spare->bytes != oldest->bytes)
-        free_spares(events);
-    oldest->next = events->spare;
-    events->spare = oldest;
+    SgWaitingFrame **spares = spares_for(events, oldest->bytes);
+    oldest->next = *spares;
+    *spares = oldest;
     return status;
 }
 
@@ -141,9 +147,15 @@ static SgStatus enqueue(SgEvents *events, const SgSinkFrame *frame, double time,
     *(events->oldest ? &events->newest->next : &events->oldest) = waiting;
     events->newest = waiting;
     events->bytes += bytes;
-    if (frame->held_back && !events->unsettled)
+    if (!frame->in_event && !events->unsettled)
         events->unsettled = waiting;
     return SG_OK;
+}
+
+static void set_in_event(SgSinkFrame *frame, bool in_event)
+{
+    frame->in_event = in_event;
+    frame->held_back = !in_event || !frame->value->data[0];
 }
 
 static void settle(SgEvents *events, double time, bool is_event)
@@ -153,7 +165,7 @@ static void settle(SgEvents *events, double time, bool is_event)
         const bool near = is_within(waiting->time, time, events->sink->params->before);
         if (near && !is_event)
             break;
-        waiting->frame.held_back = !near;
+        set_in_event(&waiting->frame, near);
     }
 }
 
@@ -176,16 +188,16 @@ SgStatus sg_events_add(SgEvents *events, const SgSinkFrame *frame, SgError *erro
     SgSink *sink = events->sink;
     const SgSinkParams *params = sink->params;
     const double time = sg_sink_frame_time(frame, params->fps);
-    if (!frame->held_back) {
+    if (frame->in_event) {
         events->in_event = true;
         events->latest_event = time;
     }
-    settle(events, time, !frame->held_back);
+    settle(events, time, frame->in_event);
     SG_TRY(write_settled(events, 1 + (int)ceil(params->before / DRAIN_SECONDS), error));
     events->in_event &= is_within(events->latest_event, time, params->after);
     SgSinkFrame widened = *frame;
-    widened.held_back = !events->in_event;
-    const bool waits = events->oldest || (widened.held_back && params->before > 0);
+    set_in_event(&widened, events->in_event);
+    const bool waits = events->oldest || (!widened.in_event && params->before > 0);
     return waits ? enqueue(events, &widened, time, error)
                  : sink->writer->write(sink, &widened, error);
 }
@@ -197,6 +209,7 @@ SgStatus sg_events_close(SgEvents *events, SgError *error)
         const SgStatus written = write_oldest(events, error);
         status = status ? status : written;
     }
-    free_spares(events);
+    free_spares(&events->spare);
+    free_spares(&events->spare_without_data);
     return status;
 }

@@ -14,7 +14,7 @@ typedef struct SgEvents {
 
     SgWaitingFrame *oldest, *newest;
     SgWaitingFrame *unsettled; /* from here on, an event may still want them */
-    SgWaitingFrame *spare;
+    SgWaitingFrame *spare, *spare_without_data;
     size_t bytes; /* of those that wait */
     bool in_event, has_warned, failed;
     double latest_event;

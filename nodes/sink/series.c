@@ -101,7 +101,7 @@ void sg_series_say_unwritten(const SgSeries *series)
 {
     if (!sg_template_has_fields(series->path))
         sg_node_report(series->node, SG_NOTICE_WARNING, 1,
-                       "%s is not written: when held every frame back", series->path);
+                       "%s is not written: every frame was held back", series->path);
 }
 
 static double span_of(const SgSeries *series, const SgSinkFrame *frame)

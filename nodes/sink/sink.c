@@ -183,7 +183,8 @@ static SgStatus run_cpu(const SgJob *job)
                                 .value = job->in[VALUE],
                                 .normals = job->in[NORMALS],
                                 .colors = job->in[COLORS],
-                                .held_back = job->held_back,
+                                .in_event = !job->held_back,
+                                .held_back = job->held_back || !job->in[VALUE]->data[0],
                                 .number = job->frame,
                                 .name = job->input_name,
                                 .rate = job->frame_rate,
@@ -203,7 +204,10 @@ static SgStatus lull(SgNode *node, bool stalled, SgError *error)
 }
 
 static const SgPort inputs[] = {
-    [VALUE] = { .name = "value", .formats = SG_ANY_FORMAT, .help = "What to write" },
+    [VALUE] = { .name = "value",
+                .formats = SG_ANY_FORMAT,
+                .flags = SG_PORT_MAY_BE_HELD_BACK,
+                .help = "What to write" },
     [NORMALS] = { .name = "normals",
                   .formats = FORMAT(F32X3),
                   .flags = SG_PORT_OPTIONAL | SG_PORT_GEOMETRY,

@@ -6,7 +6,7 @@
 
 typedef struct State {
     SgSeries series;
-    bool clips; /* a frame that is held back ends a file */
+    bool clips; /* a frame that is in no event ends a file */
     const SgVideoModule *module;
     SgVideoWriter *writer; /* NULL between two clips */
     char path[PATH_MAX];   /* of the current file */
@@ -71,8 +71,10 @@ static bool needs_new_file(const SgSink *sink, const SgSinkFrame *frame)
 static SgStatus write_frame(SgSink *sink, const SgSinkFrame *frame, SgError *error)
 {
     State *state = sink->state;
-    if (frame->held_back && state->clips)
+    if (!frame->in_event && state->clips)
         return end_clip(sink, error);
+    if (frame->held_back && !state->writer)
+        return SG_OK;
     if (!frame->held_back && needs_new_file(sink, frame)) {
         SG_TRY(state->module->close_writer(&state->writer, true, error));
         SG_TRY(sg_series_begin(&state->series, frame, state->path, error));

@@ -9,7 +9,8 @@ typedef struct SgSinkFrame {
     bool mark_empty;  /* its param */
     const SgView *value;
     const SgView *normals, *colors; /* NULL unless they are wired */
-    bool held_back;                 /* by `when`; only the shapes are then of use */
+    bool in_event;                  /* as `when` says, whether or not the frame has a value */
+    bool held_back; /* it is in no event or has no value; only the shapes are then of use */
 
     /* As in SgJob. */
     int64_t number;

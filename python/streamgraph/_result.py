@@ -15,7 +15,7 @@ class UnknownOutput(Error, KeyError):
 class Result(Mapping[str, Any]):
     """One frame's outputs, by name. They stay valid for as long as they are held.
 
-    A sink whose `when` held the frame back is missing, and so is an output from a part of the graph
+    An output that `when` or `every` held back is missing, and so is one from a part of the graph
     that runs on its own, such as another camera's.
     """
 

@@ -26,6 +26,32 @@ def test_a_function_runs_between_nodes_on_a_device_and_has_params(device):
         assert np.array_equal(run(PHOTO)["out"], chain(gray)(~before // 4 + 3)["out"])
 
 
+def test_a_function_is_not_called_for_a_frame_that_is_held_back(device):
+    seen = []
+
+    def note(image):
+        seen.append(int(image[0, 0]))
+        return image
+
+    small = node(format="scalar")(lambda image: image[0, 0] < 7)
+    graph = {"nodes": {"a": {"type": "source"}, "small": {"type": small, "in": "a"},
+                       "b": {"type": note, "in": {"image": "a", "when": "small"}}}}
+    with streamgraph.open(graph, {"b.every": 3}, outputs=["b"], device=device) as run:
+        results = list(run.map(np.full((2, 2), n, np.uint8) for n in range(12)))
+    assert seen == [result.frame for result in results if "b" in result] == [0, 3, 6]
+
+
+def test_a_function_keeps_its_own_when_and_every():
+    def scaled(image, when, every=1):
+        return image * every + when
+
+    graph = {"nodes": {"a": {"type": "source"},
+                       "b": {"type": scaled, "in": {"image": "a", "when": "a"}, "every": 2}}}
+    with streamgraph.open(graph, outputs=["b"]) as run:
+        results = run.map(np.full((2, 2), n, np.uint8) for n in range(3))
+        assert [result["b"].max() for result in results] == [0, 3, 6]
+
+
 def test_an_exception_ends_a_live_part_too():
     calls = []
 

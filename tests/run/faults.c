@@ -124,7 +124,8 @@ static SgStatus files(uint64_t *sum, SgError *error)
         "in: in},"
         " model: {type: project, in: gray, components: 2}, lab: {type: convert, in: in, format: "
         "lab},"
-        " stats: {type: stats, in: lab}, picture: {type: sink, in: model.residual, path: '%%d.%s'},"
+        " stats: {type: stats, in: lab, every: 2}, picture: {type: sink, in: model.residual, path: "
+        "'%%d.%s'},"
         " lines: {type: sink, in: stats, path: a.jsonl}, table: {type: sink, in: stats, path: "
         "a.csv}}",
         input_extension, extension);

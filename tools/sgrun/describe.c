@@ -95,6 +95,7 @@ SgStatus describe_type(const SgNodeType *const *types, const char *name, SgError
              "\nKeys\n"
              "  path        A file relative to this one, or the name of an installed graph\n"
              "  in          A map from its sources to the nodes that replace them\n"
+             "  every       Its nodes run only on frames 0, N, 2N and so on\n"
              "  NODE.PARAM  A param of one of its nodes; a sink writes only if given path or gst");
         return SG_OK;
     }

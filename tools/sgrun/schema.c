@@ -27,6 +27,8 @@ static const char OUTLINE[] =
     "  'device': {'description': 'Where to run', 'type': 'string',"
     "             'pattern': '^(auto|cpu|(cuda|sim)(:[0-9]+)?)$',"
     "             'examples': ['auto', 'cpu', 'cuda', 'sim']},"
+    "  'every': {'description': 'Runs only on frames 0, N, 2N and so on',"
+    "            'type': 'integer', 'minimum': 1, 'maximum': 1000000000, 'default': 1},"
     "  'text': {'type': ['string', 'number', 'boolean']},"
     "  'wires': {'type': ['string', 'number', 'object'],"
     "            'additionalProperties': {'$ref': '#/definitions/text'}},"
@@ -37,6 +39,7 @@ static const char OUTLINE[] =
     "             'type': 'string'},"
     "    'in': {'description': 'A map from its sources to the nodes that replace them',"
     "           'allOf': [{'$ref': '#/definitions/wires'}]},"
+    "    'every': {'$ref': '#/definitions/every'},"
     "    'device': {'$ref': '#/definitions/device'}},"
     "   'patternProperties': {'^[^.]+[.].': {'description': 'A key of one of its nodes'}}},"
     "  'node': {'type': 'object', 'required': ['type']}}}";
@@ -187,6 +190,9 @@ static bool describe_inputs(json_object *schema, const SgNodeType *type)
     put_text(schema, "description", "The node to read, or a map of them by input");
     json_object *ports = put_object(schema, "properties"),
                 *required = put_array(schema, "required");
+    json_object *when = put_object(ports, "when");
+    put_text(when, "description", "Runs only where this is neither 0 nor NaN");
+    describe_text(when);
     bool needs_map = false, needed = false;
     for (int i = 0; i < type->n_inputs; i++) {
         const SgPort *port = &type->inputs[i];
@@ -228,6 +234,7 @@ static void describe_node(json_object *node, const SgNodeType *type)
     put(node, "additionalProperties", json_object_new_boolean(false));
     put_text(put_object(keys, "type"), "description", type->help);
     put_text(put_object(keys, "device"), "$ref", "#/definitions/device");
+    put_text(put_object(keys, "every"), "$ref", "#/definitions/every");
     if (!type->n_outputs)
         describe_param(
             put_object(keys, "enabled"),

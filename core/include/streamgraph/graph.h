@@ -31,7 +31,8 @@ SG_API void sg_graph_destroy(SgGraph **graph);
 
 /* Changes the graph for runs made afterwards. A node of an included graph is "graph.node".
  *
- *   node.param, node.device, sink.enabled   as in a file
+ *   node.param, node.device, node.every,
+ *   sink.enabled                            as in a file
  *   node.in, node.in.port                   rewires an input to the value, or unwires it with ""
  *   node.tap, node.port.tap                 adds a sink that reads that output. The key is its name
  *                                           and the value its path; "auto" picks one. */
@@ -62,6 +63,7 @@ typedef struct SgNodeInfo {
     /* What its first input is wired to, or NULLs. A NULL port is that node's first. */
     const char *input_node, *input_port;
     const char *unbound_param; /* the name of one that keeps a sink from being bound, or NULL */
+    int every;
 } SgNodeInfo;
 
 /* Describes the nodes in the order of their names. Returns false past the last. */

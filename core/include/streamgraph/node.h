@@ -30,9 +30,9 @@ enum {
     /* The node stores each byte of this small output once, so a kernel may be pointed straight at
      * host memory, which saves a transfer. */
     SG_PORT_STORED_ONCE = 1 << 2,
-    /* One of a sink's later inputs takes a scalar, or a record with a column "value". Where that is
-     * 0 or NaN, the job has `held_back`, and a bound sink gives no result. The sink runs on the
-     * host. */
+    /* One of a sink's later inputs is its `when`: a scalar, or a record with a column "value".
+     * Where that is 0 or NaN, the sink is still called, and its job has `held_back`. It runs on the
+     * host. Any other node has a `when` that it never sees, and is not called for such a frame. */
     SG_PORT_CONDITION = 1 << 3,
     /* An output is a table that may lack room for all its rows. The run says when it does. */
     SG_PORT_MAY_OVERFLOW = 1 << 4,
@@ -40,6 +40,10 @@ enum {
      * lengths and directions, which no conversion makes of a picture. */
     SG_PORT_MASK = 1 << 5,
     SG_PORT_GEOMETRY = 1 << 6,
+    /* The node runs even if this input is held back, and the view then has a shape but no data. A
+     * sink with this on its first input is called for every frame, and gets all its values or none.
+     * It has no effect on a view, or on a node with a formula. */
+    SG_PORT_MAY_BE_HELD_BACK = 1 << 7,
 };
 
 typedef struct SgPort {
@@ -131,7 +135,8 @@ typedef struct SgNode {
     const SgPort *inputs, *outputs;
     int n_inputs, n_outputs;
     /* The inputs that the graph wires, by name and as written, ending with NULL. A bare `in` has
-     * the name of the type's first input. */
+     * the name of the type's first input. `when` is here only if the type has such a port, or
+     * reads_when() says so. */
     const char *const *wired;
     /* Where the graph asks the node to run, and how many threads the run has. If the node cannot
      * run there, open() sets `device` to zeros, which is the host. */
@@ -153,7 +158,7 @@ typedef struct SgNode {
     bool opens_once;
     /* In a live part, a sink on the host with no prepare() runs on a thread of its own, on copies
      * of its inputs. Its open() spares it that with the first of these. With the second, the images
-     * of a frame that is held back have no data. */
+     * of a frame that is held back may have no data. */
     bool never_blocks, ignores_held_back;
 } SgNode;
 
@@ -414,6 +419,9 @@ typedef struct SgNodeType {
      * it holds. A call with `stalled` follows if the source seems to have stopped, or is lost. No
      * frame is in flight meanwhile. */
     SgStatus (*lull)(SgNode *node, bool stalled, SgError *error);
+    /* Optional, for a type that names its inputs after the keys of `in`: whether `when` is one of
+     * them, and so holds nothing back. */
+    bool (*reads_when)(const void *params);
 } SgNodeType;
 
 /* What a plugin exports: its types, ending with NULL. */

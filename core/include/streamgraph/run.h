@@ -66,8 +66,8 @@ SG_API void sg_run_destroy(SgRun **run);
 SG_API SgDevice sg_run_device(const SgRun *run, const char **note);
 
 enum {
-    /* For a sink: a pull answers each frame that `when` holds back, with SG_SKIP and no buffer. The
-     * program can then pull once for each push. */
+    /* For a sink: a pull answers each frame in which it is held back, with SG_SKIP and no buffer.
+     * The program can then pull once for each push. */
     SG_BIND_TELL_HELD_BACK = 1 << 0,
     /* For a source: its frames have no end, as a camera's have, so the run never replaces a file.
      * `drop_oldest` says that too, and so does a first frame with a `utc`. */
@@ -144,7 +144,7 @@ SG_API bool sg_buffer_timing(const SgBuffer *buffer, SgTiming *timing);
 SG_API const SgPlace *sg_buffer_place(const SgBuffer *buffer);
 
 /* Takes a bound sink's next result, which is complete, and its frame number. `frame` may be NULL.
- * A frame that the sink's `when` holds back has none. Returns SG_END after the last. */
+ * A frame in which the sink is held back has none. Returns SG_END after the last. */
 SG_API SgStatus sg_run_pull(SgRun *run, const char *sink, SgBuffer **buffer, int64_t *frame,
                             int timeout_ms, SgError *error);
 

@@ -27,7 +27,7 @@ static void tell_nodes_their_situation(SgRun *run)
          reader++) {
         const bool own_ports = reader->type->flags & SG_NODE_OWN_PORTS;
         for (int i = 0; i < SG_MAX_PORTS; i++)
-            if (reader->in[i].node >= 0)
+            if (reader->in[i].node >= 0 && !reader->in[i].is_when)
                 run->nodes[reader->in[i].node]->given.read_formats &=
                     reader->type->inputs[own_ports ? 0 : i].formats;
     }

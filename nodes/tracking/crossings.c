@@ -107,6 +107,13 @@ bool sg_counter_knows(const SgCounter *counter, int32_t id)
     return is_of(counter, place_of(counter, id), id);
 }
 
+void sg_counter_expect(const SgCounter *counter, int32_t id)
+{
+    SgVisitor *visitor = place_of(counter, id);
+    if (is_of(counter, visitor, id))
+        visitor->present_at = counter->crossings->clock.now;
+}
+
 void sg_counter_visit(const SgCounter *counter, int32_t id, SgFootprint print, double seconds_ago)
 {
     SgCrossings *crossings = counter->crossings;
@@ -121,7 +128,7 @@ void sg_counter_visit(const SgCounter *counter, int32_t id, SgFootprint print, d
     const double time = crossings->clock.now - seconds_ago;
     print.seconds = (float)fmax(time - visitor->seen_at, 1e-3);
     sg_trail_add(&visitor->trail, print);
-    visitor->seen_at = time;
+    visitor->seen_at = visitor->present_at = time;
     visitor->seen_in = crossings->clock.frames;
     /* Of two prints, either could be the odd one. */
     if (visitor->has_side || visitor->trail.count > 2)
@@ -148,7 +155,7 @@ void sg_counter_end_frame(const SgCounter *counter)
     const double now = counter->crossings->clock.now;
     for (SgVisitor **link = &counter->crossings->open; *link;) {
         SgVisitor *visitor = *link;
-        const bool is_gone = now - visitor->seen_at > visitor->patience;
+        const bool is_gone = now - visitor->present_at > visitor->patience;
         if (is_gone)
             settle(counter, visitor);
         visitor->is_open = !is_gone && (!visitor->has_side || is_uncounted(visitor));

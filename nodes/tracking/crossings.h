@@ -13,7 +13,8 @@ typedef struct SgVisitor {
     float first_depth;
     double patience; /* seconds unseen after which it counts as gone */
     double seen_at;
-    uint64_t seen_in; /* the clock's `frames` then, or 0 for a free place */
+    double present_at; /* when it was last seen or expected */
+    uint64_t seen_in;  /* the clock's `frames` then, or 0 for a free place */
     struct SgVisitor *next_open;
     int32_t id;
     bool is_open;        /* it is in the list of those that may still have a crossing to count */
@@ -45,6 +46,9 @@ void sg_counter_start_frame(const SgCounter *counter, const SgJob *job);
 void sg_counter_end_frame(const SgCounter *counter);
 
 bool sg_counter_knows(const SgCounter *counter, int32_t id);
+
+/* For a frame in which nobody has looked. Only what is seen can cross, but the id has not gone. */
+void sg_counter_expect(const SgCounter *counter, int32_t id);
 
 /* `seconds_ago` is 0 for a print of this frame. The print's own seconds are filled in. */
 void sg_counter_visit(const SgCounter *counter, int32_t id, SgFootprint print, double seconds_ago);

@@ -113,6 +113,8 @@ void sg_target_see(SgTarget *target, SgBox box, int32_t kind, double time)
     note_rest(target, time);
     target->box = box;
     target->seen_at = time;
+    target->excused = 0;
+    target->has_paused = false;
     target->sightings++;
     target->hits = target->missed > 1 ? 1 : target->hits + 1;
     target->missed = 0;

@@ -14,7 +14,8 @@ typedef struct SgTarget {
     SgMotion wary; /* as it would be if the latest box was an odd one */
     SgBox box;     /* as it was last seen */
     double seen_at;
-    SgBox from; /* as it was last reported, or else first seen */
+    double excused; /* of the seconds since then, those that do not age it, as nobody looked */
+    SgBox from;     /* as it was last reported, or else first seen */
     double from_at;
     SgBox rest; /* where it has stayed of late */
     double rest_since, rest_until;
@@ -23,6 +24,7 @@ typedef struct SgTarget {
     int64_t sightings; /* 0 for a place that is free */
     int64_t hits;      /* sightings in a row */
     int64_t missed;    /* frames since the last, which is 0 in the frame that has it */
+    bool has_paused;   /* since then, the detector has */
 } SgTarget;
 
 void sg_target_start(SgTarget *target, SgBox box, int32_t kind, double time);

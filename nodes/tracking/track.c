@@ -7,9 +7,10 @@
 typedef struct Params {
     SgTrackerSettings settings;
     SgBoxColumns columns;
-    const SgColumn *id; /* of the output, as `from` is */
+    const SgColumn *id, *seen; /* of the output, as `from` is */
     SgFromColumns from;
     const SgColumn *label; /* NULL unless it is text beside a class */
+    size_t latest_offset;  /* of a Latest, in `kept` */
 } Params;
 
 /* The tracks are in `kept`, which starts over after a seek. This does not, so no id comes twice. */
@@ -17,10 +18,27 @@ typedef struct State {
     int32_t last_id;
 } State;
 
+/* What the node gave for the latest frame in which somebody looked. The rows follow the places. */
+typedef struct Latest {
+    uint32_t count;
+    bool overflowed;
+    int places[]; /* of each row's track */
+} Latest;
+
+static Latest *latest_of(const SgJob *job)
+{
+    return (Latest *)((uint8_t *)job->kept + ((const Params *)job->params)->latest_offset);
+}
+
+static void *latest_rows_of(const SgJob *job)
+{
+    return latest_of(job)->places + job->out[0]->shape.height;
+}
+
 /* Adds those that the row lacks. */
 static SgStatus add_columns(const SgRowType **made, const SgRowType *row, SgError *error)
 {
-    static const char *const names[] = { "id", SG_FROM_NAMES };
+    static const char *const names[] = { "id", SG_FROM_NAMES, "seen" };
     SgColumn *columns = malloc((row->n_columns + SG_COUNT(names)) * sizeof(*columns));
     if (!columns)
         return sg_no_memory(error);
@@ -29,8 +47,10 @@ static SgStatus add_columns(const SgRowType **made, const SgRowType *row, SgErro
     for (int i = 0; i < SG_COUNT(names); i++) {
         if (sg_column_find(row, names[i]))
             continue;
+        const bool is_whole = !i || i == SG_COUNT(names) - 1;
         columns[longer.n_columns++] =
-            (SgColumn){ names[i], i ? SG_COLUMN_FLOAT : SG_COLUMN_INT32, .offset = longer.bytes };
+            (SgColumn){ names[i], is_whole ? SG_COLUMN_INT32 : SG_COLUMN_FLOAT,
+                        .offset = longer.bytes };
         longer.bytes += 4;
     }
     /* Rows stay aligned for doubles. */
@@ -48,24 +68,28 @@ static SgStatus configure(SgSetup *setup)
     const SgColumn *label = sg_column_find(table->row, "label");
     params->label = label && label->type == SG_COLUMN_TEXT && params->columns.kind ? label : NULL;
     /* Each track's label is kept after the tracker. */
-    setup->kept_bytes =
+    params->latest_offset =
         sg_tracker_bytes(table->height) +
         (params->label ? (size_t)sg_tracker_room(table->height) * sg_column_bytes(label) : 0);
+    params->latest_offset = sg_whole_lines(params->latest_offset);
     setup->scratch_bytes =
         (size_t)table->height * sizeof(SgSighting) + sg_tracker_scratch_bytes(table->height);
     setup->out[0] = *table;
     SG_TRY(add_columns(&setup->out[0].row, table->row, setup->error));
     params->id = sg_column_find(setup->out[0].row, "id");
+    setup->kept_bytes = params->latest_offset + sizeof(Latest) +
+                        (size_t)table->height * (sizeof(int) + setup->out[0].row->bytes);
+    params->seen = sg_numbers_named(&setup->out[0], "seen");
     params->from = sg_from_columns_find(&setup->out[0]);
     if (params->id->type != SG_COLUMN_INT32)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "the table has a column \"id\" that is not of whole numbers, so it "
                             "cannot be replaced; give it another name");
-    if (!params->from.seconds)
+    if (!params->from.seconds || !params->seen)
         return sg_error_set(
             setup->error, SG_ERROR_GRAPH,
-            "the table has text in from_x, from_y, from_width, from_height or "
-            "from_seconds, so it cannot be replaced; give that column another name");
+            "the table has text in from_x, from_y, from_width, from_height, "
+            "from_seconds or seen, so it cannot be replaced; give that column another name");
     return SG_OK;
 }
 
@@ -93,14 +117,20 @@ static const uint8_t *keep_label(const SgJob *job, const SgSighting *sighting, c
     return kept;
 }
 
+static void write_box(const SgBoxColumns *columns, uint8_t *row, SgBox box)
+{
+    const double sides[] = { box.x, box.y, box.width, box.height };
+    for (int i = 0; i < SG_COUNT(sides); i++)
+        sg_cell_write(columns->box[i], row, (SgCell){ .number = sides[i] });
+}
+
 static void write_track(const Params *params, uint8_t *row, const SgSighting *sighting,
                         const uint8_t *label)
 {
     const SgTrackReport *track = &sighting->track;
-    const double from[] = { track->from.x, track->from.y, track->from.width, track->from.height };
     sg_cell_write(params->id, row, (SgCell){ .number = track->id });
-    for (int i = 0; i < SG_COUNT(from); i++)
-        sg_cell_write(params->from.sides.box[i], row, (SgCell){ .number = from[i] });
+    sg_cell_write(params->seen, row, (SgCell){ .number = 1 });
+    write_box(&params->from.sides, row, track->from);
     sg_cell_write(params->from.seconds, row, (SgCell){ .number = track->from_seconds });
     if (sighting->kind != track->kind)
         sg_cell_write(params->columns.kind, row, (SgCell){ .number = track->kind });
@@ -108,7 +138,29 @@ static void write_track(const Params *params, uint8_t *row, const SgSighting *si
         memcpy(row + params->label->offset, label, sg_column_bytes(params->label));
 }
 
-static SgStatus run(const SgJob *job)
+static SgStatus coast(const SgJob *job)
+{
+    const Params *params = job->params;
+    const SgView *out = job->out[0];
+    Latest *latest = latest_of(job);
+    if (!sg_tracker_coast(job->kept, &params->settings, job))
+        *latest = (Latest){ 0 };
+    memcpy(sg_table_row(out, 0), latest_rows_of(job),
+           (size_t)latest->count * out->shape.row->bytes);
+    for (uint32_t i = 0; i < latest->count; i++) {
+        const SgExpectation expected =
+            sg_tracker_expect(job->kept, &params->settings, latest->places[i]);
+        uint8_t *row = sg_table_row(out, i);
+        write_box(&params->columns, row, expected.box);
+        write_box(&params->from.sides, row, expected.from);
+        sg_cell_write(params->from.seconds, row, (SgCell){ .number = expected.from_seconds });
+        sg_cell_write(params->seen, row, (SgCell){ .number = 0 });
+    }
+    sg_table_finish(out, latest->count, latest->overflowed);
+    return SG_OK;
+}
+
+static SgStatus look(const SgJob *job)
 {
     const Params *params = job->params;
     const SgView *in = job->in[0], *out = job->out[0];
@@ -129,29 +181,40 @@ static SgStatus run(const SgJob *job)
                             "in frame %lld, more boxes than the limit of %d lie on one track; have "
                             "the detector suppress those that overlap",
                             (long long)job->frame, SG_MOST_CHOICES);
+    Latest *latest = latest_of(job);
     uint32_t count = 0;
     for (uint32_t i = 0; i < rows.count; i++) {
         const uint8_t *label = keep_label(job, &sightings[i], sg_table_row(in, i));
         if (!sightings[i].track.id)
             continue;
+        latest->places[count] = sightings[i].track.place;
         uint8_t *row = memset(sg_table_row(out, count++), 0, out->shape.row->bytes);
         memcpy(row, sg_table_row(in, i), rows.type->bytes);
         write_track(params, row, &sightings[i], label);
     }
     sg_table_finish(out, count, rows.overflowed);
+    *latest = (Latest){ count, rows.overflowed };
+    memcpy(latest_rows_of(job), sg_table_row(out, 0), (size_t)count * out->shape.row->bytes);
     return SG_OK;
+}
+
+static SgStatus run(const SgJob *job)
+{
+    return job->in[0]->data[0] ? look(job) : coast(job);
 }
 
 static const SgPort inputs[] = {
     { .name = "boxes",
       .formats = FORMAT(TABLE),
+      .flags = SG_PORT_MAY_BE_HELD_BACK,
       .help = "x, y, width and height, and perhaps score and class" },
 };
 static const SgPort outputs[] = {
     { .name = "tracks",
       .formats = FORMAT(TABLE),
       .help = "The rows that belong to a track, each with its id, which counts from 1, its most "
-              "frequent class, and where it came from" },
+              "frequent class, and where it came from. While the boxes are held back, the tracks "
+              "where they should be, with seen 0" },
 };
 static const char *const same_classes[] = {
     [SG_SAME_CLASS_AUTO] = "auto", [SG_SAME_CLASS_YES] = "true", [SG_SAME_CLASS_NO] = "false", NULL
@@ -161,7 +224,8 @@ static const SgParam params[] = {
       .help = "Seconds for which a track survives unseen; one that stood still lasts up to 180 "
               "times as long" },
     { PARAM("min-hits", INT, settings.min_hits), .initial = "2", .min = 1, .max = 1000,
-      .help = "Frames in a row in which a new object has to be seen before it gets an id" },
+      .help = "Frames in a row in which a new object has to be seen before it gets an id; those "
+              "that are held back do not count" },
     { PARAM("start-score", FLOAT, settings.start_score), .initial = "0.6", .min = 0, .max = 1,
       .help = "The score that a box needs to start a track" },
     { PARAM("high-score", FLOAT, settings.high_score), .initial = "0.5", .min = 0, .max = 1,

@@ -21,7 +21,7 @@ static const double WITHIN_REST = 0.7;
  */
 static const double AGES_PER_SECOND = 20, MOST_AGES = 180;
 
-/* A track may be in several. Each of the last three has a round to itself, and is looked for in a
+/* A track may be in several. Each of the last four has a round to itself, and is looked for in a
  * place of its own. */
 typedef enum Group {
     GROUP_NEW = 1 << 0,      /* it has no id yet */
@@ -30,6 +30,7 @@ typedef enum Group {
     GROUP_STILL = 1 << 3,
     GROUP_LEAPING = 1 << 4,
     GROUP_MISLED = 1 << 5, /* its latest box may have been odd */
+    GROUP_PAUSED = 1 << 6, /* it may have stopped when the detector did */
 } Group;
 
 typedef enum Scores {
@@ -39,7 +40,11 @@ typedef enum Scores {
 
 struct SgTracker {
     SgClock clock;
-    int count; /* places after these are free, as some of these may be */
+    /* A look is a frame that has a table. */
+    bool has_looked;                 /* since the start, or the latest outage */
+    bool has_coasted;                /* since the latest look */
+    double looked_at, between_looks; /* the time of that look, and since the one before */
+    int count;                       /* places after these are free, as some of these may be */
     SgTarget targets[];
 };
 
@@ -56,7 +61,10 @@ typedef struct Update {
     SgTracker *tracker;
     const SgTrackerSettings *settings;
     const SgTrackerFrame *frame;
-    bool is_first; /* of the input, or after an outage */
+    bool is_first;   /* of the input, or after an outage */
+    bool ends_pause; /* nobody has looked for unusually long */
+    double passed;   /* seconds for which the tracks have moved since the last look */
+    double excused;  /* seconds since then that do not age them */
     SgBoxTree sighting_tree, guide_tree;
     SgMember *members;
     SgLeap *leaps;
@@ -93,7 +101,7 @@ static void lay_out_scratch(Update *update)
 
 static double seconds_unseen(const Update *update, const SgTarget *target)
 {
-    return update->tracker->clock.now - target->seen_at;
+    return update->tracker->clock.now - target->seen_at - target->excused;
 }
 
 static bool takes_part(const Update *update, int place)
@@ -110,6 +118,8 @@ static bool takes_part(const Update *update, int place)
         return groups & GROUP_NEW;
     if (groups == GROUP_STILL)
         return sg_target_stood(target) > 0;
+    if (groups == GROUP_PAUSED)
+        return target->has_paused && seconds_unseen(update, target) <= update->settings->max_age;
     if (target->missed == 1)
         return groups & GROUP_IN_SIGHT;
     return groups & GROUP_HIDDEN && seconds_unseen(update, target) <= update->settings->max_age;
@@ -120,6 +130,8 @@ static SgBox expected_box(const Update *update, int place)
     const SgTarget *target = &update->tracker->targets[place];
     if (update->round.groups == GROUP_STILL)
         return target->rest;
+    if (update->round.groups == GROUP_PAUSED)
+        return target->box;
     if (update->round.groups == GROUP_LEAPING)
         return update->leaps[place].landing;
     return sg_motion_box(update->round.groups == GROUP_MISLED ? &target->wary : &target->motion);
@@ -213,7 +225,7 @@ static SgTarget *join(const Update *update, SgTarget *earlier, SgTarget *later)
 {
     earlier->missed = 1;
     sg_target_see(earlier, later->box, sg_target_kind(later), later->seen_at);
-    sg_target_predict(earlier, update->tracker->clock.passed);
+    sg_target_predict(earlier, update->passed);
     *later = (SgTarget){ 0 };
     return earlier;
 }
@@ -234,6 +246,8 @@ static bool play(Update *update, Round round)
             target = join(update, earlier, target);
         if (round.groups == GROUP_STILL)
             target->motion = sg_motion_start(target->rest);
+        if (round.groups == GROUP_PAUSED)
+            target->motion = sg_motion_start(target->box);
         if (round.groups == GROUP_MISLED)
             target->motion = target->wary;
         SgSighting *sighting = &update->frame->sightings[update->members[i].partner];
@@ -247,12 +261,19 @@ static bool play_leaps(Update *update)
 {
     SgTracker *tracker = update->tracker;
     sg_leaps_find((SgLeapSearch){ tracker->targets, tracker->count, update->frame->sightings,
-                                  &update->sighting_tree, update->guide_tree,
-                                  tracker->clock.passed },
+                                  &update->sighting_tree, update->guide_tree, update->passed },
                   update->leaps);
     return play(update, (Round){ GROUP_LEAPING, SCORES_HIGH,
                                  .min_overlap =
                                      sg_greater(update->settings->min_overlap, SG_LEAP_OVERLAP) });
+}
+
+static bool has_paused_tracks(const SgTracker *tracker)
+{
+    for (int i = 0; i < tracker->count; i++)
+        if (tracker->targets[i].has_paused)
+            return true;
+    return false;
 }
 
 static bool may_have_twins(const Update *update)
@@ -307,11 +328,13 @@ static void advance(const Update *update)
     for (int i = 0; i < count; i++) {
         SgTarget *target = &tracker->targets[i];
         target->missed++;
+        target->excused += update->excused;
+        target->has_paused |= update->ends_pause;
         if (!target->sightings || has_ended(update, target)) {
             *target = (SgTarget){ 0 };
             continue;
         }
-        sg_target_predict(target, tracker->clock.passed);
+        sg_target_predict(target, update->passed);
         tracker->count = i + 1;
     }
 }
@@ -355,14 +378,34 @@ static void start_tracks(const Update *update)
     }
 }
 
+/* Looks that come at a steady pace age a track as a slow source's frames do. A pause ages it no
+ * more than the gap before it did. */
+static void begin_look(Update *update)
+{
+    SgTracker *tracker = update->tracker;
+    const SgClock *clock = &tracker->clock;
+    const double max_age = update->settings->max_age;
+    update->is_first =
+        !sg_clock_advance(&tracker->clock, update->frame->job, max_age) || !tracker->has_looked;
+    update->passed = clock->passed;
+    const double since = update->is_first ? 0 : sg_greater(clock->now - tracker->looked_at, 0);
+    if (tracker->has_coasted) {
+        update->ends_pause = since > sg_lesser(max_age, 2 * tracker->between_looks);
+        update->passed = sg_lesser(since, sg_greater(max_age, clock->passed));
+        update->excused =
+            since - sg_lesser(update->passed, sg_greater(tracker->between_looks, clock->passed));
+    }
+    tracker->has_looked = true;
+    tracker->has_coasted = false;
+    tracker->looked_at = clock->now;
+    tracker->between_looks = since;
+}
+
 bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
                        const SgTrackerFrame *frame)
 {
-    Update update = { .tracker = tracker,
-                      .settings = settings,
-                      .frame = frame,
-                      .is_first =
-                          !sg_clock_advance(&tracker->clock, frame->job, settings->max_age) };
+    Update update = { .tracker = tracker, .settings = settings, .frame = frame };
+    begin_look(&update);
     lay_out_scratch(&update);
     for (int i = 0; i < frame->n_sightings; i++)
         if (!frame->sightings[i].taken)
@@ -370,11 +413,13 @@ bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
     sg_box_tree_build(&update.sighting_tree);
     advance(&update);
 
-    const double overlap = settings->min_overlap, padding = sg_lesser(tracker->clock.passed, 0.5);
+    const double overlap = settings->min_overlap, padding = sg_lesser(update.passed, 0.5);
     const bool paired =
         (!may_have_twins(&update) || drop_twins(&update)) &&
         play(&update,
              (Round){ GROUP_IN_SIGHT | GROUP_HIDDEN, SCORES_HIGH, .min_overlap = overlap }) &&
+        (!has_paused_tracks(tracker) ||
+         play(&update, (Round){ GROUP_PAUSED, SCORES_HIGH, .min_overlap = overlap })) &&
         /* A low score is often an object that is partly hidden, but it has to fit well. */
         play(&update,
              (Round){ GROUP_IN_SIGHT, SCORES_LOW, .min_overlap = sg_greater(overlap, 0.5) }) &&
@@ -389,4 +434,24 @@ bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
     if (paired)
         start_tracks(&update);
     return paired;
+}
+
+bool sg_tracker_coast(SgTracker *tracker, const SgTrackerSettings *settings, const SgJob *job)
+{
+    tracker->has_looked &= sg_clock_advance(&tracker->clock, job, settings->max_age);
+    tracker->has_coasted = true;
+    return tracker->has_looked;
+}
+
+/* It goes on from the box that was seen and not from the filter's, so that it makes no jump. */
+SgExpectation sg_tracker_expect(const SgTracker *tracker, const SgTrackerSettings *settings,
+                                int place)
+{
+    const SgTarget *target = &tracker->targets[place];
+    const double seconds = sg_greater(tracker->clock.now - target->seen_at, 0),
+                 ticks = sg_lesser(seconds, settings->max_age) * SG_TICKS_PER_SECOND;
+    SgBox box = target->box;
+    box.x += target->motion.speed[0] * ticks;
+    box.y += target->motion.speed[1] * ticks;
+    return (SgExpectation){ box, target->box, seconds };
 }

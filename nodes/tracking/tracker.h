@@ -55,4 +55,17 @@ typedef struct SgTrackerFrame {
 bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
                        const SgTrackerFrame *frame);
 
+/* In place of an update, for a frame in which nobody has looked. Returns false if the tracks of the
+ * last update have ended, or if there was none. */
+bool sg_tracker_coast(SgTracker *tracker, const SgTrackerSettings *settings, const SgJob *job);
+
+/* After that, for a track that the last update has reported: where it should be by now. */
+typedef struct SgExpectation {
+    SgBox box, from;
+    double from_seconds;
+} SgExpectation;
+
+SgExpectation sg_tracker_expect(const SgTracker *tracker, const SgTrackerSettings *settings,
+                                int place);
+
 #endif

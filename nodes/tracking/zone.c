@@ -32,6 +32,7 @@ typedef struct Params {
     double margin;
     SgBoxColumns columns;
     SgFromColumns from;
+    const SgColumn *seen; /* or NULL */
     uint32_t n_visitors;
     Edge tick; /* of a line */
 } Params;
@@ -114,6 +115,7 @@ static SgStatus configure(SgSetup *setup)
                             "to count what crosses a line, the table needs a column \"id\"; put a "
                             "track node before this one");
     params->from = sg_from_columns_find(table);
+    params->seen = params->from.seconds ? sg_numbers_named(table, "seen") : NULL;
     if (params->line.count)
         params->tick = tick_of(params->line.items, setup->in_place[0]);
     setup->out[INSIDE] = *table;
@@ -146,6 +148,10 @@ static void follow(const Params *params, const SgCounter *counter, const uint8_t
                    SgFootprint print)
 {
     const int32_t id = (int32_t)sg_cell_read(params->columns.id, row).number;
+    if (params->seen && sg_cell_read(params->seen, row).number == 0) {
+        sg_counter_expect(counter, id);
+        return;
+    }
     const double ago = params->from.seconds ? sg_cell_read(params->from.seconds, row).number : 0;
     SgBox from;
     if (ago > 0 && !sg_counter_knows(counter, id) && sg_box_read(&from, &params->from.sides, row))

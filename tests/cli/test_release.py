@@ -77,7 +77,8 @@ def test_graphs_give_the_same_results(name):
     job = [extract("graphs", commit) / f"{graph}.yaml", *settings_for(graph)]
     os.mkdir("results")
     os.chdir("results")
-    assert digest(sgrun(*job).stdout) == DIGESTS[name]
+    # Tracks have gained a column.
+    assert digest(sgrun(*job).stdout.replace(',"seen":1', "")) == DIGESTS[name]
 
 
 @pytest.mark.parametrize("graph, table", [("motion", "motion.csv"), ("cameras", "gate.csv")])

@@ -92,7 +92,8 @@ static void frames_that_wait_for_an_event(void **state)
     SgRun *run = start_run(
         "nodes: {in: {type: source}, hist: {type: histogram, in: in},"
         " level: {type: threshold, in: hist, method: mean},"
-        " out: {type: sink, in: {value: in, when: level}, path: '%d.png', fps: 10, before: 1}}",
+        " some: {type: crop, in: in, every: 2},"
+        " out: {type: sink, in: {value: some, when: level}, path: '%d.png', fps: 10, before: 1}}",
         (SgRunParams){ .device = device_of(state), .in_flight = 1 }, BOUND("in"));
     long warm = 0;
     for (int i = 0; i < 2 * FRAMES; i++) {
@@ -108,7 +109,8 @@ static void tracking_and_counting(void **state)
 {
     SgRun *run = start_run(
         "nodes: {photo: {type: source}, found: {type: blobs, in: photo},"
-        " tracks: {type: track, in: found, min-hits: 1, max-age: 0},"
+        " some: {type: filter, in: found, where: width > 0, every: 2},"
+        " tracks: {type: track, in: some, min-hits: 1, max-age: 0},"
         " door: {type: zone, in: tracks, line: [[30, 0], [30, 9]]},"
         " drawn: {type: overlay, in: {image: photo, table: tracks, zone: door.outline,"
         " totals: door.totals}}, out: {type: sink, in: drawn}}",

@@ -122,13 +122,26 @@ def test_a_segmenter_marks_lines_of_text(device):
     assert 5 <= np.count_nonzero(boxes[1:, 2] > 150) <= 8
 
 
-def test_people_are_counted_as_they_cross(device):
+@pytest.mark.parametrize("every", [1, 3])
+def test_people_are_counted_as_they_cross(device, every):
     """In these frames, two men walk across the line from right to left, one after the other."""
     require_gstreamer()
     [video] = packaged("opencv/vtest.avi")
     totals = records(sgrun("count-people", f"video.path={video}", "video.start=265",
                            "video.frames=30", f"net.model={yolox()}",
-                           "out.path=%d.ppm", device=device))
+                           f"input.every={every}", "out.path=%d.ppm", device=device))
     assert [(each["entered"], each["left"]) for each in totals[5::12]] == [(0, 0), (0, 1), (0, 2)]
     assert totals[0]["count"] - totals[-1]["count"] == 2
     assert np.allclose(cv2.imread("29.ppm")[500, 400], (0, 208, 255), atol=2)
+
+
+def test_the_detector_rests_until_something_moves(device):
+    require_gstreamer()
+    [video] = packaged("opencv/vtest.avi")
+    tables = records(sgrun("detect-on-motion", f"video.path={video}", "video.frames=18",
+                           f"net.model={yolox()}", device=device))
+    assert [len(table["rows"]) for table in tables[:3]] == [0, 0, 0]
+    for table in tables[9:]:
+        people = [row for row in table["rows"] if row["class"] == 0]
+        assert 3 <= len(people) <= 4
+        assert {row["seen"] for row in people} == {table["frame"] % 3 == 0}

@@ -66,6 +66,9 @@ if have_gstreamer
                        include_directories: includes, link_with: [support, internals],
                        dependencies: [test_deps, gstreamer, gst_check])
   test('gst/element', program, suite: 'gst', depends: gst_plugin, timeout: 600, workdir: meson.project_source_root())
+  test('gst/lag', executable('gst_lag', 'gst/lag.c', '../nodes/video/lag.c', c_args: test_args,
+                             include_directories: includes, link_with: [support, internals], dependencies: test_deps),
+       suite: 'gst')
   plugins += shared_module('gstjetsonstandins', 'gst/jetson_standins.c', 'gst/nvmm/converter.c', c_args: test_args,
                            dependencies: gstreamer)
   plugins += shared_module('gstcamerastandin', 'gst/camera_standin.c', c_args: test_args, dependencies: gstreamer)

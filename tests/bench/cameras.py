@@ -21,6 +21,7 @@ from watching import DATA, ROOT, clip, graph, included, table, watch
 
 RATE, FIRST_PORT, SENDERS = 30, 20000, 8
 SECONDS, SECONDS_TO_SETTLE = 4, 5
+MODEL = DATA / "models/yolox_nano.onnx"
 HEADER = ["1080p cameras at 30 fps", "Frames a second", "Dropped", "Slowest camera's rate",
           "Median ms", "99% within ms", "Cores", "GPU MB", "First record s", "All started s"]
 
@@ -69,8 +70,8 @@ def watch_cameras(count, command, name_in, mark):
 
 
 def measure(count, name, params, label=""):
-    each = {f"camera{i}": included(name, {"video.gst": camera(i), "video.overrun": "drop", **params})
-            for i in range(count)}
+    params = {"video.overrun": "drop", **params}
+    each = {f"camera{i}": included(name, {"video.gst": camera(i), **params}) for i in range(count)}
     seen, heard = watch_cameras(count, graph(**each), lambda line: json.loads(line)["sink"],
                                 b'"frame"')
     frames, latencies = defaultdict(list), []
@@ -97,7 +98,7 @@ def people(count, model, label="", **params):
 
 
 def decoders(count):
-    """Each says twice a second how many frames it has given, since a line for each would slow it."""
+    """Each says twice a second how many frames it has given. A line for each would slow it."""
     each = " ".join(f"{camera(i)} ! nvh264dec ! video/x-raw(memory:CUDAMemory) ! fpsdisplaysink "
                     f"video-sink=fakesink text-overlay=false sync=false name=camera{i}"
                     for i in range(count))
@@ -106,6 +107,48 @@ def decoders(count):
     counts = defaultdict(list)
     for now, line in seen.lines:
         counts[line.split(b":")[2]].append((now, int(re.search(rb"rendered: (\d+)", line)[1])))
-    rates = [(given[-1][1] - given[0][1]) / (given[-1][0] - given[0][0]) for given in counts.values()]
+    rates = [(said[-1][1] - said[0][1]) / (said[-1][0] - said[0][0]) for said in counts.values()]
     return [f"{count} decoders alone", f"{sum(rates):.0f}", "", f"{min(rates):.1f}", "", "",
             f"{seen.cores:.2f}", f"{seen.gpu_megabytes:.0f}", "", ""]
+
+
+def detector(name, *options):
+    if not Path(name).exists():
+        subprocess.run([sys.executable, ROOT / "tools/free-batch", MODEL, name, *options],
+                       check=True, stdout=subprocess.DEVNULL)
+    return Path(name).resolve()
+
+
+def peers(model):
+    ran = subprocess.run([sys.executable, ROOT / "tests/bench/camera_peer.py", model, clip()],
+                         stdout=subprocess.PIPE)
+    if ran.returncode:
+        print("cameras.py: the peers are left out; they need PyTorch, torchvision, onnxruntime-gpu "
+              "and PyNvVideoCodec", file=sys.stderr)
+        return
+    rates = json.loads(ran.stdout.splitlines()[-1])
+    table(["Peers", "Frames a second", f"Cameras at {RATE} fps"],
+          *([name, f"{rates[key]:.0f}", f"{rates[key] // RATE:.0f}"] for key, name in (
+              ("model", "the model alone, in batches of 32"),
+              ("loop", "a loop of PyNvVideoCodec, PyTorch and ONNX Runtime"))))
+
+
+def main(names):
+    has_model = MODEL.exists()
+    if "cameras" in names:
+        table(HEADER, decoders(150), motion(150), motion(200))
+    if "people" in names and has_model:
+        model = detector("batch.onnx")
+        table(HEADER, people(1, model), people(120, model),
+              people(150, model, ", `every: 3`", **{"input.every": 3}), people(200, model))
+        peers(model)
+    if "people-fp16" in names and has_model:
+        table(HEADER, people(150, detector("half.onnx", "--fp16"), " in fp16"))
+    if not has_model and {"people", "people-fp16"} & set(names):
+        print(f"cameras.py: count-people is left out, as there is no {MODEL}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        main(sys.argv[2:] or ["cameras", "people", "people-fp16"])

@@ -60,7 +60,7 @@ def watch(command, seconds, is_ready=lambda now, line: True, mark=b'"frame"', co
                 read.append(each)
                 if is_last(*each):
                     return read
-            sys.exit(f"jobs.py: {command[0]} ended early")
+            sys.exit(f"{command[0]} ended early")
 
         ready = read_until(is_ready)[-1][0]
         first = read_until(lambda now, _: now > ready + 0.5)[-1][0]

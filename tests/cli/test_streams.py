@@ -156,6 +156,40 @@ def test_a_hardware_decoder_gets_parameter_sets_that_only_the_description_has(st
     assert set(looks(done.records)) < set(looks(watch(path="film.mkv").records)[GOP:])
 
 
+def test_a_slow_decoder_skips_to_key_frames_only_if_frames_may_be_dropped(street):
+    packets = rtp_packets(street, *ENCODERS[0])
+    good = looks(watch(path="film.mkv").records)
+    with rtsp_camera("H264", timed(packets)) as address:
+        camera = dict(path=f"rtsp://{address}/", reconnect=False, env=jetson(SG_SLOW="1"))
+        fresh, patient = watch(1, overrun="drop", **camera), watch(frames=40, **camera)
+    shown = [good.index(look) for look in looks(fresh.records)]
+    assert shown == sorted(set(shown)) and len(shown) < 0.85 * FRAMES and shown[-1] >= 6 * GOP
+    assert fresh.stderr.count("the decoder has fallen behind") == 1 and "spoilt" not in fresh.stderr
+    assert [record["frame"] for record in fresh.records] == shown
+    assert looks(patient.records) == good[:40]
+
+
+def test_frames_from_before_the_run_is_open_are_no_loss(street):
+    """The server that never answers holds up the opening for seconds, as a model may."""
+    packets = [(3 * at, packet) for at, packet in timed(rtp_packets(street, *ENCODERS[0]))]
+    with rtsp_camera("H264", packets) as address, socket.create_server(("127.0.0.1", 0)) as silent:
+        done = sgrun(graph(
+            video=node("source", path=f"rtsp://{address}/", frames=3), light=node("stats", "video"),
+            log=node("sink", "light", path="-"),
+            other=node("source", path="http://%s:%d/" % silent.getsockname(), timeout=4,
+                       reconnect=False)), "--stats=stats.json", status=1)
+    assert [record["frame"] for record in records(done)] == [0, 1, 2]
+    assert "slower" not in done.stderr and not json.loads(Path("stats.json").read_text())["dropped"]
+
+
+def test_a_frame_that_its_maker_still_holds_goes_back_to_its_pool():
+    """On a GPU, a pool that allocates for each frame holds up every camera. The tee holds them."""
+    env = {**os.environ, "GST_DEBUG": "GST_PERFORMANCE:5,bufferpool:6"}
+    log = watch(env=env, gst="videotestsrc num-buffers=30 ! video/x-raw,format=I420 ! tee name=t  "
+                "t. ! identity name=first  t. ! fakesink async=false  first. ! identity").stderr
+    assert "released buffer" in log and "discarding buffer" not in log
+
+
 def test_a_rare_key_frame_is_waited_for(street):
     packets = rtp_packets(street, "H264", X264.replace(str(GOP), "90") + "bframes=0")
     with rtsp_camera("H264", [(2 * at, packet) for at, packet in timed(

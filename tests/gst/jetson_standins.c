@@ -2,7 +2,8 @@
  * ranks and caps. As on a board, mapping an NVMM buffer gives a description of a surface, and not
  * its pixels, and they chatter on stdout. SG_NO_NVVIDCONV leaves the converter out. With
  * SG_NO_NVENC the encoder is there but fails, as on an Orin Nano. SG_NVDEC adds one for a desktop
- * GPU's decoder, which like the real one tags every large picture as limited BT.709. */
+ * GPU's decoder, which like the real one tags every large picture as limited BT.709. SG_SLOW adds a
+ * decoder that takes 30 ms a frame. */
 #include <stdio.h>
 
 #include "nvmm/converter.h"
@@ -29,6 +30,8 @@ static const Standin standins[] = {
       NVMM_CAPS, "avdec_h264 ! videoconvert ! sgnvmm" },
     { "nvstandindec", "Codec/Decoder/Video/Hardware", GST_RANK_PRIMARY + 20, H264_CAPS,
       "video/x-raw", "avdec_h264 ! capssetter caps=video/x-raw,colorimetry=bt709" },
+    { "slowdec", "Codec/Decoder/Video", GST_RANK_PRIMARY + 30, H264_CAPS, "video/x-raw",
+      "identity sleep-time=30000 ! avdec_h264" },
     { "nvarguscamerasrc", "Video/Capture", GST_RANK_PRIMARY, NULL, NVMM_CAPS,
       "videotestsrc is-live=true pattern=white ! sgnvmm" },
 };
@@ -95,6 +98,8 @@ static gboolean plugin_init(GstPlugin *plugin)
         if (g_getenv("SG_NO_NVVIDCONV") && g_str_equal(standin->name, "nvvidconv"))
             continue;
         if (!g_getenv("SG_NVDEC") && g_str_equal(standin->name, "nvstandindec"))
+            continue;
+        if (!g_getenv("SG_SLOW") && g_str_equal(standin->name, "slowdec"))
             continue;
         const GTypeInfo info = {
             .class_size = standin->inside ? sizeof(GstBinClass) : sizeof(GstBaseTransformClass),

@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -161,8 +160,7 @@ static SgStatus obey(const Options *options, Work *work, SgError *error)
 static void use_one_heap(void)
 {
 #ifdef M_ARENA_MAX
-    if (!getenv("MALLOC_ARENA_MAX"))
-        mallopt(M_ARENA_MAX, 1);
+    mallopt(M_ARENA_MAX, 1);
 #endif
 }
 

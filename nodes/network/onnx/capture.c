@@ -10,6 +10,8 @@ enum {
     /* The first call chooses algorithms, and the second settles where its memory lies. */
     CALLS_TO_WARM_UP = 2,
     CONSTANT_ALIGNMENT = 256,
+    /* Another thread spoils a capture if it waits for the whole GPU, as a new decoder does. */
+    MOST_CAPTURES = 16,
 };
 
 /* Host memory for the check. */
@@ -158,6 +160,8 @@ static SgStatus make_replay(SgStage *stage, SgError *error)
 {
     cudaGraph_t graph = NULL;
     SgStatus status = record(stage, &graph, error);
+    for (int i = 1; i < MOST_CAPTURES && status && !graph; i++)
+        status = record(stage, &graph, error);
     if (!status)
         status = instantiate(stage, graph, error);
     if (graph)

@@ -62,6 +62,6 @@ void sg_share_add_load(SgShare *share, const SgJob *job, double seconds);
 SgStatus sg_model_check_independence(SgModel *model, const SgLayout *layout, SgError *error);
 
 #define SG_UNBATCHED_NOTICE \
-    "frames pass through the model one at a time, which is slower, because %s"
+    "the model takes fewer frames at a time, which is slower, because %s"
 
 #endif

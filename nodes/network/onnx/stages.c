@@ -18,7 +18,9 @@ typedef struct Larger {
     pthread_t builder;
     SgModel *twin;
     SgStage stage;
-    bool is_ready; /* under the share's lock */
+    /* The share's lock guards these. */
+    bool is_ready;
+    SgError news; /* from the builder, which has no node to tell */
 } Larger;
 
 typedef struct SgStages {
@@ -28,8 +30,6 @@ typedef struct SgStages {
     char *path;
     /* The share's lock guards the rest. */
     cudaEvent_t inputs_made; /* recorded on a job's stream, and so in the run's context */
-    SgError news;            /* from a builder, which has no node to tell */
-    bool has_had_news;
     double queued_at;
 } SgStages;
 
@@ -55,15 +55,11 @@ static void *run_builder(void *argument)
     const SgStatus status = build_larger(larger, &news, &cause);
     if (status) {
         release_larger(larger);
-        sg_error_set(&news, status,
-                     "the model runs without batches of %d, which is slower, because %s",
-                     larger->layout.frames, cause.message);
+        sg_error_set(&news, status, SG_UNBATCHED_NOTICE, cause.message);
     }
     pthread_mutex_lock(&share->lock);
     larger->is_ready = !status;
-    if (news.status && !share->stages->has_had_news)
-        share->stages->news = news;
-    share->stages->has_had_news |= news.status;
+    larger->news = news;
     pthread_mutex_unlock(&share->lock);
     return NULL;
 }
@@ -100,7 +96,6 @@ SgStatus sg_gpu_equip(SgShare *share, SgNode *node, SgError *error)
     SG_TRY(sg_stage_build(&stages->first, share->model, share, &share->least, &why_slow, error));
     if (why_slow.status)
         sg_node_report(node, SG_NOTICE_WARNING, 1, "%s", why_slow.message);
-    stages->has_had_news = why_slow.status;
     return start_builders(share, error);
 }
 
@@ -162,15 +157,20 @@ static SgStatus queue_jobs(SgShare *share, const SgJob *first, SgError *error)
     return SG_OK;
 }
 
+static void tell_news(SgStages *stages, SgNode *node)
+{
+    for (Larger *larger = stages->larger; larger < stages->larger + stages->n_larger; larger++) {
+        if (larger->news.status)
+            sg_node_report(node, SG_NOTICE_WARNING, 1, "in batches of %d, %s", larger->layout.frames, larger->news.message);
+        larger->news.status = SG_OK;
+    }
+}
+
 SgStatus sg_gpu_run(const SgJob *job)
 {
     SgShare *share = job->prepared;
-    SgError *news = &share->stages->news;
     pthread_mutex_lock(&share->lock);
-    if (news->status)
-        sg_node_report(((SgInferState *)job->state)->node, SG_NOTICE_WARNING, 1, "%s",
-                       news->message);
-    news->status = SG_OK;
+    tell_news(share->stages, ((SgInferState *)job->state)->node);
     const SgStatus status = queue_jobs(share, job, job->error);
     pthread_mutex_unlock(&share->lock);
     return status;

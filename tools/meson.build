@@ -5,6 +5,13 @@ sgrun = executable('sgrun', 'sgrun/describe.c', 'sgrun/graphs.c', 'sgrun/main.c'
                    install_dir: for_wheel ? python_package_folder : get_option('bindir'),
                    install_rpath: '$ORIGIN/..' / get_option('libdir'))
 install_data('add-onnxruntime', rename: 'streamgraph-add-onnxruntime', install_dir: get_option('bindir'))
+if for_wheel
+  # As an entry point it runs on the environment's own Python, whatever the PATH is.
+  configure_file(input: 'free-batch', output: '_free_batch.py', copy: true,
+                 install: true, install_dir: python_package_folder)
+else
+  install_data('free-batch', rename: 'streamgraph-free-batch', install_dir: get_option('bindir'))
+endif
 install_man('sgrun/sgrun.1')
 install_data('sgrun/completion.bash', rename: 'sgrun',
              install_dir: get_option('datadir') / 'bash-completion/completions')

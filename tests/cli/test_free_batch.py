@@ -179,6 +179,12 @@ def test_a_larger_fixed_batch():
     assert '"x" is 4, not a batch of 1' in refusal(path, "free.onnx")
 
 
+def test_a_free_dimension_that_takes_only_some_lengths():
+    path = flat_model(shape=[1, 3, "height", 8])
+    assert "were 256 long; --side" in refusal(path, "free.onnx")
+    assert_frees(path, "--side=8")
+
+
 def test_files_that_cannot_be_read_or_written():
     path = flat_model()
     Path("empty").touch()

@@ -14,7 +14,7 @@ bool sg_lag_note_frame(SgLag *lag, double time, double idle, bool is_key)
     if (!lag->has_begun || time < lag->latest - LONGEST_DISORDER)
         lag->latest = lag->latest_key = time;
     lag->behind = fmax(lag->behind - fmax(time - lag->latest, idle), 0);
-    lag->has_caught_up |= lag->has_begun && lag->behind == 0;
+    lag->has_caught_up |= lag->has_begun && lag->behind < HARMLESS_LAG;
     lag->has_begun = true;
     lag->latest = fmax(lag->latest, time);
 

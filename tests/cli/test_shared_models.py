@@ -32,7 +32,7 @@ def site(path, frames, cameras=CAMERAS, **net):
     colours = np.random.default_rng(5).integers(0, 256, (cameras, PICTURES, 3), np.uint8)
     Path("camera.yaml").write_text(json.dumps({"nodes": dict(
         video=node("source", loop=True, frames=frames), input=node("tensor", "video", scale=1),
-        net=node("infer", "input", model=path, **net), out=node("sink", "net"))}}))
+        net=node("infer", "input", model=path, **net), out=node("sink", "net"))}))
     for i, each in enumerate(colours):
         save_frames([np.broadcast_to(colour, (8, 8, 3)) for colour in each], f"in{i}")
         Path(f"out{i}").mkdir(exist_ok=True)

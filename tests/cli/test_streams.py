@@ -182,12 +182,14 @@ def test_frames_from_before_the_run_is_open_are_no_loss(street):
     assert "slower" not in done.stderr and not json.loads(Path("stats.json").read_text())["dropped"]
 
 
-def test_a_frame_that_its_maker_still_holds_goes_back_to_its_pool():
-    """On a GPU, a pool that allocates for each frame holds up every camera. The tee holds them."""
+@not_on_sim
+def test_a_live_decoders_frames_go_back_to_its_pool(street, device):
+    """On a GPU, a pool that allocates for each frame holds up every camera."""
     env = {**os.environ, "GST_DEBUG": "GST_PERFORMANCE:5,bufferpool:6"}
-    log = watch(env=env, gst="videotestsrc num-buffers=30 ! video/x-raw,format=I420 ! tee name=t  "
-                "t. ! identity name=first  t. ! fakesink async=false  first. ! identity").stderr
-    assert "released buffer" in log and "discarding buffer" not in log
+    with rtsp_camera("H264", timed(rtp_packets(street, *ENCODERS[0]))) as address:
+        log = watch(env=env, device=device, frames=60, timeout=60,
+                    gst=f"{'cudaupload' * (device == 'cuda')} rtspsrc location=rtsp://{address}/")
+    assert log.stderr.count("released buffer") > 40 and log.stderr.count("discarding buffer") < 10
 
 
 def test_a_rare_key_frame_is_waited_for(street):

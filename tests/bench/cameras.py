@@ -20,7 +20,7 @@ import numpy as np
 from watching import DATA, ROOT, clip, graph, included, table, watch
 
 RATE, FIRST_PORT, SENDERS = 30, 20000, 8
-SECONDS, SECONDS_TO_SETTLE = 4, 5
+SECONDS, SECONDS_TO_SETTLE = 4, 6
 MODEL = DATA / "models/yolox_nano.onnx"
 HEADER = ["1080p cameras at 30 fps", "Frames a second", "Dropped", "Slowest camera's rate",
           "Median ms", "99% within ms", "Cores", "GPU MB", "First record s", "All started s"]
@@ -136,11 +136,12 @@ def peers(model):
 def main(names):
     has_model = MODEL.exists()
     if "cameras" in names:
-        table(HEADER, decoders(150), motion(150), motion(200))
+        table(HEADER, lambda: decoders(150), lambda: motion(150), lambda: motion(200))
     if "people" in names and has_model:
         model = detector("batch.onnx")
-        table(HEADER, people(1, model), people(120, model),
-              people(150, model, ", `every: 3`", **{"input.every": 3}), people(200, model))
+        table(HEADER, lambda: people(1, model), lambda: people(120, model),
+              lambda: people(150, model, ", `every: 3`", **{"input.every": 3}),
+              lambda: people(200, model))
         peers(model)
     if "people-fp16" in names and has_model:
         table(HEADER, people(150, detector("half.onnx", "--fp16"), " in fp16"))

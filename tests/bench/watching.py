@@ -82,8 +82,9 @@ def included(name, params):
 
 
 def table(*rows):
+    """A row may be a function that measures it."""
     for row in [rows[0], ["---"] + ["---:"] * (len(rows[0]) - 1), *rows[1:]]:
-        print("|", " | ".join(row), "|")
+        print("|", " | ".join(row() if callable(row) else row), "|", flush=True)
     print(flush=True)
 
 

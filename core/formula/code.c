@@ -8,28 +8,53 @@ enum {
     STORED = SG_MAX_TERMS /* as a last use, it comes after every instruction */
 };
 
-/* Lists the terms that the outputs need, and notes in `moved` where each has gone. */
-static void list_needed(SgCode *code, const SgFormula *formula, uint16_t *moved)
+/* How often each term is read by those that the outputs need. */
+static void count_readers(const SgFormula *formula, uint16_t *readers)
 {
     for (int port = 0; port < SG_FORMULA_PORTS; port++)
         for (int channel = 0; channel < SG_MAX_CHANNELS; channel++)
-            moved[formula->stored[port][channel]] = 1;
+            readers[formula->stored[port][channel]]++;
     for (SgTerm term = formula->n_terms - 1; term > 0; term--)
-        for (int i = 0; i < 3 && moved[term]; i++)
-            moved[formula->terms[term].of[i]] = 1;
-    moved[0] = 0;
+        for (int i = 0; i < 3 && readers[term]; i++)
+            readers[formula->terms[term].of[i]]++;
+    readers[0] = 0;
+}
 
+static void append(SgCode *code, const SgFormula *formula, SgTerm term, uint16_t *moved)
+{
+    SgTermInfo *info = &code->instructions[code->count].term;
+    *info = formula->terms[term];
+    for (int i = 0; i < 3; i++)
+        info->of[i] = moved[info->of[i]];
+    moved[term] = (uint16_t)code->count++;
+}
+
+/* A sample with several readers goes to memory anyway. If the channels of a pixel do so together,
+ * they do not push what is worked out from them out of the CPU's registers. */
+static void append_shared_channels(SgCode *code, const SgFormula *formula, SgTerm sample,
+                                   const uint16_t *readers, uint16_t *moved)
+{
+    SgTermInfo sibling = formula->terms[sample];
+    for (sibling.channel = 0; sibling.channel < SG_MAX_CHANNELS; sibling.channel++) {
+        const SgTerm term = sg_formula_find(formula, &sibling);
+        if (term != sample && readers[term] > 1 && !moved[term])
+            append(code, formula, term, moved);
+    }
+}
+
+/* Lists the terms that the outputs need, and notes in `moved` where each has gone. */
+static void list_needed(SgCode *code, const SgFormula *formula, const uint16_t *readers,
+                        uint16_t *moved)
+{
     code->count = 1;
     for (int varies = 0; varies < 2; varies++) {
         code->first_varying = code->count;
         for (SgTerm term = 1; term < formula->n_terms; term++) {
-            if (!moved[term] || formula->terms[term].varies != varies)
+            if (!readers[term] || moved[term] || formula->terms[term].varies != varies)
                 continue;
-            SgTermInfo *info = &code->instructions[code->count].term;
-            *info = formula->terms[term];
-            for (int i = 0; i < 3; i++)
-                info->of[i] = moved[info->of[i]];
-            moved[term] = (uint16_t)code->count++;
+            if (formula->terms[term].operation == SG_OP_SAMPLE)
+                append_shared_channels(code, formula, term, readers, moved);
+            append(code, formula, term, moved);
         }
     }
 }
@@ -51,31 +76,96 @@ static void list_ports(SgCode *code, const SgFormula *formula, const uint16_t *m
     }
 }
 
-/* The strip that was given up last is taken first, as it is the likeliest to be in the cache. A
- * result never shares a strip with its own operands. */
-static void assign_cells(SgCode *code, uint16_t *last_use, uint16_t *ended)
+/* The operand that can stay in the registers. The CPU works out a remainder in memory. */
+static int held_operand(const SgCode *code, int at)
 {
-    SgInstruction *instructions = code->instructions;
+    const SgTermInfo *term = &code->instructions[at].term;
+    if (at <= code->first_varying || term->operation == SG_OP_LEFT_OVER)
+        return SG_NOT_HELD;
+    int held = 0;
+    while (held < SG_NOT_HELD && term->of[held] != at - 1)
+        held++;
+    return held;
+}
+
+/* When each result is last read from its cells, which stays 0 if it never is. */
+static void find_last_uses(const SgCode *code, uint16_t *last_use)
+{
     for (int at = 1; at < code->count; at++)
         for (int i = 0; i < 3; i++)
-            last_use[instructions[at].term.of[i]] = (uint16_t)at;
+            if (i != held_operand(code, at))
+                last_use[code->instructions[at].term.of[i]] = (uint16_t)at;
     for (int port = 0; port < SG_FORMULA_PORTS; port++)
         for (int i = 0; i < SG_MAX_CHANNELS; i++)
             last_use[code->stored[port][i]] = STORED;
+}
 
+static int case_of(const SgCode *code, int at)
+{
+    const SgInstruction *all = code->instructions;
+    const SgTermInfo *term = &all[at].term, *third = &all[term->of[2]].term;
+    /* This is how every truth becomes a number. */
+    const bool masks =
+        term->operation == SG_OP_SELECT && third->operation == SG_OP_CONSTANT && !third->bits;
+    return SG_CASE(masks ? SG_OP_AND : term->operation, all[term->of[0]].term.type == SG_TERM_FLOAT,
+                   held_operand(code, at));
+}
+
+/* Leads each of the instructions [first, end) to the next, and returns the case of the first. */
+static int chain_cases(SgCode *code, const uint16_t *last_use, int first, int end)
+{
+    int following = SG_CASE_END;
+    for (int at = end - 1; at >= first; at--) {
+        SgInstruction *instruction = &code->instructions[at];
+        instruction->next_case = (uint16_t)(last_use[at] ? SG_CASE_KEEP : following);
+        instruction->case_after_keeping = (uint16_t)following;
+        following = case_of(code, at);
+    }
+    return following;
+}
+
+static void choose_fetchers(SgCode *code)
+{
+    SgInstruction *lowest[SG_FORMULA_PORTS][SG_MAX_CHANNELS] = { 0 };
+    for (int at = code->first_varying; at < code->count; at++) {
+        const SgTermInfo *term = &code->instructions[at].term;
+        if (term->operation != SG_OP_SAMPLE)
+            continue;
+        const int plane = sg_format_info(code->in[term->input])->channels[term->channel].plane;
+        SgInstruction **fetcher = &lowest[term->input][plane];
+        if (*fetcher && (*fetcher)->term.dy >= term->dy)
+            continue;
+        if (*fetcher)
+            (*fetcher)->fetches_ahead = false;
+        *fetcher = &code->instructions[at];
+        (*fetcher)->fetches_ahead = true;
+    }
+}
+
+static uint32_t add_cells(SgCode *code, int count)
+{
+    code->n_cells += count;
+    return (uint32_t)(code->n_cells - count);
+}
+
+/* The strip that was given up last is taken first, as it is the likeliest to be in the cache. */
+static void assign_cells(SgCode *code, uint16_t *last_use, uint16_t *ended)
+{
+    SgInstruction *all = code->instructions;
     for (int at = 1, n_ended = 0; at < code->count; at++) {
-        instructions[at].cell =
-            n_ended ? instructions[ended[--n_ended]].cell : (uint32_t)code->n_cells;
-        if (instructions[at].cell == (uint32_t)code->n_cells)
-            code->n_cells +=
-                at < code->first_varying && last_use[at] != STORED ? SG_BLOCK : SG_STRIP;
+        SgInstruction *instruction = &all[at];
+        if (last_use[at])
+            instruction->cell = n_ended ? all[ended[--n_ended]].cell : add_cells(code, SG_STRIP);
         for (int i = 0; i < 3; i++) {
-            const int operand = instructions[at].term.of[i];
+            const int operand = instruction->term.of[i];
+            instruction->from[i] = all[operand].cell;
             if (operand >= code->first_varying && last_use[operand] == at) {
                 ended[n_ended++] = (uint16_t)operand;
                 last_use[operand] = 0;
             }
         }
+        if (instruction->term.operation == SG_OP_SAMPLE)
+            instruction->from[0] = add_cells(code, SG_LINE_CELLS);
     }
 }
 
@@ -83,14 +173,20 @@ SgCode *sg_code_create(const SgFormula *formula, size_t *bytes)
 {
     const size_t count = (size_t)formula->n_terms;
     SgCode *code = calloc(1, sizeof(*code) + count * sizeof(SgInstruction));
-    uint16_t *lists = code ? calloc(3 * count, sizeof(*lists)) : NULL;
+    uint16_t *lists = code ? calloc(4 * count, sizeof(*lists)) : NULL;
     if (!lists) {
         free(code);
         return NULL;
     }
-    list_needed(code, formula, lists);
-    list_ports(code, formula, lists);
-    assign_cells(code, lists + count, lists + 2 * count);
+    uint16_t *readers = lists, *moved = lists + count, *last_use = lists + 2 * count;
+    count_readers(formula, readers);
+    list_needed(code, formula, readers, moved);
+    list_ports(code, formula, moved);
+    find_last_uses(code, last_use);
+    code->first_cases[0] = chain_cases(code, last_use, 1, code->first_varying);
+    code->first_cases[1] = chain_cases(code, last_use, code->first_varying, code->count);
+    choose_fetchers(code);
+    assign_cells(code, last_use, lists + 3 * count);
     free(lists);
     *bytes = sizeof(*code) + (size_t)code->count * sizeof(SgInstruction);
     return code;

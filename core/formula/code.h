@@ -6,16 +6,30 @@
 #include "core/formula/formula.h"
 
 enum {
-    SG_STRIP = 512,             /* the pixels that the CPU works on at a time */
-    SG_BLOCK = 64,              /* and within a strip, those of one turn of a loop */
+    SG_STRIP = 96,              /* the pixels that the CPU holds in its registers at a time */
+    SG_LINE_CELLS = 32,         /* in which it notes where a sample's row is */
+    SG_NOT_HELD = 3,            /* see SG_CASE() */
     SG_STORED_NAN = 0x7fc00000, /* processors make different ones, so all are stored as this */
+};
+
+/* Which piece of the CPU's code does an instruction. `on_floats` is of the first operand, and
+ * `held` is the operand that the instruction before has left in the registers, or SG_NOT_HELD. */
+#define SG_CASE(operation, on_floats, held) (((operation)*2 + (on_floats)) * 4 + (held))
+
+/* Cases that no operation has, since the first of those has no operand to hold. */
+enum {
+    SG_CASE_KEEP, /* copies the registers to the cells of the instruction before */
+    SG_CASE_END,
 };
 
 typedef struct SgInstruction {
     SgTermInfo term; /* its operands are indexes of instructions */
-    /* Where the CPU keeps the result. One that varies or is stored takes a strip of cells, which it
-     * shares with terms whose lives it does not overlap. Any other takes a block. */
+    /* The rest is for the CPU. A result that is wanted later than by the next instruction is kept
+     * in a strip of cells, which it shares with terms whose lives it does not overlap. */
+    uint16_t next_case, case_after_keeping; /* the latter if the former is SG_CASE_KEEP */
+    bool fetches_ahead; /* of the samples of one plane, the one that meets its rows first */
     uint32_t cell;
+    uint32_t from[3]; /* the cells of the operands, or of a sample's line */
 } SgInstruction;
 
 typedef struct SgCode {
@@ -26,6 +40,7 @@ typedef struct SgCode {
     int n_cells;
     /* The first instruction is not used. Those that are the same for all pixels come next. */
     int first_varying, count;
+    int first_cases[2]; /* of those that are the same for all pixels, and of those that vary */
     SgInstruction instructions[];
 } SgCode;
 

@@ -16,14 +16,13 @@ enum {
 
 /* Operations that only the core uses. They go on from SgOperation's. */
 enum {
-    SG_OP_CONSTANT = 128,
+    SG_OP_CONSTANT = 64,
     SG_OP_NUMBER,
     SG_OP_READING,
     SG_OP_SAMPLE,
-    SG_OP_SATURATE,     /* as SG_OP_TO_BYTE, up to `bits` */
-    SG_OP_PRODUCT_PLUS, /* a * b + c, rounded twice; it saves the CPU a pass over a strip */
-    SG_OP_SAME_BITS,    /* a float as a whole number, or the reverse */
-    SG_OP_LEFT_OVER,    /* fmodf(a, b), for a finite a >= 0 and b > 0; otherwise any value */
+    SG_OP_SATURATE,  /* as SG_OP_TO_BYTE, up to `bits` */
+    SG_OP_SAME_BITS, /* a float as a whole number, or the reverse */
+    SG_OP_LEFT_OVER, /* fmodf(a, b), for a finite a >= 0 and b > 0; otherwise any value */
 };
 
 typedef enum SgTermType {

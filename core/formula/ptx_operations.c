@@ -113,9 +113,6 @@ int sg_ptx_operation(SgPtxWriter *writer, const SgTermInfo *term)
     case SG_OP_MIN:
     case SG_OP_MAX:
         return min_or_max(writer, term, a, b);
-    case SG_OP_PRODUCT_PLUS:
-        return MAKE('r', plain[SG_OP_ADD][given], "%%r%d, %%r%d",
-                    MAKE('r', plain[SG_OP_MULTIPLY][given], "%%r%d, %%r%d", a, b), c);
     case SG_OP_TO_WHOLE:
         return MAKE('r', "cvt.rzi.s32.f32", "%%r%d", clamp_float(writer, a, -0x1p30F, 0x1p30F));
     case SG_OP_SHIFT_LEFT:

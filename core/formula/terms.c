@@ -230,14 +230,6 @@ SgTerm sg_formula_apply(SgFormula *formula, SgOperation operation, SgTerm a, SgT
         if (formula->terms[b].operation != SG_OP_CONSTANT || term.bits > 31)
             return sg_formula_refuse(formula, "a shift needs a constant from 0 to 31");
     }
-    for (int i = 0; i < 2 && operation == SG_OP_ADD; i++) {
-        const SgTermInfo *product = &formula->terms[term.of[i]];
-        if (product->operation == SG_OP_MULTIPLY && product->varies)
-            return sg_formula_add(
-                formula, (SgTermInfo){ .operation = SG_OP_PRODUCT_PLUS,
-                                       .type = term.type,
-                                       .of = { product->of[0], product->of[1], term.of[!i] } });
-    }
     const SgTerm expanded = sg_formula_expand(formula, operation, a, b);
     return expanded ? expanded : sg_formula_add(formula, term);
 }

@@ -3,15 +3,6 @@
 #include "kernels/avx2.h"
 #include "kernels/blur/blur.h"
 
-/* The default weights of sizes 3 and 5 are whole sixteenths, and both passes then fit 16 bits. */
-static bool in_sixteenths(const SgTaps *taps)
-{
-    int bits = 0;
-    for (int i = 0; i <= taps->radius; i++)
-        bits |= taps->weight[i];
-    return bits % 16 == 0;
-}
-
 /* Adds the same pixel of two rows, times a weight. Wide sums take the pixels less 128, which keeps
  * the pair from saturating and suits the row pass, where words are signed. */
 SG_SPECIALISED __m256i add_pair(__m256i sum, __m256i pair, __m256i weight, bool narrow)
@@ -32,18 +23,22 @@ SG_SPECIALISED void sum_columns(const uint8_t *out, uint16_t *sums, const uint8_
         /* The centre row pairs with itself, at half its weight, which is always even. */
         weight[i] = _mm256_set1_epi8((char)(taps->weight[i] / (narrow ? 16 : 1) / (i ? 1 : 2)));
     }
+    /* In sixteenths it pairs with 8 instead, which the row pass makes the rounding term of 128. */
+    if (narrow)
+        weight[0] = _mm256_set1_epi16((short)(1 << 8 | taps->weight[0] / 16));
     for (int x = 0; x < width; x = next_vector(x, 32, width)) {
         /* The row pass would otherwise wait for each line that it writes. */
         __builtin_prefetch(out + x, 1);
         __m256i low = _mm256_setzero_si256(), high = low;
 #pragma GCC unroll 4
         for (int i = 0; i <= radius; i++) {
-            const __m256i a = load32(above[i] + x), b = load32(below[i] + x);
+            const __m256i a = load32(above[i] + x);
+            const __m256i b = narrow && !i ? _mm256_set1_epi8(8) : load32(below[i] + x);
             low = add_pair(low, _mm256_unpacklo_epi8(a, b), weight[i], narrow);
             high = add_pair(high, _mm256_unpackhi_epi8(a, b), weight[i], narrow);
         }
-        _mm256_storeu2_m128i((__m128i_u *)(sums + x + 16), (__m128i_u *)(sums + x), low);
-        _mm256_storeu2_m128i((__m128i_u *)(sums + x + 24), (__m128i_u *)(sums + x + 8), high);
+        store32(sums + x, _mm256_permute2x128_si256(low, high, 0x20));
+        store32(sums + x + 16, _mm256_permute2x128_si256(low, high, 0x31));
     }
 }
 
@@ -51,8 +46,7 @@ SG_SPECIALISED void sum_columns(const uint8_t *out, uint16_t *sums, const uint8_
 SG_SPECIALISED __m256i blur_narrow(const uint16_t *sums, int channels, const __m256i *weight,
                                    int radius)
 {
-    __m256i sum =
-        _mm256_add_epi16(_mm256_mullo_epi16(load32(sums), weight[0]), _mm256_set1_epi16(128));
+    __m256i sum = _mm256_mullo_epi16(load32(sums), weight[0]);
 #pragma GCC unroll 4
     for (int i = 1; i <= radius; i++) {
         const __m256i pair =
@@ -148,9 +142,11 @@ void sg_blur_row_avx2(uint8_t *out, const uint8_t *const *rows, uint16_t *sums, 
     const int radius = taps->radius;
     if (width < 32)
         sg_blur_row_scalar(out, rows, sums, width, channels, taps);
-    else if (radius == 1 && in_sixteenths(taps))
+    else if (radius == 1 && sg_taps_in_sixteenths(taps))
         blur_row(out, rows, sums, width, channels, taps, 1, true);
-    else if (radius == 2 && in_sixteenths(taps))
+    else if (radius == 2 && channels == 1 && sg_taps_in_sixteenths(taps))
+        blur_row(out, rows, sums, width, 1, taps, 2, true);
+    else if (radius == 2 && sg_taps_in_sixteenths(taps))
         blur_row(out, rows, sums, width, channels, taps, 2, true);
     else if (channels == 1)
         blur_row_wide(out, rows, sums, width, 1, taps);

@@ -22,6 +22,15 @@ typedef struct SgTaps {
 /* `size` is odd. A sigma of 0 follows from the size. */
 SG_KERNEL SgTaps sg_gaussian_taps(int size, double sigma);
 
+/* The default weights of sizes 3 and 5 are whole sixteenths, and both passes then fit 16 bits. */
+static inline bool sg_taps_in_sixteenths(const SgTaps *taps)
+{
+    int bits = 0;
+    for (int i = 0; i <= taps->radius; i++)
+        bits |= taps->weight[i];
+    return bits % 16 == 0;
+}
+
 typedef struct SgBlurGray {
     SgPlane image, gray;
     SgGrayLayout layout;

@@ -34,18 +34,17 @@ static void luma_row(uint8_t *gray, const uint8_t *pixels, int width, SgGrayLayo
 /* With d = R - G and e = B - G, the weighted sum is 32768 G + red d + blue e, because the weights
  * add up to 32768. That takes one multiply-add for a pixel where the plain sum takes two. */
 typedef struct Mixer {
-    __m256i order;   /* to the bytes first, G, last, G */
-    __m256i weights; /* of first - G and last - G, doubled so that the result is the high word */
+    __m256i order;   /* to the bytes first, G, G, last */
+    __m256i weights; /* of first - G and G - last, doubled so that the result is the third byte */
 } Mixer;
 
-/* Eight grays, each in the high word of a double word. */
+/* Eight grays, each in the third byte of a double word. The other bytes mean nothing. */
 static inline __m256i mix(__m256i pixels, Mixer mixer)
 {
     const __m256i ordered = _mm256_shuffle_epi8(pixels, mixer.order);
     const __m256i differences = _mm256_maddubs_epi16(ordered, _mm256_set1_epi16(1 - 256));
-    const __m256i green = _mm256_srli_epi16(ordered, 8);
-    /* The low word's copy of G makes way for the rounding term. */
-    const __m256i base = _mm256_blend_epi16(green, _mm256_set1_epi16(INT16_MIN), 0x55);
+    /* G stays where the result will be, and the low word makes way for the rounding term. */
+    const __m256i base = _mm256_blend_epi16(ordered, _mm256_set1_epi16(INT16_MIN), 0x55);
     return _mm256_add_epi32(_mm256_madd_epi16(differences, mixer.weights), base);
 }
 
@@ -56,11 +55,13 @@ static inline __m256i load_eight(const uint8_t *pixels, ptrdiff_t step)
     return _mm256_set_m128i(load16(pixels + 20 * step - 16), load16(pixels));
 }
 
+/* Sixteen grays, in the first eight bytes of each half, and again in the last. */
 static inline __m256i mix_sixteen(const uint8_t *pixels, ptrdiff_t step, Mixer mixer)
 {
     const __m256i first = mix(load_eight(pixels, step), mixer);
     const __m256i second = mix(load_eight(pixels + 4 * step, step), mixer);
-    return _mm256_packus_epi32(_mm256_srli_epi32(first, 16), _mm256_srli_epi32(second, 16));
+    const __m256i words = _mm256_blend_epi16(_mm256_srli_epi32(first, 16), second, 0xaa);
+    return _mm256_shuffle_epi8(words, _mm256_set1_epi64x(0x0e0a06020c080400));
 }
 
 static inline void colour_row(uint8_t *gray, const uint8_t *pixels, int width, int step,
@@ -72,17 +73,17 @@ static inline void colour_row(uint8_t *gray, const uint8_t *pixels, int width, i
         _mm256_mullo_epi32(pixel_index, _mm256_set1_epi32(step * 0x01010101)),
         _mm256_set_m128i(_mm_set1_epi8((char)(16 - 4 * step)), _mm_setzero_si128()));
     const int first = 2 * (bgr ? SG_GRAY_BLUE : SG_GRAY_RED);
-    const int last = 2 * (bgr ? SG_GRAY_RED : SG_GRAY_BLUE);
+    const int last = -2 * (bgr ? SG_GRAY_RED : SG_GRAY_BLUE);
     const Mixer mixer = {
         .order =
-            _mm256_add_epi8(starts, _mm256_set1_epi32(0x01020100 + layout.first_byte * 0x01010101)),
-        .weights = _mm256_set1_epi32(last << 16 | first),
+            _mm256_add_epi8(starts, _mm256_set1_epi32(0x02010100 + layout.first_byte * 0x01010101)),
+        .weights = _mm256_set1_epi32(last * 65536 + first),
     };
     for (int x = 0; x < width; x = next_vector(x, 32, width)) {
         const uint8_t *from = pixels + (ptrdiff_t)x * step;
         store32(gray + x,
-                _mm256_packus_epi16(mix_sixteen(from, step, mixer),
-                                    mix_sixteen(from + (ptrdiff_t)8 * step, step, mixer)));
+                _mm256_blend_epi32(mix_sixteen(from, step, mixer),
+                                   mix_sixteen(from + (ptrdiff_t)8 * step, step, mixer), 0xcc));
     }
 }
 

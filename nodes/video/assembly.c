@@ -29,6 +29,17 @@ static bool parses_video(GstElementFactory *factory)
                                                          GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO);
 }
 
+/* A playlist's frames wait for the clock at the sink, which would look like a slow decoder. */
+static SgFreshness choose_freshness(const SgAssembly *assembly, GstElementFactory *decoder)
+{
+    if (!assembly->params->drop || assembly->route.kind == SG_URL_LIVE_PLAYLIST)
+        return (SgFreshness){ 0 };
+    return (SgFreshness){ &assembly->first_packet_us,
+                          sg_factory_is_nvdec(decoder)
+                              ? sg_turns_of_gpu(assembly->node->read_on.index)
+                              : NULL };
+}
+
 static void adopt(SgAssembly *assembly, GstElement *element)
 {
     GstElementFactory *factory = gst_element_get_factory(element);
@@ -48,13 +59,10 @@ static void adopt(SgAssembly *assembly, GstElement *element)
     const bool decodes = sg_factory_decodes_video(factory);
     if (decodes || parses_video(factory))
         gst_pad_add_probe(input, SG_ANY_BUFFER, count_packet, assembly, NULL);
-    /* A playlist's frames wait for the clock at the sink, which would look like a slow decoder. */
-    const bool stays_fresh = assembly->params->drop && assembly->route.kind != SG_URL_LIVE_PLAYLIST;
     if (decodes && assembly->is_recording)
         sg_damage_watch(input, output);
     else if (decodes)
-        sg_gate_add(input, output, &assembly->withheld,
-                    stays_fresh ? &assembly->first_packet_us : NULL);
+        sg_gate_add(input, output, &assembly->withheld, choose_freshness(assembly, factory));
 }
 
 static void adopt_later_one(GstBin *pipeline, GstBin *parent, GstElement *element,

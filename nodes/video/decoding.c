@@ -194,7 +194,7 @@ static bool link_to_sink(const SgDecoding *decoding, GstPad *pad, const GstCaps 
     gst_app_sink_set_caps(GST_APP_SINK(sink), taken);
     gst_pad_add_probe(input, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, complete_colorimetry, NULL, NULL);
     if (has_media_type(given, "image/jpeg"))
-        sg_gate_add(pad, NULL, decoding->withheld, NULL);
+        sg_gate_add(pad, NULL, decoding->withheld, (SgFreshness){ 0 });
     if (!gst_pad_unlink(converted, input))
         return false;
     return decoding->nvmm_route == SG_NVMM_REPITCHED && sg_caps_are_nvmm(given)

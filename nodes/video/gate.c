@@ -5,7 +5,7 @@
 
 typedef struct Gate {
     SgWithheld *withheld;
-    const _Atomic gint64 *first_packet_us; /* or NULL */
+    SgFreshness freshness;
     GstPadChainFunction decode;
     SgLag lag;
     gint64 idle_from_us; /* when a frame last came or was done with */
@@ -68,11 +68,11 @@ static double seconds_since(gint64 then_us)
 static bool is_late(Gate *gate, const GstBuffer *buffer)
 {
     const GstClockTime time = GST_BUFFER_DTS_OR_PTS(buffer);
-    if (!gate->first_packet_us)
+    if (!gate->freshness.first_packet_us)
         return false;
     /* Packets have been queueing since the first, while the decoder was found and loaded. */
     if (!gate->lag.has_begun)
-        gate->lag.behind = seconds_since(*gate->first_packet_us);
+        gate->lag.behind = seconds_since(*gate->freshness.first_packet_us);
     const double idle = seconds_since(gate->idle_from_us);
     gate->idle_from_us = g_get_monotonic_time();
     return sg_lag_note_frame(&gate->lag,
@@ -86,7 +86,12 @@ static bool is_late(Gate *gate, const GstBuffer *buffer)
 static GstFlowReturn time_decoder(GstPad *pad, GstObject *decoder, GstBuffer *buffer)
 {
     Gate *gate = pad->chaindata;
+    SgTurns *turns = gate->freshness.turns;
+    if (turns)
+        sg_turns_enter(turns, gate->lag.behind);
     const GstFlowReturn result = gate->decode(pad, decoder, buffer);
+    if (turns)
+        sg_turns_leave(turns);
     gate->lag.behind += seconds_since(gate->idle_from_us);
     gate->idle_from_us = g_get_monotonic_time();
     return result;
@@ -139,18 +144,17 @@ static GstPadProbeReturn watch_output(GstPad *pad, GstPadProbeInfo *info, gpoint
     return GST_PAD_PROBE_DROP;
 }
 
-void sg_gate_add(GstPad *input, GstPad *output, SgWithheld *withheld,
-                 const _Atomic gint64 *first_packet_us)
+void sg_gate_add(GstPad *input, GstPad *output, SgWithheld *withheld, SgFreshness freshness)
 {
     Gate *gate = g_new(Gate, 1);
     *gate = (Gate){ .withheld = withheld,
-                    .first_packet_us = first_packet_us,
+                    .freshness = freshness,
                     .decode = GST_PAD_CHAINFUNC(input),
                     .holed_until = GST_CLOCK_TIME_NONE,
                     .opened_at = GST_CLOCK_TIME_NONE };
     gst_pad_add_probe(input, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
                       watch_input, gate, g_free);
-    if (first_packet_us && gate->decode && !input->chaindata)
+    if (freshness.first_packet_us && gate->decode && !input->chaindata)
         gst_pad_set_chain_function_full(input, time_decoder, gate, NULL);
     if (output)
         gst_pad_add_probe(output, GST_PAD_PROBE_TYPE_BUFFER, watch_output, gate, NULL);

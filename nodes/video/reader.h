@@ -10,6 +10,7 @@
 #include "nodes/video/lag.h"
 #include "nodes/video/nvmm.h"
 #include "nodes/video/picture_start.h"
+#include "nodes/video/turns.h"
 #include "nodes/video/video.h"
 
 /* The names of elements in the reader's pipeline. */
@@ -179,10 +180,14 @@ char *sg_camera_choose_mode(GstElement *camera, GstElement *filter);
 #define SG_LOSS_EVENT "streamgraph-loss"
 void sg_losses_watch(GstElement *element);
 
-/* gate.c. For the pads of a decoder, of which `output` may be NULL. With `first_packet_us`, it also
- * keeps the decoder from falling behind. */
-void sg_gate_add(GstPad *input, GstPad *output, SgWithheld *withheld,
-                 const _Atomic gint64 *first_packet_us);
+/* gate.c. What a gate needs to keep its decoder from falling behind, or zeros if it should not. */
+typedef struct SgFreshness {
+    const _Atomic gint64 *first_packet_us;
+    SgTurns *turns; /* or NULL */
+} SgFreshness;
+
+/* For the pads of a decoder, of which `output` may be NULL. */
+void sg_gate_add(GstPad *input, GstPad *output, SgWithheld *withheld, SgFreshness freshness);
 
 /* container.c. Demuxers take a file that was cut short for a short one, and step over zeroed bytes
  * without a word, so this checks the structure of the bytes that are at hand. `frames` is how many

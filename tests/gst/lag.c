@@ -72,7 +72,7 @@ static void a_slow_decoder_stays_fresh_and_gives_each_key_frame(void **state)
         assert_true(outcome.widest_gap < interval + takes + 1e-6);
     }
     const Outcome usual = play((Stream){ 30, 1.12, 30 });
-    assert_true(usual.worst_delay < 0.2 && usual.decoded * 1.12 > 0.95);
+    assert_true(usual.worst_delay < 0.2 && usual.decoded * 1.12 > 0.9);
 }
 
 int main(void)

@@ -29,13 +29,16 @@ static bool parses_video(GstElementFactory *factory)
                                                          GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO);
 }
 
-/* A playlist's frames wait for the clock at the sink, which would look like a slow decoder. */
-static SgFreshness choose_freshness(const SgAssembly *assembly, GstElementFactory *decoder)
+/* A playlist's frames wait for the clock at the sink, which would look like a slow decoder. So may
+ * those of a decoder that a description names. */
+static SgFreshness choose_freshness(const SgAssembly *assembly, GstElement *decoder)
 {
-    if (!assembly->params->drop || assembly->route.kind == SG_URL_LIVE_PLAYLIST)
+    g_autoptr(GstElement) ours = gst_bin_get_by_name(GST_BIN(assembly->pipeline.bin), SG_DECODEBIN);
+    if (!assembly->params->drop || assembly->route.kind == SG_URL_LIVE_PLAYLIST || !ours ||
+        !gst_object_has_as_ancestor(GST_OBJECT(decoder), GST_OBJECT(ours)))
         return (SgFreshness){ 0 };
     return (SgFreshness){ &assembly->first_packet_us,
-                          sg_factory_is_nvdec(decoder)
+                          sg_factory_is_nvdec(gst_element_get_factory(decoder))
                               ? sg_turns_of_gpu(assembly->node->read_on.index)
                               : NULL };
 }
@@ -62,7 +65,7 @@ static void adopt(SgAssembly *assembly, GstElement *element)
     if (decodes && assembly->is_recording)
         sg_damage_watch(input, output);
     else if (decodes)
-        sg_gate_add(input, output, &assembly->withheld, choose_freshness(assembly, factory));
+        sg_gate_add(input, output, &assembly->withheld, choose_freshness(assembly, element));
 }
 
 static void adopt_later_one(GstBin *pipeline, GstBin *parent, GstElement *element,

@@ -1,8 +1,9 @@
-"""The peers of cameras.py: camera_peer.py MODEL CLIP prints two rates as JSON, in frames a second.
+"""The peers of cameras.py: camera_peer.py MODEL HALF CLIP prints frames a second, as JSON.
 
-One is YOLOX alone, replayed by ONNX Runtime in batches of 32. The other is a loop from H.264 to
-people's boxes, of NVIDIA's PyNvVideoCodec, PyTorch and that model. The loop has it easier than we
-do: it reads files as fast as it can, fills a batch from one stream, and tracks nothing."""
+Two are YOLOX alone, in floats and in half floats, replayed by ONNX Runtime in batches of 32. The
+third is a loop from H.264 to people's boxes, of NVIDIA's PyNvVideoCodec, PyTorch and the first
+model, on 8 or 16 threads, whichever is faster. The loop has it easier than we do: it reads files as
+fast as it can, fills a batch from one stream, and tracks nothing."""
 import ctypes
 import json
 import os
@@ -119,6 +120,8 @@ def loop_rate(detector, path, n_streams):
 
 
 if __name__ == "__main__":
-    detector = Detector(sys.argv[1])
-    print(json.dumps({"model": rate(detector.run_model),
-                      "loop": max(loop_rate(detector, sys.argv[2], n) for n in (8, 16))}))
+    # The model's thread would otherwise wait 5 ms for Python's lock, at each of its calls.
+    sys.setswitchinterval(1e-4)
+    detector, half = Detector(sys.argv[1]), Detector(sys.argv[2])
+    print(json.dumps({"model": rate(detector.run_model), "half": rate(half.run_model),
+                      "loop": max(loop_rate(detector, sys.argv[3], n) for n in (8, 16))}))

@@ -55,14 +55,14 @@ def sending(count):
 
 
 def watch_cameras(count, command, name_in, mark):
-    """Also gives the time by which each camera had been heard of."""
-    heard = {}
+    """Also gives the time by which each camera had been heard of. One alone needs no settling."""
+    heard, settling = {}, SECONDS_TO_SETTLE if count > 1 else 1
 
     def have_settled(now, line):
         heard.setdefault(name_in(line), now - began)
         if now > began + 60:
             sys.exit(f"cameras.py: only {len(heard)} of {count} cameras have started")
-        return len(heard) == count and now > began + max(heard.values()) + SECONDS_TO_SETTLE
+        return len(heard) == count and now > began + max(heard.values()) + settling
 
     with sending(count):
         began = time.time()
@@ -113,14 +113,13 @@ def decoders(count):
 
 
 def detector(name, *options):
-    if not Path(name).exists():
-        subprocess.run([sys.executable, ROOT / "tools/free-batch", MODEL, name, *options],
-                       check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([sys.executable, ROOT / "tools/free-batch", MODEL, name, *options], check=True,
+                   stdout=subprocess.DEVNULL)
     return Path(name).resolve()
 
 
-def peers(model):
-    ran = subprocess.run([sys.executable, ROOT / "tests/bench/camera_peer.py", model, clip()],
+def peers(*models):
+    ran = subprocess.run([sys.executable, ROOT / "tests/bench/camera_peer.py", *models, clip()],
                          stdout=subprocess.PIPE)
     if ran.returncode:
         print("cameras.py: the peers are left out; they need PyTorch, torchvision, onnxruntime-gpu "
@@ -130,26 +129,24 @@ def peers(model):
     table(["Peers", "Frames a second", f"Cameras at {RATE} fps"],
           *([name, f"{rates[key]:.0f}", f"{rates[key] // RATE:.0f}"] for key, name in (
               ("model", "the model alone, in batches of 32"),
+              ("half", "the same in fp16"),
               ("loop", "a loop of PyNvVideoCodec, PyTorch and ONNX Runtime"))))
 
 
 def main(names):
-    has_model = MODEL.exists()
     if "cameras" in names:
         table(HEADER, lambda: decoders(150), lambda: motion(150), lambda: motion(200))
-    if "people" in names and has_model:
+    if "people" in names and not MODEL.exists():
+        print(f"cameras.py: count-people is left out, as there is no {MODEL}", file=sys.stderr)
+    elif "people" in names:
         model = detector("batch.onnx")
         table(HEADER, lambda: people(1, model), lambda: people(120, model),
               lambda: people(150, model, ", `every: 3`", **{"input.every": 3}),
               lambda: people(200, model))
-        peers(model)
-    if "people-fp16" in names and has_model:
-        table(HEADER, people(150, detector("half.onnx", "--fp16"), " in fp16"))
-    if not has_model and {"people", "people-fp16"} & set(names):
-        print(f"cameras.py: count-people is left out, as there is no {MODEL}", file=sys.stderr)
+        peers(model, detector("half.onnx", "--fp16"))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        main(sys.argv[2:] or ["cameras", "people", "people-fp16"])
+        main(sys.argv[2:] or ["cameras", "people"])

@@ -97,7 +97,7 @@ def test_cameras_with_different_models_share_nothing(device):
     file, colours = site(str(first.resolve()), 6, cameras=2)
     sgrun(file, "--frames=6", f"c1.net.model={model(op('Neg', 'means', 'out'))}", device=device)
     for i, sign in enumerate([1, -1]):
-        np.testing.assert_allclose(np.load(f"out{i}/5.npy")[0], sign * colours[i, 5] * GAINS.ravel())
+        assert np.allclose(np.load(f"out{i}/5.npy")[0], sign * colours[i, 5] * GAINS.ravel())
 
 
 def detectors(path, sources, **params):
@@ -124,11 +124,12 @@ def test_yolox_gives_each_camera_the_boxes_that_it_has_alone(device):
     photos = [packaged(name)[0] for name in ("opencv/messi5.jpg", "opencv/basketball1.png",
                                              "skimage/astronaut.png", "skimage/chelsea.png")]
     sources = [{"video.path": str(photo), "video.loop": True} for photo in photos]
-    alone = {record["sink"]: boxes_in(record)
-             for record in records(sgrun(detectors(original, sources), "--frames=1", device=device))}
+    unbatched = sgrun(detectors(original, sources), "--frames=1", device=device)
+    alone = {record["sink"]: boxes_in(record) for record in records(unbatched)}
     # On a GPU the larger batches are ready only after some seconds.
     frames = 3000 if device == "cuda" else 5
-    done = sgrun(detectors("free.onnx", sources), f"--frames={frames}", "--threads=4", device=device)
+    done = sgrun(detectors("free.onnx", sources), f"--frames={frames}", "--threads=4",
+                 device=device)
     assert len(records(done)) == 4 * frames and "slower" not in done.stderr
     for record in records(done):
         assert len(alone[record["sink"]])

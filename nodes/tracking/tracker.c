@@ -20,6 +20,7 @@ static const double WITHIN_REST = 0.7;
 /* A still object survives for this many times max_age: for each second that it stood, and at most.
  */
 static const double AGES_PER_SECOND = 20, MOST_AGES = 180;
+static const double AGES_IN_A_REST = 10;
 
 /* A track may be in several. Each of the last four has a round to itself, and is looked for in a
  * place of its own. */
@@ -63,6 +64,7 @@ typedef struct Update {
     const SgTrackerFrame *frame;
     bool is_first;   /* of the input, or after an outage */
     bool ends_pause; /* nobody has looked for unusually long */
+    bool ends_rest;  /* and for so long that what was out of sight may be anywhere */
     double passed;   /* seconds for which the tracks have moved since the last look */
     double excused;  /* seconds since then that do not age them */
     SgBoxTree sighting_tree, guide_tree;
@@ -330,10 +332,12 @@ static void advance(const Update *update)
         target->missed++;
         target->excused += update->excused;
         target->has_paused |= update->ends_pause;
-        if (!target->sightings || has_ended(update, target)) {
+        if (!target->sightings || has_ended(update, target) || (update->ends_rest && !target->id)) {
             *target = (SgTarget){ 0 };
             continue;
         }
+        if (update->ends_rest && target->missed > 1)
+            target->motion = target->wary = sg_motion_start(target->box);
         sg_target_predict(target, update->passed);
         tracker->count = i + 1;
     }
@@ -391,6 +395,8 @@ static void begin_look(Update *update)
     const double since = update->is_first ? 0 : sg_greater(clock->now - tracker->looked_at, 0);
     if (tracker->has_coasted) {
         update->ends_pause = since > sg_lesser(max_age, 2 * tracker->between_looks);
+        update->ends_rest =
+            since > sg_greater(AGES_IN_A_REST * max_age, 2 * tracker->between_looks);
         update->passed = sg_lesser(since, sg_greater(max_age, clock->passed));
         update->excused =
             since - sg_lesser(update->passed, sg_greater(tracker->between_looks, clock->passed));

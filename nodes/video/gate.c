@@ -37,6 +37,12 @@ static void note_event(Gate *gate, GstEvent *event)
     }
 }
 
+static void drain_decoder(const Gate *gate, GstPad *pad)
+{
+    if (gate->format.is_h264 || gate->format.is_h265)
+        gst_pad_send_event(pad, gst_video_event_new_still_frame(TRUE));
+}
+
 static void try_to_open(Gate *gate, GstPad *pad, GstBuffer *buffer)
 {
     const SgPictureStart start = sg_picture_start_of(buffer, gate->format);
@@ -49,9 +55,9 @@ static void try_to_open(Gate *gate, GstPad *pad, GstBuffer *buffer)
     }
     if (gate->is_open || !start.is_whole || !(start.is_key || may_be_key))
         return;
-    /* This makes a decoder give up the frames that it holds, which it would mix with the new. */
-    if (gate->has_opened && (gate->format.is_h264 || gate->format.is_h265) && !start.is_closed)
-        gst_pad_send_event(pad, gst_video_event_new_still_frame(TRUE));
+    /* It would mix the frames that it holds with the new. */
+    if (gate->has_opened && !start.is_closed)
+        drain_decoder(gate, pad);
     gate->is_open = gate->has_opened = true;
     gate->is_catching_up = false;
     gate->opened_at = start.is_closed ? GST_CLOCK_TIME_NONE : GST_BUFFER_PTS(buffer);
@@ -97,13 +103,22 @@ static GstFlowReturn time_decoder(GstPad *pad, GstObject *decoder, GstBuffer *bu
     return result;
 }
 
+/* The frames that a decoder holds for reordering would come out only at the next key frame. */
+static void begin_skipping(Gate *gate, GstPad *pad)
+{
+    gate->is_open = false;
+    gate->is_catching_up = true;
+    gate->withheld->has_fallen_behind |= gate->lag.has_caught_up;
+    drain_decoder(gate, pad);
+}
+
 static bool passes(Gate *gate, GstPad *pad, GstBuffer *buffer)
 {
     const GstClockTime time = GST_BUFFER_PTS(buffer);
     if (is_late(gate, buffer) && gate->has_opened) {
-        gate->is_catching_up |= gate->is_open;
-        gate->withheld->has_fallen_behind |= gate->is_open && gate->lag.has_caught_up;
-        return gate->is_open = false;
+        if (gate->is_open)
+            begin_skipping(gate, pad);
+        return false;
     }
     if (GST_CLOCK_TIME_IS_VALID(gate->holed_until) && time <= gate->holed_until)
         return false;

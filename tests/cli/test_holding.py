@@ -222,6 +222,16 @@ def test_a_hidden_track_ages_only_while_somebody_looks():
         assert followed(scene, looks)[0][-1][0]["id"] == expected
 
 
+def test_after_a_long_rest_a_newcomer_is_not_taken_for_one_who_had_gone():
+    """It comes where the first would have got to, and beside a false box from before the rest."""
+    scene = [[box(10 * n)] if n < 35 else [] for n in range(1000)]
+    scene[39] = [box(700)]
+    scene += [[box(470 - 10 * n)] + [box(700)] * (n == 0) for n in range(3)]
+    tables, totals = followed(scene, "frame < 40 or frame >= 1000")
+    assert [[row["id"] for row in rows] for rows in tables[1000:]] == [[], [2], [2]]
+    assert totals[-1]["entered"] == totals[-1]["left"] == 0
+
+
 def test_an_outage_ends_the_tracks_though_nobody_looks():
     times = [n / 10 + 60 * (n >= 15) for n in range(25)]
     tables, _ = followed([[box(100)]] * 25, "frame < 10 or frame >= 20", fps=times)

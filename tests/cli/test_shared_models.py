@@ -76,6 +76,13 @@ def test_a_model_that_mixes_frames_gets_them_one_at_a_time(device, batch):
     assert 'output "out" for one frame of a batch depends on the others' in said
 
 
+@pytest.mark.parametrize("extreme", ["ReduceMax", "ReduceMin"])
+def test_a_range_that_is_taken_over_the_batch_is_noticed(extreme):
+    """Dynamic quantisation does that."""
+    path = model(op(extreme, "images", "end", keepdims=0), op("Add", "means end", "out"))
+    assert "depends on the others" in sgrun(site(path, 1)[0], "--frames=1", "--threads=2").stderr
+
+
 @not_on_sim
 def test_a_batch_dimension_that_is_only_declared_free_does_no_harm(device):
     said, _ = run_site(model(op("Reshape", "means row", "out"), output=["n", "m"]), device)

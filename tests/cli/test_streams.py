@@ -169,6 +169,17 @@ def test_a_slow_decoder_skips_to_key_frames_only_if_frames_may_be_dropped(street
     assert looks(patient.records) == good[:40]
 
 
+def test_frames_that_a_slow_decoder_holds_for_reordering_come_out_before_a_skip(street):
+    packets = rtp_packets(street, "H264", X264 + "bframes=2:b-adapt=0:open-gop=0")
+    good = looks(watch(path="film.mkv").records)
+    with rtsp_camera("H264", timed(packets)) as address:
+        done = watch(1, path=f"rtsp://{address}/", reconnect=False, overrun="drop",
+                     env=jetson(SG_SLOW="1"))
+    assert "fallen behind" in done.stderr
+    for record, look in zip(done.records, looks(done.records)):
+        assert 0 <= good.index(look) - record["frame"] <= 2
+
+
 def test_frames_from_before_the_run_is_open_are_no_loss(street):
     """The server that never answers holds up the opening for seconds, as a model may."""
     packets = [(3 * at, packet) for at, packet in timed(rtp_packets(street, *ENCODERS[0]))]

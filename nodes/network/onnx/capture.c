@@ -29,7 +29,7 @@ SgStatus sg_stage_fill_inputs(const SgStage *stage, uint8_t *noise, SgError *err
         if (in->is_supplied)
             continue;
         if (noise)
-            sg_input_fill_with_noise(noise, bytes, sg_tensor_type(&in->shape)->item, 1);
+            sg_input_fill_with_noise(noise, bytes, sg_tensor_type(&in->shape)->item, false);
         SG_TRY(noise ? CUDA(cudaMemcpyAsync, in->items, noise, bytes, cudaMemcpyDefault, stream)
                      : CUDA(cudaMemsetAsync, in->items, 0, bytes, stream));
         SG_TRY(CUDA(cudaStreamSynchronize, stream));

@@ -1,5 +1,5 @@
-/* Two calls on a batch, with the same frame first in one and last in the other, among different
- * neighbours. They have the same size, so that the model computes in the same way. */
+/* Three calls on a batch, which all have the same frame among different neighbours. They have the
+ * same size, so that the model computes in the same way. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,8 +8,15 @@
 #include "nodes/network/onnx/inputs.h"
 #include "nodes/network/onnx/share.h"
 
-/* Of the difference that another picture makes. */
+/* What a frame's place may change, as a share of the difference that another picture makes. */
 static const double MOST_INFLUENCE = 0.01;
+
+typedef enum Arrangement {
+    FIRST_AMONG_BLANKS,
+    FIRST_BEFORE_WILD, /* which shows a least, a greatest or a mean that is taken over the batch */
+    LAST_AFTER_WILD,
+    ARRANGEMENTS,
+} Arrangement;
 
 typedef struct Trial {
     SgCall call;
@@ -33,9 +40,10 @@ static SgStatus add(SgArguments *arguments, const char *name, const SgShape *sha
                   : sg_infer_no_memory(error);
 }
 
-/* The frame at `place` is the same noise in each trial. The others are blank, but for the first. */
-static SgStatus run(Trial *trial, SgModel *model, const SgLayout *layout, int place, SgError *error)
+static SgStatus run(Trial *trial, SgModel *model, const SgLayout *layout, Arrangement arrangement,
+                    SgError *error)
 {
+    const size_t last = (size_t)layout->frames - 1, own = arrangement == LAST_AFTER_WILD ? last : 0;
     for (int i = 0; i < model->in.count; i++) {
         const size_t bytes = sg_frame_bytes(layout, &layout->in[i]);
         SG_TRY(add(&trial->call.in, model->in.names[i], &layout->in[i], &trial->in[i], error));
@@ -43,9 +51,10 @@ static SgStatus run(Trial *trial, SgModel *model, const SgLayout *layout, int pl
             sg_input_supply(model, layout->in, i, trial->in[i]);
             continue;
         }
-        sg_input_fill_with_noise(trial->in[i], bytes, layout->in[i].tensor.item, 2);
-        sg_input_fill_with_noise(trial->in[i] + (size_t)place * bytes, bytes,
-                                 layout->in[i].tensor.item, 1);
+        const SgItemType item = layout->in[i].tensor.item;
+        sg_input_fill_with_noise(trial->in[i] + own * bytes, bytes, item, false);
+        if (arrangement != FIRST_AMONG_BLANKS)
+            sg_input_fill_with_noise(trial->in[i] + (last - own) * bytes, bytes, item, true);
     }
     for (int i = 0; i < model->out.count; i++)
         if (layout->out[i].format)
@@ -74,18 +83,20 @@ static double distance(const uint8_t *a, const uint8_t *b, size_t bytes, SgItemT
     return sum;
 }
 
-static SgStatus compare(const Trial trials[2], const SgModel *model, const SgLayout *layout,
-                        SgError *error)
+static SgStatus compare(const Trial trials[ARRANGEMENTS], const SgModel *model,
+                        const SgLayout *layout, SgError *error)
 {
     for (int i = 0; i < model->out.count; i++) {
         if (!layout->out[i].format)
             continue;
         const size_t bytes = sg_frame_bytes(layout, &layout->out[i]);
         const SgItemType item = layout->out[i].tensor.item;
-        const uint8_t *other = trials[1].out[i],
-                      *same = other + (size_t)(layout->frames - 1) * bytes;
-        const double moved = distance(trials[0].out[i], same, bytes, item);
-        if (moved != 0 && !(moved <= MOST_INFLUENCE * distance(other, same, bytes, item)))
+        const uint8_t *own = trials[FIRST_AMONG_BLANKS].out[i],
+                      *wild = trials[LAST_AFTER_WILD].out[i];
+        const double moved =
+            distance(own, wild + (size_t)(layout->frames - 1) * bytes, bytes, item);
+        if (memcmp(own, trials[FIRST_BEFORE_WILD].out[i], bytes) != 0 ||
+            (moved != 0 && !(moved <= MOST_INFLUENCE * distance(own, wild, bytes, item))))
             return sg_error_set(error, SG_ERROR_NODE,
                                 "its output \"%s\" for one frame of a batch depends on the others",
                                 model->out.names[i]);
@@ -95,14 +106,14 @@ static SgStatus compare(const Trial trials[2], const SgModel *model, const SgLay
 
 SgStatus sg_model_check_independence(SgModel *model, const SgLayout *layout, SgError *error)
 {
-    Trial trials[2] = { 0 };
-    SgStatus status = run(&trials[0], model, layout, 0, error);
-    if (!status)
-        status = run(&trials[1], model, layout, layout->frames - 1, error);
+    Trial trials[ARRANGEMENTS] = { 0 };
+    SgStatus status = SG_OK;
+    for (Arrangement each = 0; each < ARRANGEMENTS && !status; each++)
+        status = run(&trials[each], model, layout, each, error);
     status = status
                  ? sg_error_prefix(error, "a trial with a batch of %d went wrong", layout->frames)
                  : compare(trials, model, layout, error);
-    release(&trials[0]);
-    release(&trials[1]);
+    for (int i = 0; i < ARRANGEMENTS; i++)
+        release(&trials[i]);
     return status;
 }

@@ -128,17 +128,20 @@ void sg_input_supply(const SgModel *model, const SgShape taken[SG_MAX_PORTS], in
     }
 }
 
-void sg_input_fill_with_noise(uint8_t *items, size_t bytes, SgItemType item, uint32_t seed)
+void sg_input_fill_with_noise(uint8_t *items, size_t bytes, SgItemType item, bool is_wild)
 {
-    uint32_t state = seed;
+    uint32_t state = 1 + is_wild;
     memset(items, 0, bytes);
     for (size_t i = 0; i < bytes / (size_t)sg_item_info(item)->bytes; i++) {
         state = state * 1664525 + 1013904223;
+        const float unit = (float)(state >> 8) / (1 << 24);
         if (item == SG_ITEM_F32)
-            ((float *)items)[i] = (float)(state >> 8) / (1 << 24);
+            ((float *)items)[i] = is_wild ? 320 * unit - 64 : unit;
         else if (item == SG_ITEM_F16)
-            ((uint16_t *)items)[i] = (uint16_t)(0x3000 + (state >> 16) % 0xc00);
+            ((uint16_t *)items)[i] =
+                (uint16_t)(is_wild ? (0x5000 + (state >> 16) % 0xc00) | (state >> 16 & 0x8000)
+                                   : 0x3000 + (state >> 16) % 0xc00);
         else if (item == SG_ITEM_U8)
-            items[i] = (uint8_t)(state >> 24);
+            items[i] = (uint8_t)(is_wild ? state >> 24 : 64 + (state >> 25));
     }
 }

@@ -28,7 +28,8 @@ SgStatus sg_inputs_guess(const SgModel *model, const SgTensorType *image,
 void sg_input_supply(const SgModel *model, const SgShape taken[SG_MAX_PORTS], int index,
                      void *items);
 
-/* Noise between 0 and 1 for floats, and any for bytes. Other items may be indexes, and stay 0. */
-void sg_input_fill_with_noise(uint8_t *items, size_t bytes, SgItemType item, uint32_t seed);
+/* Calm noise is between 0 and 1 for floats, and about the middle for bytes. Wild noise reaches far
+ * beyond that on both sides. Other items may be indexes, and stay 0. */
+void sg_input_fill_with_noise(uint8_t *items, size_t bytes, SgItemType item, bool is_wild);
 
 #endif

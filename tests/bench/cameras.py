@@ -20,7 +20,9 @@ import numpy as np
 from watching import DATA, ROOT, clip, graph, included, table, watch
 
 RATE, FIRST_PORT, SENDERS = 30, 20000, 8
-SECONDS, SECONDS_TO_SETTLE = 4, 6
+SECONDS = 3
+# After the last camera has started. A model makes its larger batches only then.
+SETTLING, MODELS_SETTLING = 5, 11
 MODEL = DATA / "models/yolox_nano.onnx"
 HEADER = ["1080p cameras at 30 fps", "Frames a second", "Dropped", "Slowest camera's rate",
           "Median ms", "99% within ms", "Cores", "GPU MB", "First record s", "All started s"]
@@ -54,9 +56,9 @@ def sending(count):
             each.wait()
 
 
-def watch_cameras(count, command, name_in, mark):
-    """Also gives the time by which each camera had been heard of. One alone needs no settling."""
-    heard, settling = {}, SECONDS_TO_SETTLE if count > 1 else 1
+def watch_cameras(count, command, name_in, mark, settling=SETTLING):
+    """Also gives the time by which each camera had been heard of."""
+    heard = {}
 
     def have_settled(now, line):
         heard.setdefault(name_in(line), now - began)
@@ -69,11 +71,11 @@ def watch_cameras(count, command, name_in, mark):
         return watch(command, SECONDS, have_settled, mark), sorted(heard.values())
 
 
-def measure(count, name, params, label=""):
+def measure(count, name, params, settling=SETTLING, label=""):
     params = {"video.overrun": "drop", **params}
     each = {f"camera{i}": included(name, {"video.gst": camera(i), **params}) for i in range(count)}
     seen, heard = watch_cameras(count, graph(**each), lambda line: json.loads(line)["sink"],
-                                b'"frame"')
+                                b'"frame"', settling)
     frames, latencies = defaultdict(list), []
     for now, line in seen.lines:
         record = json.loads(line)
@@ -94,7 +96,8 @@ def motion(count):
 
 def people(count, model, label="", **params):
     return measure(count, "count-people.yaml",
-                   {"net.model": str(model), "totals.path": "-", **params}, label)
+                   {"net.model": str(model), "totals.path": "-", **params},
+                   MODELS_SETTLING if count > 1 else 1, label)
 
 
 def decoders(count):

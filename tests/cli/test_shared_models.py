@@ -104,7 +104,7 @@ def test_cameras_with_different_models_share_nothing(device):
     file, colours = site(str(first.resolve()), 6, cameras=2)
     sgrun(file, "--frames=6", f"c1.net.model={model(op('Neg', 'means', 'out'))}", device=device)
     for i, sign in enumerate([1, -1]):
-        assert np.allclose(np.load(f"out{i}/5.npy")[0], sign * colours[i, 5] * GAINS.ravel())
+        assert np.allclose(np.load(f"out{i}/5.npy")[0], sign * GAINS.ravel() * colours[i, 5])
 
 
 def detectors(path, sources, **params):

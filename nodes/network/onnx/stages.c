@@ -1,7 +1,8 @@
 /* A share's stages. A replay is tied to one size of batch, so there are a few sizes, and a batch
  * takes the smallest that holds it. Each has a session of its own, since cuDNN takes seconds to
- * choose its kernels for a size, and a session remembers only the last. Threads build the larger
- * ones side by side, while frames already pass through the first. */
+ * choose its kernels for a size, and a session remembers only the last. A thread builds the larger
+ * ones while frames already pass through the first. It begins with the largest, which carries the
+ * most. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,9 +14,7 @@ enum {
 };
 
 typedef struct Larger {
-    SgShare *share;
-    SgLayout layout;
-    pthread_t builder;
+    int frames;
     SgModel *twin;
     SgStage stage;
     /* The share's lock guards these. */
@@ -28,17 +27,21 @@ typedef struct SgStages {
     Larger larger[MOST_LARGER]; /* the largest first */
     int n_larger;
     char *path;
+    pthread_t builder;
+    bool has_builder;
+    atomic_bool is_closing;
     /* The share's lock guards the rest. */
     cudaEvent_t inputs_made; /* recorded on a job's stream, and so in the run's context */
     double queued_at;
 } SgStages;
 
-static SgStatus build_larger(Larger *larger, SgError *why_slow, SgError *error)
+static SgStatus build_larger(Larger *larger, const SgShare *share, SgError *why_slow,
+                             SgError *error)
 {
-    const SgShare *share = larger->share;
+    const SgLayout layout = sg_share_layout(share, larger->frames);
     SG_TRY(sg_model_open_twin(&larger->twin, share->model, share->stages->path, error));
-    SG_TRY(sg_model_check_independence(larger->twin, &larger->layout, error));
-    return sg_stage_build(&larger->stage, larger->twin, share, &larger->layout, why_slow, error);
+    SG_TRY(sg_model_check_independence(larger->twin, &layout, error));
+    return sg_stage_build(&larger->stage, larger->twin, share, &layout, why_slow, error);
 }
 
 static void release_larger(Larger *larger)
@@ -47,38 +50,41 @@ static void release_larger(Larger *larger)
     sg_model_close(&larger->twin);
 }
 
+/* A size that fails, as for want of memory, leaves the smaller ones to be tried. */
 static void *run_builder(void *argument)
 {
-    Larger *larger = argument;
-    SgShare *share = larger->share;
-    SgError news = { 0 }, cause;
-    const SgStatus status = build_larger(larger, &news, &cause);
-    if (status) {
-        release_larger(larger);
-        sg_error_set(&news, status, SG_UNBATCHED_NOTICE, cause.message);
+    SgShare *share = argument;
+    SgStages *stages = share->stages;
+    for (int i = 0; i < stages->n_larger && !stages->is_closing; i++) {
+        Larger *larger = &stages->larger[i];
+        SgError news = { 0 }, cause;
+        const SgStatus status = build_larger(larger, share, &news, &cause);
+        if (status) {
+            release_larger(larger);
+            sg_error_set(&news, status, SG_UNBATCHED_NOTICE, cause.message);
+        }
+        pthread_mutex_lock(&share->lock);
+        larger->is_ready = !status;
+        larger->news = news;
+        pthread_mutex_unlock(&share->lock);
     }
-    pthread_mutex_lock(&share->lock);
-    larger->is_ready = !status;
-    larger->news = news;
-    pthread_mutex_unlock(&share->lock);
     return NULL;
 }
 
-/* They inherit a worker's mask, and so get no signals. */
-static SgStatus start_builders(SgShare *share, SgError *error)
+/* It inherits a worker's mask, and so gets no signals. */
+static SgStatus start_builder(SgShare *share, SgError *error)
 {
     SgStages *stages = share->stages;
+    for (int frames = share->most_frames; frames > stages->first.frames;
+         frames = (frames + SIZE_RATIO - 1) / SIZE_RATIO)
+        stages->larger[stages->n_larger++].frames = frames;
+    if (!stages->n_larger)
+        return SG_OK;
     if (!(stages->path = strdup(share->params.model)))
         return sg_infer_no_memory(error);
-    for (int frames = share->most_frames; frames > stages->first.frames;
-         frames = (frames + SIZE_RATIO - 1) / SIZE_RATIO) {
-        Larger *larger = &stages->larger[stages->n_larger];
-        *larger = (Larger){ .share = share, .layout = sg_share_layout(share, frames) };
-        if (pthread_create(&larger->builder, NULL, run_builder, larger))
-            return sg_error_set(error, SG_ERROR_MEMORY, "cannot start a thread");
-        stages->n_larger++;
-    }
-    return SG_OK;
+    stages->has_builder = !pthread_create(&stages->builder, NULL, run_builder, share);
+    return stages->has_builder ? SG_OK
+                               : sg_error_set(error, SG_ERROR_MEMORY, "cannot start a thread");
 }
 
 SgStatus sg_gpu_equip(SgShare *share, SgNode *node, SgError *error)
@@ -96,15 +102,16 @@ SgStatus sg_gpu_equip(SgShare *share, SgNode *node, SgError *error)
     SG_TRY(sg_stage_build(&stages->first, share->model, share, &share->least, &why_slow, error));
     if (why_slow.status)
         sg_node_report(node, SG_NOTICE_WARNING, 1, "%s", why_slow.message);
-    return start_builders(share, error);
+    return start_builder(share, error);
 }
 
 void sg_gpu_unequip(SgShare *share)
 {
     SgStages *stages = share->stages;
     SgError *const error = NULL;
-    for (int i = 0; i < stages->n_larger; i++)
-        pthread_join(stages->larger[i].builder, NULL);
+    stages->is_closing = true;
+    if (stages->has_builder)
+        pthread_join(stages->builder, NULL);
     for (int i = 0; i < stages->n_larger; i++)
         release_larger(&stages->larger[i]);
     sg_stage_release(&stages->first);
@@ -161,7 +168,8 @@ static void tell_news(SgStages *stages, SgNode *node)
 {
     for (Larger *larger = stages->larger; larger < stages->larger + stages->n_larger; larger++) {
         if (larger->news.status)
-            sg_node_report(node, SG_NOTICE_WARNING, 1, "in batches of %d, %s", larger->layout.frames, larger->news.message);
+            sg_node_report(node, SG_NOTICE_WARNING, 1, "in batches of %d, %s", larger->frames,
+                           larger->news.message);
         larger->news.status = SG_OK;
     }
 }

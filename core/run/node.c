@@ -154,13 +154,13 @@ SgStatus sg_run_nodes_open(SgRunNode *const *nodes, int count, const SgGraph *gr
         for (SgRunNode *const *each = nodes; each < nodes + count; each++) {
             SgRunNode *node = *each;
             if (node->spec.bound || (node->is_open && !node->is_half_open) ||
-                round_of(node) != round)
+                round_of(node) > round)
                 continue;
             if (open_node(node, error))
                 return sg_graph_blame(graph, node->described->mark, node->described, error);
             all_open &= !node->is_half_open;
         }
-        round += all_open;
+        round += all_open || !round;
     }
     return SG_OK;
 }

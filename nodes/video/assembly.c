@@ -39,7 +39,7 @@ static SgFreshness choose_freshness(const SgAssembly *assembly, GstElement *deco
         return (SgFreshness){ 0 };
     return (SgFreshness){ &assembly->first_packet_us,
                           sg_factory_is_nvdec(gst_element_get_factory(decoder))
-                              ? sg_turns_of_gpu(assembly->node->read_on.index)
+                              ? sg_turnstile_of_gpu(assembly->node->read_on.index)
                               : NULL };
 }
 

@@ -92,12 +92,12 @@ static bool is_late(Gate *gate, const GstBuffer *buffer)
 static GstFlowReturn time_decoder(GstPad *pad, GstObject *decoder, GstBuffer *buffer)
 {
     Gate *gate = pad->chaindata;
-    SgTurns *turns = gate->freshness.turns;
-    if (turns)
-        sg_turns_enter(turns, gate->lag.behind);
+    SgTurnstile *turnstile = gate->freshness.turnstile;
+    if (turnstile)
+        sg_turnstile_enter(turnstile, gate->lag.behind);
     const GstFlowReturn result = gate->decode(pad, decoder, buffer);
-    if (turns)
-        sg_turns_leave(turns);
+    if (turnstile)
+        sg_turnstile_leave(turnstile);
     gate->lag.behind += seconds_since(gate->idle_from_us);
     gate->idle_from_us = g_get_monotonic_time();
     return result;

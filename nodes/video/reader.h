@@ -10,7 +10,7 @@
 #include "nodes/video/lag.h"
 #include "nodes/video/nvmm.h"
 #include "nodes/video/picture_start.h"
-#include "nodes/video/turns.h"
+#include "nodes/video/turnstile.h"
 #include "nodes/video/video.h"
 
 /* The names of elements in the reader's pipeline. */
@@ -183,7 +183,7 @@ void sg_losses_watch(GstElement *element);
 /* gate.c. What a gate needs to keep its decoder from falling behind, or zeros if it should not. */
 typedef struct SgFreshness {
     const _Atomic gint64 *first_packet_us;
-    SgTurns *turns; /* or NULL */
+    SgTurnstile *turnstile; /* or NULL */
 } SgFreshness;
 
 /* For the pads of a decoder, of which `output` may be NULL. */

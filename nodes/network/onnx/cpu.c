@@ -85,15 +85,15 @@ SgStatus sg_cpu_equip(SgShare *share, SgNode *node, SgError *error)
     if (share->most_frames == 1)
         return SG_OK;
     SgError why;
-    const SgLayout layout = sg_share_layout(share, share->most_frames);
-    if (sg_model_check_independence(share->model, &layout, &why)) {
+    const SgCallShapes shapes = sg_share_shapes(share, share->most_frames);
+    if (sg_model_check_independence(share->model, &shapes, &why)) {
         share->most_frames = 1;
         sg_node_report(node, SG_NOTICE_WARNING, 1, SG_UNBATCHED_NOTICE, why.message);
         return SG_OK;
     }
     size_t bytes = 0;
     for (int i = 0; i < SG_MAX_PORTS; i++)
-        bytes += room_for(&layout.in[i]) + room_for(&layout.out[i]);
+        bytes += room_for(&shapes.in[i]) + room_for(&shapes.out[i]);
     return (share->room = calloc(1, bytes)) ? SG_OK : sg_infer_no_memory(error);
 }
 
@@ -101,25 +101,25 @@ SgStatus sg_cpu_equip(SgShare *share, SgNode *node, SgError *error)
 static SgStatus call_on_batch(SgCall *call, SgShare *share, const SgJob *first)
 {
     const SgModel *model = share->model;
-    const SgLayout layout = sg_share_layout(share, sg_count_jobs(first));
+    const SgCallShapes shapes = sg_share_shapes(share, sg_count_jobs(first));
     uint8_t *at = share->room;
-    for (int i = 0; i < model->in.count; at += room_for(&layout.in[i++])) {
-        const size_t bytes = sg_frame_bytes(&layout, &layout.in[i]);
+    for (int i = 0; i < model->in.count; at += room_for(&shapes.in[i++])) {
+        const size_t bytes = sg_frame_bytes(&shapes, &shapes.in[i]);
         uint8_t *to = at;
-        if (layout.is_supplied[i])
-            sg_input_supply(model, layout.in, i, to);
+        if (shapes.is_supplied[i])
+            sg_input_supply(model, shapes.in, i, to);
         for (const SgJob *job = first; job && job->in[i]; job = job->next_in_batch, to += bytes)
             memcpy(to, job->in[i]->data[0], bytes);
-        SG_TRY(sg_arguments_add(&call->in, model->in.names[i], &layout.in[i], at,
+        SG_TRY(sg_arguments_add(&call->in, model->in.names[i], &shapes.in[i], at,
                                 sg_ort.host_memory, first->error));
     }
     const uint8_t *results = at;
-    for (int i = 0; i < model->out.count; at += room_for(&layout.out[i++]))
+    for (int i = 0; i < model->out.count; at += room_for(&shapes.out[i++]))
         if (first->out[i])
-            SG_TRY(sg_arguments_add(&call->out, model->out.names[i], &layout.out[i], at,
+            SG_TRY(sg_arguments_add(&call->out, model->out.names[i], &shapes.out[i], at,
                                     sg_ort.host_memory, first->error));
     SG_TRY(sg_call_run(call, model, NULL, first->error));
-    for (int i = 0; i < model->out.count; results += room_for(&layout.out[i++])) {
+    for (int i = 0; i < model->out.count; results += room_for(&shapes.out[i++])) {
         const uint8_t *from = results;
         for (const SgJob *job = first; job && job->out[i]; job = job->next_in_batch) {
             memcpy(job->out[i]->data[0], from, sg_shape_bytes(&job->out[i]->shape));

@@ -40,26 +40,26 @@ static SgStatus add(SgArguments *arguments, const char *name, const SgShape *sha
                   : sg_infer_no_memory(error);
 }
 
-static SgStatus run(Trial *trial, SgModel *model, const SgLayout *layout, Arrangement arrangement,
-                    SgError *error)
+static SgStatus run(Trial *trial, SgModel *model, const SgCallShapes *shapes,
+                    Arrangement arrangement, SgError *error)
 {
-    const size_t last = (size_t)layout->frames - 1, own = arrangement == LAST_AFTER_WILD ? last : 0;
+    const size_t last = (size_t)shapes->frames - 1, own = arrangement == LAST_AFTER_WILD ? last : 0;
     for (int i = 0; i < model->in.count; i++) {
-        const size_t bytes = sg_frame_bytes(layout, &layout->in[i]);
-        SG_TRY(add(&trial->call.in, model->in.names[i], &layout->in[i], &trial->in[i], error));
-        if (layout->is_supplied[i]) {
-            sg_input_supply(model, layout->in, i, trial->in[i]);
+        const size_t bytes = sg_frame_bytes(shapes, &shapes->in[i]);
+        SG_TRY(add(&trial->call.in, model->in.names[i], &shapes->in[i], &trial->in[i], error));
+        if (shapes->is_supplied[i]) {
+            sg_input_supply(model, shapes->in, i, trial->in[i]);
             continue;
         }
-        const SgItemType item = layout->in[i].tensor.item;
+        const SgItemType item = shapes->in[i].tensor.item;
         sg_input_fill_with_noise(trial->in[i] + own * bytes, bytes, item, false);
         if (arrangement != FIRST_AMONG_BLANKS)
             sg_input_fill_with_noise(trial->in[i] + (last - own) * bytes, bytes, item, true);
     }
     for (int i = 0; i < model->out.count; i++)
-        if (layout->out[i].format)
+        if (shapes->out[i].format)
             SG_TRY(
-                add(&trial->call.out, model->out.names[i], &layout->out[i], &trial->out[i], error));
+                add(&trial->call.out, model->out.names[i], &shapes->out[i], &trial->out[i], error));
     pthread_mutex_lock(&model->lock);
     const SgStatus status = sg_model_call(model, &trial->call, error);
     pthread_mutex_unlock(&model->lock);
@@ -84,17 +84,17 @@ static double distance(const uint8_t *a, const uint8_t *b, size_t bytes, SgItemT
 }
 
 static SgStatus compare(const Trial trials[ARRANGEMENTS], const SgModel *model,
-                        const SgLayout *layout, SgError *error)
+                        const SgCallShapes *shapes, SgError *error)
 {
     for (int i = 0; i < model->out.count; i++) {
-        if (!layout->out[i].format)
+        if (!shapes->out[i].format)
             continue;
-        const size_t bytes = sg_frame_bytes(layout, &layout->out[i]);
-        const SgItemType item = layout->out[i].tensor.item;
+        const size_t bytes = sg_frame_bytes(shapes, &shapes->out[i]);
+        const SgItemType item = shapes->out[i].tensor.item;
         const uint8_t *own = trials[FIRST_AMONG_BLANKS].out[i],
                       *wild = trials[LAST_AFTER_WILD].out[i];
         const double moved =
-            distance(own, wild + (size_t)(layout->frames - 1) * bytes, bytes, item);
+            distance(own, wild + (size_t)(shapes->frames - 1) * bytes, bytes, item);
         if (memcmp(own, trials[FIRST_BEFORE_WILD].out[i], bytes) != 0 ||
             (moved != 0 && !(moved <= MOST_INFLUENCE * distance(own, wild, bytes, item))))
             return sg_error_set(error, SG_ERROR_NODE,
@@ -104,15 +104,15 @@ static SgStatus compare(const Trial trials[ARRANGEMENTS], const SgModel *model,
     return SG_OK;
 }
 
-SgStatus sg_model_check_independence(SgModel *model, const SgLayout *layout, SgError *error)
+SgStatus sg_model_check_independence(SgModel *model, const SgCallShapes *shapes, SgError *error)
 {
     Trial trials[ARRANGEMENTS] = { 0 };
     SgStatus status = SG_OK;
     for (Arrangement each = 0; each < ARRANGEMENTS && !status; each++)
-        status = run(&trials[each], model, layout, each, error);
+        status = run(&trials[each], model, shapes, each, error);
     status = status
-                 ? sg_error_prefix(error, "a trial with a batch of %d went wrong", layout->frames)
-                 : compare(trials, model, layout, error);
+                 ? sg_error_prefix(error, "a trial with a batch of %d went wrong", shapes->frames)
+                 : compare(trials, model, shapes, error);
     for (int i = 0; i < ARRANGEMENTS; i++)
         release(&trials[i]);
     return status;

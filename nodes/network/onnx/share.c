@@ -22,33 +22,33 @@ static SgShape plain(const SgShape *shape)
     return bare;
 }
 
-static SgLayout least_layout(const SgModel *model, const SgPreparation *preparation)
+static SgCallShapes least_shapes(const SgModel *model, const SgPreparation *preparation)
 {
     const SgInferParams *params = preparation->params;
-    SgLayout layout = { .frames = params->fixed_batch };
+    SgCallShapes shapes = { .frames = params->fixed_batch };
     for (int i = 0; i < model->in.count; i++) {
-        layout.in[i] = plain(&params->taken[i]);
-        layout.is_supplied[i] = !preparation->in[i];
+        shapes.in[i] = plain(&params->taken[i]);
+        shapes.is_supplied[i] = !preparation->in[i];
     }
     for (int i = 0; i < model->out.count; i++) {
         if (!preparation->out[i])
             continue;
-        layout.out[i] = plain(preparation->out[i]);
+        shapes.out[i] = plain(preparation->out[i]);
         if (params->is_batched[i])
-            layout.out[i].tensor.dims[0] = params->fixed_batch;
+            shapes.out[i].tensor.dims[0] = params->fixed_batch;
     }
-    return layout;
+    return shapes;
 }
 
-SgLayout sg_share_layout(const SgShare *share, int frames)
+SgCallShapes sg_share_shapes(const SgShare *share, int frames)
 {
-    SgLayout layout = share->least;
-    if (frames <= layout.frames)
-        return layout;
-    layout.frames = frames;
+    SgCallShapes shapes = share->least;
+    if (frames <= shapes.frames)
+        return shapes;
+    shapes.frames = frames;
     for (int i = 0; i < SG_MAX_PORTS; i++)
-        layout.in[i].tensor.dims[0] = layout.out[i].tensor.dims[0] = frames;
-    return layout;
+        shapes.in[i].tensor.dims[0] = shapes.out[i].tensor.dims[0] = frames;
+    return shapes;
 }
 
 static bool are_alike(const SgShape *a, const SgShape *b)
@@ -105,7 +105,7 @@ SgStatus sg_share_prepare(SgPreparation *preparation)
     const SgInferParams *params = preparation->params;
     SgShare wanted = { .model = state->model,
                        .params = *params,
-                       .least = least_layout(state->model, preparation),
+                       .least = least_shapes(state->model, preparation),
                        .most_frames = params->most_frames };
     /* During a capture, cudaDeviceSynchronize() fails on every thread of the process. */
     wanted.captures = params->replay == SG_REPLAY_AUTO ? state->node->alone_on_gpu

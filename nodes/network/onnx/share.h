@@ -6,16 +6,16 @@
 #include "nodes/network/onnx/call.h"
 
 /* The tensors of one call. An output that is not wanted has no format. */
-typedef struct SgLayout {
+typedef struct SgCallShapes {
     int frames; /* that it has room for, each at the same place of every first dimension */
     SgShape in[SG_MAX_PORTS], out[SG_MAX_PORTS];
     bool is_supplied[SG_MAX_PORTS]; /* see inputs.h */
-} SgLayout;
+} SgCallShapes;
 
 typedef struct SgShare {
     SgModel *model;
     SgInferParams params; /* of its first node; its strings last only while that is prepared */
-    SgLayout least;       /* for one frame, or the model's fixed batch */
+    SgCallShapes least;   /* for one frame, or the model's fixed batch */
     void *context;        /* the run's CUcontext, or NULL on the CPU */
     bool captures;
     int users;
@@ -35,12 +35,12 @@ SgStatus sg_share_prepare(SgPreparation *preparation);
 void sg_share_release(void *prepared);
 
 /* With room for that many frames, or for more if the model's batch is fixed. */
-SgLayout sg_share_layout(const SgShare *share, int frames);
+SgCallShapes sg_share_shapes(const SgShare *share, int frames);
 
-/* The bytes of one frame in a tensor of the layout. */
-static inline size_t sg_frame_bytes(const SgLayout *layout, const SgShape *tensor)
+/* The bytes of one frame in a tensor of such a call. */
+static inline size_t sg_frame_bytes(const SgCallShapes *shapes, const SgShape *tensor)
 {
-    return sg_shape_bytes(tensor) / (size_t)layout->frames;
+    return sg_shape_bytes(tensor) / (size_t)shapes->frames;
 }
 
 static inline int sg_count_jobs(const SgJob *job)
@@ -59,9 +59,8 @@ void sg_share_add_load(SgShare *share, const SgJob *job, double seconds);
 
 /* In independence.c: fails unless a frame's results are the same wherever it is in a batch, and
  * whatever the others are. A free first dimension does not promise that. */
-SgStatus sg_model_check_independence(SgModel *model, const SgLayout *layout, SgError *error);
+SgStatus sg_model_check_independence(SgModel *model, const SgCallShapes *shapes, SgError *error);
 
-#define SG_UNBATCHED_NOTICE \
-    "the model takes fewer frames at a time, which is slower, because %s"
+#define SG_UNBATCHED_NOTICE "the model takes fewer frames at a time, which is slower, because %s"
 
 #endif

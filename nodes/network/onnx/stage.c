@@ -14,14 +14,14 @@ static SgStatus add_buffer(SgStage *stage, bool input, int index, SgShape shape,
                             buffer->items, stage->memory, error);
 }
 
-static SgStatus supply(SgStage *stage, const SgLayout *layout, int index, SgError *error)
+static SgStatus supply(SgStage *stage, const SgCallShapes *shapes, int index, SgError *error)
 {
     SgStageBuffer *buffer = &stage->in[index];
     void *items = malloc(sg_stage_bytes(buffer));
     if (!items)
         return sg_infer_no_memory(error);
     buffer->is_supplied = true;
-    sg_input_supply(stage->model, layout->in, index, items);
+    sg_input_supply(stage->model, shapes->in, index, items);
     SgStatus status = CUDA(cudaMemcpyAsync, buffer->items, items, sg_stage_bytes(buffer),
                            cudaMemcpyDefault, stage->model->stream);
     if (!status)
@@ -40,20 +40,20 @@ static bool is_worth_capturing(const SgModel *model)
     return !model->is_split;
 }
 
-static SgStatus build(SgStage *stage, const SgShare *share, const SgLayout *layout,
+static SgStatus build(SgStage *stage, const SgShare *share, const SgCallShapes *shapes,
                       SgError *why_slow, SgError *error)
 {
     SG_TRY(CUDA(cudaEventCreateWithFlags, &stage->outputs_made, cudaEventDisableTiming));
     SG_TRY(ORT(CreateMemoryInfo("Cuda", ORT_DEVICE_ALLOCATOR, stage->model->request.gpu_index,
                                 ORT_MEMORY_DEFAULT, &stage->memory)));
     for (int i = 0; i < stage->model->in.count; i++) {
-        SG_TRY(add_buffer(stage, true, i, layout->in[i], error));
-        if (layout->is_supplied[i])
-            SG_TRY(supply(stage, layout, i, error));
+        SG_TRY(add_buffer(stage, true, i, shapes->in[i], error));
+        if (shapes->is_supplied[i])
+            SG_TRY(supply(stage, shapes, i, error));
     }
     for (int i = 0; i < stage->model->out.count && !share->params.pads; i++)
-        if (layout->out[i].format)
-            SG_TRY(add_buffer(stage, false, i, layout->out[i], error));
+        if (shapes->out[i].format)
+            SG_TRY(add_buffer(stage, false, i, shapes->out[i], error));
     SgError cause;
     if (share->captures && !share->params.pads && is_worth_capturing(stage->model) &&
         sg_stage_capture(stage, &cause))
@@ -66,14 +66,14 @@ static SgStatus build(SgStage *stage, const SgShare *share, const SgLayout *layo
 }
 
 SgStatus sg_stage_build(SgStage *stage, SgModel *model, const SgShare *share,
-                        const SgLayout *layout, SgError *why_slow, SgError *error)
+                        const SgCallShapes *shapes, SgError *why_slow, SgError *error)
 {
     void *earlier;
     stage->model = model;
-    stage->frames = layout->frames;
+    stage->frames = shapes->frames;
     SG_TRY(sg_gpu_enter(model, &earlier, error));
     pthread_mutex_lock(&model->lock);
-    const SgStatus status = build(stage, share, layout, why_slow, error);
+    const SgStatus status = build(stage, share, shapes, why_slow, error);
     pthread_mutex_unlock(&model->lock);
     return sg_gpu_leave(earlier, status, error);
 }

@@ -39,7 +39,7 @@ SgStatus sg_gpu_leave(void *earlier, SgStatus status, SgError *error);
 /* For a stage of zeros. Release it after a failure too. If it works but cannot be replayed, that is
  * left in `why_slow`. */
 SgStatus sg_stage_build(SgStage *stage, SgModel *model, const SgShare *share,
-                        const SgLayout *layout, SgError *why_slow, SgError *error);
+                        const SgCallShapes *shapes, SgError *why_slow, SgError *error);
 void sg_stage_release(SgStage *stage);
 
 /* Queues the work for `count` jobs from `first` on, behind `inputs_made` and before `outputs_made`.

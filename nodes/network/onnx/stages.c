@@ -38,10 +38,10 @@ typedef struct SgStages {
 static SgStatus build_larger(Larger *larger, const SgShare *share, SgError *why_slow,
                              SgError *error)
 {
-    const SgLayout layout = sg_share_layout(share, larger->frames);
+    const SgCallShapes shapes = sg_share_shapes(share, larger->frames);
     SG_TRY(sg_model_open_twin(&larger->twin, share->model, share->stages->path, error));
-    SG_TRY(sg_model_check_independence(larger->twin, &layout, error));
-    return sg_stage_build(&larger->stage, larger->twin, share, &layout, why_slow, error);
+    SG_TRY(sg_model_check_independence(larger->twin, &shapes, error));
+    return sg_stage_build(&larger->stage, larger->twin, share, &shapes, why_slow, error);
 }
 
 static void release_larger(Larger *larger)

@@ -1,11 +1,11 @@
-#include "nodes/video/turns.h"
+#include "nodes/video/turnstile.h"
 
 #include <glib.h>
 #include <stdbool.h>
 
 enum {
     MOST_INSIDE = 64,
-    MOST_GPUS = 16, /* any more share their turns */
+    MOST_GPUS = 16, /* any more share one */
     PATIENCE_US = 250000,
 };
 
@@ -15,15 +15,15 @@ typedef struct Waiter {
     GCond got_turn;
 } Waiter;
 
-struct SgTurns {
+struct SgTurnstile {
     GMutex lock;
     GQueue waiting; /* the oldest first */
     int inside;
 };
 
-SgTurns *sg_turns_of_gpu(int index)
+SgTurnstile *sg_turnstile_of_gpu(int index)
 {
-    static SgTurns all[MOST_GPUS];
+    static SgTurnstile all[MOST_GPUS];
     return &all[index % MOST_GPUS];
 }
 
@@ -33,34 +33,34 @@ static gint compare_ages(gconstpointer a, gconstpointer b, gpointer unused)
     return ((const Waiter *)a)->came_us <= ((const Waiter *)b)->came_us ? -1 : 1;
 }
 
-void sg_turns_enter(SgTurns *turns, double behind)
+void sg_turnstile_enter(SgTurnstile *turnstile, double behind)
 {
     const gint64 now = g_get_monotonic_time();
     Waiter waiter = { .came_us = now - (gint64)(behind * G_USEC_PER_SEC) };
-    g_mutex_lock(&turns->lock);
-    if (turns->inside >= MOST_INSIDE) {
+    g_mutex_lock(&turnstile->lock);
+    if (turnstile->inside >= MOST_INSIDE) {
         g_cond_init(&waiter.got_turn);
-        g_queue_insert_sorted(&turns->waiting, &waiter, compare_ages, NULL);
+        g_queue_insert_sorted(&turnstile->waiting, &waiter, compare_ages, NULL);
         while (!waiter.has_turn &&
-               g_cond_wait_until(&waiter.got_turn, &turns->lock, now + PATIENCE_US))
+               g_cond_wait_until(&waiter.got_turn, &turnstile->lock, now + PATIENCE_US))
             continue;
         if (!waiter.has_turn)
-            g_queue_remove(&turns->waiting, &waiter);
+            g_queue_remove(&turnstile->waiting, &waiter);
         g_cond_clear(&waiter.got_turn);
     }
-    turns->inside += !waiter.has_turn;
-    g_mutex_unlock(&turns->lock);
+    turnstile->inside += !waiter.has_turn;
+    g_mutex_unlock(&turnstile->lock);
 }
 
-void sg_turns_leave(SgTurns *turns)
+void sg_turnstile_leave(SgTurnstile *turnstile)
 {
-    g_mutex_lock(&turns->lock);
-    Waiter *next = turns->inside > MOST_INSIDE ? NULL : g_queue_pop_head(&turns->waiting);
+    g_mutex_lock(&turnstile->lock);
+    Waiter *next = turnstile->inside > MOST_INSIDE ? NULL : g_queue_pop_head(&turnstile->waiting);
     if (next) {
         next->has_turn = true;
         g_cond_signal(&next->got_turn);
     } else {
-        turns->inside--;
+        turnstile->inside--;
     }
-    g_mutex_unlock(&turns->lock);
+    g_mutex_unlock(&turnstile->lock);
 }

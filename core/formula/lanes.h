@@ -25,11 +25,16 @@
 #endif
 
 /* A strip stays in registers only if every loop over its vectors is unrolled. The plain version
- * leaves it in memory, and unrolls only what would otherwise become a slow string instruction. */
+ * leaves it in memory, and unrolls only what would otherwise become a slow string instruction.
+ * With a sanitizer's checks in each copy, clang would take many minutes to compile them. */
+#if defined(SG_SANITIZED)
+#define UNROLLED
+#define UNROLLED_IF_VECTOR
+#elif defined(SG_VECTOR_BUILD)
 #define UNROLLED _Pragma("GCC unroll 32")
-#ifdef SG_VECTOR_BUILD
 #define UNROLLED_IF_VECTOR UNROLLED
 #else
+#define UNROLLED _Pragma("GCC unroll 32")
 #define UNROLLED_IF_VECTOR _Pragma("GCC unroll 2")
 #endif
 

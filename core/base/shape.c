@@ -96,7 +96,8 @@ static bool same_tensor(const SgTensorType *a, const SgTensorType *b)
 {
     return a->item == b->item && a->rank == b->rank && !memcmp(a->dims, b->dims, sizeof(a->dims)) &&
            a->preset == b->preset && a->is_assumed == b->is_assumed && a->layout == b->layout &&
-           a->labels == b->labels && a->scores == b->scores && a->extras == b->extras;
+           a->labels == b->labels && a->scores == b->scores && a->extras == b->extras &&
+           a->per_row == b->per_row;
 }
 
 bool sg_shape_alike(const SgShape *a, const SgShape *b)

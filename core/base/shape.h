@@ -38,7 +38,6 @@ SgStatus sg_table_check(const SgView *view, SgError *error);
 /* The rectangle of an image that starts at (x, y) and has the shape `inner`. */
 SgStatus sg_shape_check_rectangle(const SgShape *whole, const SgShape *inner, int x, int y,
                                   SgError *error);
-SgView sg_view_rectangle(const SgView *whole, const SgShape *inner, int x, int y);
 
 /* Copies one of several slices between two host views of one shape. */
 void sg_view_copy_slice(const SgView *to, const SgView *from, int slice, int slices);

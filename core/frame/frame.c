@@ -179,22 +179,38 @@ static bool is_held_back(const SgSlot *slot, int outlet)
     return slot->is_shut[plan->nodes[plan->index_of[slot->context->outlet_ids[outlet]]].gate];
 }
 
-static void note_full_tables(SgSlot *slot)
+static void note_overflow(SgSlot *slot, const SgPlanNode *node, const char *value, uint32_t room,
+                          uint32_t rows)
+{
+    if (rows <= room)
+        return;
+    slot->overflowed = true;
+    if (!atomic_exchange(&slot->context->has_said_full[node->id], true))
+        sg_journal_warn(slot->context->journal,
+                        "node \"%s\": its %s has room for %" PRIu32 " of the %" PRIu32
+                        " rows found in frame %" PRId64 "; the statistics count such frames",
+                        node->spec.name, value, room, rows, slot->frame);
+}
+
+static void note_overflows(SgSlot *slot)
 {
     const SgPlan *plan = &slot->plan->plan;
     for (int i = 0; plan->watches_tables && i < plan->n_buffers; i++) {
-        if (!plan->buffers[i].watched || slot->is_shut[sg_value_gate(plan, plan->buffers[i].value)])
+        const int value = plan->buffers[i].value;
+        if (!plan->buffers[i].watched || slot->is_shut[sg_value_gate(plan, value)])
             continue;
         const SgTableHeader *table = (const SgTableHeader *)slot->views[i].data[0];
-        if (table->found <= table->count)
+        note_overflow(slot, &plan->nodes[plan->values[value].node], "table", table->count,
+                      table->found);
+    }
+    for (int i = 0; plan->n_gates && i < plan->n_nodes; i++) {
+        const SgPlanNode *node = &plan->nodes[i];
+        if (node->rows_gate == SG_ALWAYS || sg_rows_value(plan, node) == SG_NONE)
             continue;
-        slot->overflowed = true;
-        const SgPlanNode *node = &plan->nodes[plan->values[plan->buffers[i].value].node];
-        if (!atomic_exchange(&slot->context->has_said_full[node->id], true))
-            sg_journal_warn(slot->context->journal,
-                            "node \"%s\": its table has room for %" PRIu32 " of the %" PRIu32
-                            " rows found in frame %" PRId64 "; the statistics count such frames",
-                            node->spec.name, table->count, table->found, slot->frame);
+        const SgShape *made = sg_output_shape(plan, node, 0);
+        if (made && made->tensor.per_row && !slot->is_shut[node->gate])
+            note_overflow(slot, node, "tensor", (uint32_t)made->tensor.dims[0],
+                          slot->rows[node->rows_gate]);
     }
 }
 
@@ -218,7 +234,7 @@ static SgSlotState end_frame(SgSlot *slot, SgStatus status)
         end_batch(slot, false);
     slot->batch.role = SG_BATCH_OUTSIDE;
     if (!abandoned && !slot->skipped)
-        note_full_tables(slot);
+        note_overflows(slot);
     for (int outlet = 0; outlet < context->n_outlets; outlet++) {
         sg_parcel_return(&slot->lent[outlet]);
         if (slot->skipped || (!abandoned && is_held_back(slot, outlet)))

@@ -40,10 +40,12 @@ static void unload(SgSlot *slot)
     free(slot->times);
     free(slot->jobs);
     free(slot->is_shut);
+    free(slot->rows);
     free(slot->views);
     slot->times = NULL;
     slot->jobs = NULL;
     slot->is_shut = NULL;
+    slot->rows = NULL;
     slot->views = slot->blanks = NULL;
     sg_run_plan_unref(&slot->plan);
 }
@@ -54,9 +56,11 @@ static SgStatus lay_out(SgSlot *slot)
     const SgPlan *plan = &slot->plan->plan;
     slot->views = calloc((size_t)plan->n_buffers * (plan->n_gates ? 2 : 1), sizeof(*slot->views));
     slot->is_shut = calloc((size_t)plan->n_gates + 1, sizeof(*slot->is_shut));
+    slot->rows = calloc((size_t)plan->n_gates + 1, sizeof(*slot->rows));
     slot->jobs = calloc((size_t)plan->n_nodes, sizeof(*slot->jobs));
     slot->times = context->timeline ? calloc((size_t)plan->n_steps, sizeof(*slot->times)) : NULL;
-    if (!slot->views || !slot->is_shut || !slot->jobs || (context->timeline && !slot->times))
+    if (!slot->views || !slot->is_shut || !slot->rows || !slot->jobs ||
+        (context->timeline && !slot->times))
         return sg_out_of_memory(&slot->error);
     slot->blanks = plan->n_gates ? slot->views + plan->n_buffers : NULL;
     SG_TRY(sg_slot_make_queues(slot));

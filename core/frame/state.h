@@ -113,6 +113,7 @@ typedef struct SgSlot {
     SgView *views;                   /* for each of the plan's buffers */
     SgView *blanks;                  /* the same with no data, if the plan has gates */
     bool *is_shut;                   /* for each of its gates */
+    uint32_t *rows;                  /* the same: those of the table that it has tested */
     SgHostedJob *jobs;               /* for each of its nodes */
     SgStepTime *times;               /* for each of its steps, if they are measured */
     struct SgReplayedStep *replayed; /* for each of its steps, if it has a stretch */

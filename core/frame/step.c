@@ -81,6 +81,7 @@ void sg_step_stamp_jobs(SgSlot *slot, const SgStep *step)
         job->utc = stamp->utc;
         job->breaks = stamp->breaks;
         job->held_back = slot->is_shut[nodes[node].when_gate];
+        job->rows = slot->rows[nodes[node].rows_gate];
         if (nodes[node].may_lack_inputs)
             choose_inputs(slot, &nodes[node], job);
     }
@@ -140,9 +141,11 @@ static SgStatus run_check(SgSlot *slot, const SgStep *step)
 
 static SgStatus run_test(SgSlot *slot, const SgStep *step)
 {
-    const SgPlan *plan = &slot->plan->plan;
-    if (!sg_condition_holds(&slot->views[step->from]))
-        sg_gates_shut(plan, slot->is_shut, plan->nodes[step->node].when_gate);
+    const SgView *value = &slot->views[step->from];
+    slot->rows[step->tested] = sg_view_rows(value).count;
+    if (value->shape.format == SG_FORMAT_TABLE ? !slot->rows[step->tested]
+                                               : !sg_condition_holds(value))
+        sg_gates_shut(&slot->plan->plan, slot->is_shut, step->tested);
     return SG_OK;
 }
 

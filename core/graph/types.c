@@ -37,9 +37,14 @@ const char *sg_ports_find_flaw(SgPorts ports)
         return "a source needs next() and exactly one output";
     if (ports.n_inputs && ports.inputs[0].flags & SG_PORT_OPTIONAL)
         return "the first input cannot be optional";
-    for (int i = 0, conditions = 0; i < ports.n_inputs; i++)
-        if (ports.inputs[i].flags & SG_PORT_CONDITION && (!i || ports.n_outputs || conditions++))
+    for (int i = 0, conditions = 0, tables = 0; i < ports.n_inputs; i++) {
+        const SgPort *port = &ports.inputs[i];
+        if (port->flags & SG_PORT_CONDITION && (!i || ports.n_outputs || conditions++))
             return "only a sink can have a condition, in one input after its first";
+        if (port->flags & SG_PORT_ROWS &&
+            (!i || port->formats != SG_FORMAT_BIT(SG_FORMAT_TABLE) || tables++))
+            return "only one input after the first can give rows, and it takes only tables";
+    }
     return NULL;
 }
 

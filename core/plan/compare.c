@@ -18,7 +18,8 @@ static bool same_buffer(const SgPlanBuffer *a, const SgPlanBuffer *b)
 static bool same_step(const SgStep *a, const SgStep *b)
 {
     return a->kind == b->kind && a->device == b->device && a->node == b->node && a->run == b->run &&
-           a->route == b->route && a->from == b->from && a->to == b->to && a->gate == b->gate;
+           a->route == b->route && a->from == b->from && a->to == b->to && a->gate == b->gate &&
+           a->tested == b->tested;
 }
 
 bool sg_plan_same_layout(const SgPlan *a, const SgPlan *b)

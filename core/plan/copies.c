@@ -320,9 +320,8 @@ static void make_outputs(Builder *builder, int index, int step)
 }
 
 /* It comes before the node's copies, which a frame that is held back then goes without. */
-static void test_when(Builder *builder, int index)
+static void add_test(Builder *builder, int index, int value, int gate, const char *reason)
 {
-    const int value = sg_input_value(builder->plan, &builder->plan->nodes[index], SG_WHEN);
     if (value == SG_NONE || builder->values[value].is_tested)
         return;
     builder->values[value].is_tested = true;
@@ -330,7 +329,8 @@ static void test_when(Builder *builder, int index)
     await_buffer(builder, buffer, SG_HOST);
     add_step(builder, (SgStep){ .kind = SG_STEP_TEST,
                                 .device = SG_HOST,
-                                .reason = "0 or NaN holds nodes back",
+                                .reason = reason,
+                                .tested = gate,
                                 .node = index,
                                 .from = buffer });
 }
@@ -345,7 +345,10 @@ static void add_node_step(Builder *builder, int index)
         node->fusion ? SG_RUN_FOR(node->fusion, kind) : SG_RUN_FOR(spec->type, kind);
     /* A batch runs in one frame's queue, and so must not depend on what the others have queued. */
     const bool shares_queue = node->max_batch && node->device != SG_HOST;
-    test_when(builder, index);
+    add_test(builder, index, sg_input_value(plan, node, SG_WHEN), node->when_gate,
+             "0 or NaN holds nodes back");
+    add_test(builder, index, sg_rows_value(plan, node), node->rows_gate,
+             "an empty table holds nodes back");
     fetch_inputs(builder, index);
     if (shares_queue && builder->last_work[node->device] >= builder->last_wait[node->device])
         add_wait(builder, node->device, "only a frame that is ready joins a batch");
@@ -382,12 +385,15 @@ static void assign_turns(const Builder *builder)
     }
 }
 
-/* Whether the node's `when` may hold it back on a frame that has the value. */
+/* Whether the node's `when` or its rows may hold it back on a frame that has the value. */
 static bool may_go_without(const SgPlan *plan, const SgPlanNode *node, int value)
 {
-    return value != sg_input_value(plan, node, SG_WHEN) &&
-           !sg_needs_held_back_values(&node->spec) &&
-           !sg_gate_implies(plan, sg_value_gate(plan, value), node->when_gate);
+    const int rows = sg_rows_value(plan, node), gate = sg_value_gate(plan, value);
+    if (value == sg_input_value(plan, node, SG_WHEN) || value == rows)
+        return false;
+    return (rows != SG_NONE && !sg_gate_implies(plan, gate, node->rows_gate)) ||
+           (!sg_needs_held_back_values(&node->spec) &&
+            !sg_gate_implies(plan, gate, node->when_gate));
 }
 
 /* Notes where each value is read. Returns the number of wires. */
@@ -421,9 +427,10 @@ static SgStatus build(Builder *builder, SgError *error)
 {
     SgPlan *plan = builder->plan;
     /* At worst a wire takes a download, a staging, an upload and a hand-over, each after a wait.
-     * A table that nothing reads may still take a download, a batch two waits, and a `when` a test.
+     * A table that nothing reads may still take a download, a batch two waits, and a node two
+     * tests.
      */
-    const size_t most = 4 * (size_t)plan->n_nodes + (size_t)plan->n_values + SG_MAX_DEVICES;
+    const size_t most = 5 * (size_t)plan->n_nodes + (size_t)plan->n_values + SG_MAX_DEVICES;
     const size_t transfers = 4 * survey_readers(builder) + (size_t)plan->n_values;
     plan->steps = malloc((most + 3 * transfers) * sizeof(*plan->steps));
     plan->buffers = malloc((most + transfers) * sizeof(*plan->buffers));

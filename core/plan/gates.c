@@ -81,6 +81,8 @@ static void describe(const SgPlan *plan, int index, SgGateKind within, int depth
     } else if (gate->kind == SG_GATE_WHEN) {
         sg_label_append(label, "", "when ");
         sg_label_append(label, "", sg_value_label(plan, gate->value).text);
+        if (plan->values[gate->value].shape.format == SG_FORMAT_TABLE)
+            sg_label_append(label, "", " has rows");
     } else if (!depth) {
         sg_label_append(label, "", "...");
     } else {

@@ -1,5 +1,5 @@
-/* Works out what `when` and `every` hold back: the nodes that need the values of those that have
- * them, and the copies that only such nodes need. */
+/* Works out what `when`, `every` and empty tables hold back: the nodes that need the values of
+ * those that have them, and the copies that only such nodes need. */
 #include <stdlib.h>
 
 #include "core/plan/gates.h"
@@ -32,6 +32,16 @@ static void gate_values_of_sink(SgPlan *plan, SgPlanNode *sink)
     sink->gate = SG_ALWAYS;
 }
 
+static int find_rows_gate(SgPlan *plan, const SgPlanNode *node)
+{
+    const int rows = sg_rows_value(plan, node), first = sg_input_value(plan, node, 0);
+    if (rows != SG_NONE)
+        return sg_gate_when(plan, rows);
+    return first != SG_NONE && plan->values[first].shape.tensor.per_row
+               ? plan->nodes[plan->values[first].node].rows_gate
+               : SG_ALWAYS;
+}
+
 static void gate_node(SgPlan *plan, SgPlanNode *node)
 {
     const SgNodeSpec *spec = &node->spec;
@@ -39,6 +49,9 @@ static void gate_node(SgPlan *plan, SgPlanNode *node)
     const bool hears_every_frame = sg_is_sink(spec->type) && can_do_without(node, 0);
     node->gate = sg_gate_every(plan, spec->every);
     node->when_gate = when == SG_NONE ? SG_ALWAYS : sg_gate_when(plan, when);
+    node->rows_gate = find_rows_gate(plan, node);
+    if (sg_rows_value(plan, node) != SG_NONE)
+        node->gate = sg_gate_both(plan, node->gate, node->rows_gate);
     for (int i = 0; i < spec->ports.n_inputs; i++) {
         if (hears_every_frame || can_do_without(node, i))
             node->in_gate[i] = gate_of_input(plan, node, i);

@@ -154,6 +154,9 @@ int sg_step_accesses(const SgPlan *plan, const SgStep *step, SgAccess accesses[S
             if (ports->inputs[i].flags & SG_PORT_BY_VALUE &&
                 plan->buffers[node->in[i]].device == SG_HOST)
                 accesses[count++] = (SgAccess){ node->in[i], SG_HOST, false };
+            /* sim makes its calls only when its queue gets there. */
+            else if (ports->inputs[i].flags & SG_PORT_ROWS)
+                accesses[count++] = (SgAccess){ node->in[i], node->device, false };
         }
         for (int i = 0; i < ports->n_outputs; i++)
             if (node->out[i] != SG_NONE && !node->is_view)

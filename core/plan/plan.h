@@ -143,6 +143,7 @@ typedef struct SgPlanNode {
     const void *kept_data;
     int max_batch;       /* 0 unless its frames may share a call with others */
     int gate, when_gate; /* of the frames for which it gives values, and that of its own `when` */
+    int rows_gate; /* of the table whose rows it works on, or that its first input was made from */
     int in_gate[SG_MAX_PORTS]; /* where one is shut, the node runs without that input */
     bool may_lack_inputs;
     bool is_view;
@@ -165,7 +166,7 @@ typedef enum SgStepKind {
     SG_STEP_STAGE, /* a copy within one */
     SG_STEP_WAIT,  /* for all that the frame has queued on a device */
     SG_STEP_CHECK, /* of the table in `from`, which has come from outside or whose port asks */
-    SG_STEP_TEST,  /* of the value in `from`, which is the `when` of `node` */
+    SG_STEP_TEST,  /* of the value in `from`, which is the `when` or the rows of `node` */
 } SgStepKind;
 
 typedef enum SgRoute {
@@ -178,7 +179,8 @@ typedef struct SgStep {
     SgStepKind kind;
     int device; /* the one that does the step, or that a wait is for */
     const char *reason;
-    int gate; /* a wait has none, and is left out when nothing is queued */
+    int gate;   /* a wait has none, and is left out when nothing is queued */
+    int tested; /* the gate that a test may shut */
 
     int node;
     SgRunFunction *run; /* NULL for a lent source, a bound sink or a view */
@@ -264,10 +266,21 @@ static inline const SgPort *sg_value_port(const SgPlan *plan, int value)
     return &plan->nodes[plan->values[value].node].spec.ports.outputs[plan->values[value].port];
 }
 
-/* The device that reads a node's input. Wherever the node is, the host reads its `when`. */
+/* The table whose rows a node works on, or SG_NONE; see SG_PORT_ROWS. */
+static inline int sg_rows_value(const SgPlan *plan, const SgPlanNode *node)
+{
+    for (int i = 1; i < node->spec.ports.n_inputs; i++)
+        if (node->spec.ports.inputs[i].flags & SG_PORT_ROWS)
+            return sg_input_value(plan, node, i);
+    return SG_NONE;
+}
+
+/* The device that reads a node's input. Wherever the node is, the host reads what may hold it back.
+ */
 static inline int sg_input_device(const SgPlanNode *node, int input)
 {
-    return input == SG_WHEN || node->spec.ports.inputs[input].flags & SG_PORT_CONDITION
+    return input == SG_WHEN ||
+                   node->spec.ports.inputs[input].flags & (SG_PORT_CONDITION | SG_PORT_ROWS)
                ? SG_HOST
                : node->device;
 }

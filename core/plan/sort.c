@@ -16,7 +16,7 @@ static int phase_of(const SgPlan *plan, const int *phases, const SgPlanNode *nod
             continue;
         const int device = plan->nodes[from].device;
         const int after =
-            phases[from] + (device != node->device || (i == SG_WHEN && device != SG_HOST));
+            phases[from] + (device != node->device || device != sg_input_device(node, i));
         phase = after > phase ? after : phase;
     }
     return phase;

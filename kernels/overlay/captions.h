@@ -138,6 +138,10 @@ SG_INLINE void sg_caption_of_box(SgText *text, const SgCaptions *args, const uin
     }
     if (args->label.name) {
         const SgCell label = sg_cell_read(&args->label, row);
+        if (!label.text) {
+            sg_text_add_number(text, label.number);
+            return;
+        }
         sg_text_add_utf8(text, label.text, label.length);
     }
     if (args->id.name) {

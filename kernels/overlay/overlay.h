@@ -2,42 +2,12 @@
 #ifndef SG_KERNELS_OVERLAY_H
 #define SG_KERNELS_OVERLAY_H
 
-#include <streamgraph/data.h>
-
-#include "kernels/overlay/canvas.h"
-
-typedef enum SgFigure {
-    SG_FIGURE_BOX,  /* x, y, width and height */
-    SG_FIGURE_PAIR, /* two points, as a dot and a thin line */
-    SG_FIGURE_EDGE, /* two points, as a thick line */
-} SgFigure;
-
-/* A table with a figure in each row. */
-typedef struct SgFigures {
-    SgFigure figure;
-    const SgTableCounts *table; /* in the device's memory, or NULL */
-    uint32_t capacity, row_bytes;
-    SgColumn columns[4];
-    double scales[4], shifts[4]; /* from each column to the image's pixels */
-    uint32_t colour;
-    int thickness;
-} SgFigures;
+#include "kernels/figures.h"
 
 typedef struct SgOverlay {
     SgCanvas canvas;
     SgFigures figures;
 } SgOverlay;
-
-SG_INLINE uint32_t sg_figures_count(const SgFigures *figures)
-{
-    const uint32_t count = figures->table ? figures->table->count : 0;
-    return count < figures->capacity ? count : figures->capacity;
-}
-
-SG_INLINE const uint8_t *sg_figures_row(const SgFigures *figures, uint32_t row)
-{
-    return (const uint8_t *)(figures->table + 1) + (size_t)row * figures->row_bytes;
-}
 
 /* One of a figure's four numbers, in the image's pixels. */
 SG_INLINE int sg_figures_number(const SgFigures *figures, uint32_t row, int column)

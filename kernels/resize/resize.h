@@ -85,7 +85,7 @@ SG_INLINE float sg_span_weight(SgSpan span, int at)
     return at == span.first ? span.head : at == span.last ? span.tail : span.body;
 }
 
-static inline SgAxis sg_axis_of(int from, int to, SgFilter filter, bool two_taps)
+SG_INLINE SgAxis sg_axis_of(int from, int to, SgFilter filter, bool two_taps)
 {
     const double growth = (double)to / from;
     const SgAxis axis = {

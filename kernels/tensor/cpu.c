@@ -53,8 +53,8 @@ static Work lay_out(const SgTensor *args, uint8_t *memory)
     work.pixels = take(&memory, 2 * count, sizeof(uint32_t));
     for (int x = 0; x < count; x++) {
         const SgSpan span = sg_span_at(&args->x, first - args->left + x);
-        work.columns[2 * x] = span.first;
-        work.columns[2 * x + 1] = span.last;
+        work.columns[2 * x] = args->from_x + span.first;
+        work.columns[2 * x + 1] = args->from_x + span.last;
         work.parts[x] = (uint16_t)span.part;
     }
     for (int i = 0; i < 3; i++) {
@@ -123,7 +123,7 @@ static void read_row(const Work *work, int y, int ahead)
 {
     const SgTensor *args = work->args;
     for (int i = 0; i < 3; i++)
-        pick_taps(work, i, y, ahead);
+        pick_taps(work, i, args->from_y + y, args->from_y + ahead);
     if (args->kind > SG_PIXELS_RGB || args->order == SG_TENSOR_GRAY) {
         if (args->kind >= SG_PIXELS_NV12)
             convert_taps(work->pixels, work, SG_PIXELS_NV12);
@@ -204,5 +204,19 @@ void SG_THIS_VERSION(sg_tensor_rows)(const void *opaque, SgRange range)
             write_row(&work, y, SG_TENSOR_F16, 2);
         else
             write_row(&work, y, SG_TENSOR_U8, 1);
+    }
+}
+
+void SG_THIS_VERSION(sg_crops_rows)(const void *opaque, SgRange range)
+{
+    const SgCrops *args = opaque;
+    const SgRange whole = { 0, args->first.height, range.isa, range.scratch, range.index };
+    for (int i = range.first; i < range.end; i++) {
+        if (!args->crops[i].width) {
+            memset(sg_crop_items(args, i), 0, args->bytes_each);
+            continue;
+        }
+        const SgTensor one = sg_tensor_of_crop(args, i);
+        SG_THIS_VERSION(sg_tensor_rows)(&one, whole);
     }
 }

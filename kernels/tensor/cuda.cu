@@ -18,8 +18,8 @@ static __device__ __forceinline__ uint32_t pixel_at(const SgTensor &args, int x,
     int bytes[3];
 #pragma unroll
     for (int i = 0; i < 3; i++) {
-        const uint8_t *sample =
-            sg_tensor_row(&args.from[i], y) + sg_tensor_column(&args.from[i], x);
+        const uint8_t *sample = sg_tensor_row(&args.from[i], args.from_y + y) +
+                                sg_tensor_column(&args.from[i], args.from_x + x);
         bytes[i] = SOURCE != Source::ANY || args.sample == SG_SAMPLE_U8
                        ? __ldg(sample)
                        : sg_tensor_narrow(&args, sample);
@@ -67,12 +67,11 @@ static __device__ __forceinline__ void store(const SgTensor &args, int x, int y,
 }
 
 template <Source SOURCE>
-static __global__ void __launch_bounds__(LANES *WARPS)
-    make_tensor(const __grid_constant__ SgTensor args)
+static __device__ __forceinline__ void make_block(const SgTensor &args, int block_top)
 {
     __shared__ SgSpan spans[LANES + WARPS * ROWS];
     const int lane = threadIdx.x, warp = threadIdx.y, x = blockIdx.x * LANES + lane,
-              block_top = block_row() * WARPS * ROWS, top = block_top + warp * ROWS;
+              top = block_top + warp * ROWS;
     if (warp == 0)
         spans[lane] = sg_span_at(&args.x, sg_clamp(x - args.left, 0, args.x.to - 1));
     else if (warp == 1 && lane < WARPS * ROWS)
@@ -99,12 +98,54 @@ static __global__ void __launch_bounds__(LANES *WARPS)
     }
 }
 
+template <Source SOURCE>
+static __global__ void __launch_bounds__(LANES *WARPS)
+    make_tensor(const __grid_constant__ SgTensor args)
+{
+    make_block<SOURCE>(args, block_row() * WARPS * ROWS);
+}
+
+/* The grid's z counts the crops. */
+template <Source SOURCE>
+static __global__ void __launch_bounds__(LANES *WARPS)
+    make_crops(const __grid_constant__ SgCrops args)
+{
+    if (args.crops[blockIdx.z].width) {
+        make_block<SOURCE>(sg_tensor_of_crop(&args, blockIdx.z), blockIdx.y * WARPS * ROWS);
+        return;
+    }
+    const SgTensor &first = args.first;
+    const int count = first.width * first.height * sg_tensor_channels(&first),
+              block = blockIdx.y * gridDim.x + blockIdx.x;
+    for (ptrdiff_t i = (block * WARPS + threadIdx.y) * LANES + threadIdx.x; i < count;
+         i += gridDim.x * gridDim.y * WARPS * LANES)
+        sg_tensor_store(sg_crop_items(&args, blockIdx.z), i, first.item, 0);
+}
+
+static int source_of(const SgTensor &args)
+{
+    const bool usual = args.sample == SG_SAMPLE_U8 && args.order != SG_TENSOR_GRAY;
+    return int(usual && args.kind >= SG_PIXELS_NV12  ? Source::YUV
+               : usual && args.kind <= SG_PIXELS_RGB ? Source::RGB_BYTES
+                                                     : Source::ANY);
+}
+
 int sg_tensor_cuda(const SgTensor *args, void *stream)
 {
-    const bool usual = args->sample == SG_SAMPLE_U8 && args->order != SG_TENSOR_GRAY;
-    const auto kernel = usual && args->kind >= SG_PIXELS_NV12  ? make_tensor<Source::YUV>
-                        : usual && args->kind <= SG_PIXELS_RGB ? make_tensor<Source::RGB_BYTES>
-                                                               : make_tensor<Source::ANY>;
-    return launch(kernel, grid_of(args->width, LANES, args->height, WARPS * ROWS),
-                  dim3(LANES, WARPS), 0, stream, *args);
+    const decltype(&make_tensor<Source::ANY>) kernels[] = { make_tensor<Source::RGB_BYTES>,
+                                                            make_tensor<Source::YUV>,
+                                                            make_tensor<Source::ANY> };
+    return launch(kernels[source_of(*args)],
+                  grid_of(args->width, LANES, args->height, WARPS * ROWS), dim3(LANES, WARPS), 0,
+                  stream, *args);
+}
+
+int sg_crops_cuda(const SgCrops *args, void *stream)
+{
+    const decltype(&make_crops<Source::ANY>) kernels[] = { make_crops<Source::RGB_BYTES>,
+                                                           make_crops<Source::YUV>,
+                                                           make_crops<Source::ANY> };
+    const dim3 grid(sg_div_up(args->first.width, LANES),
+                    sg_div_up(args->first.height, WARPS * ROWS), args->count);
+    return launch(kernels[source_of(args->first)], grid, dim3(LANES, WARPS), 0, stream, *args);
 }

@@ -34,8 +34,9 @@ typedef struct SgTensor {
     SgYuvFactors yuv;
     const SgLabTables *lab;
 
-    SgAxis x, y;   /* from the image to the resized one */
-    int left, top; /* where that lies in the tensor; below 0 if it is cropped */
+    int from_x, from_y; /* where the part of the image that is read starts */
+    SgAxis x, y;        /* from that part to the resized one */
+    int left, top;      /* where that lies in the tensor; below 0 if it is cropped */
 
     void *items;
     int width, height;
@@ -45,6 +46,47 @@ typedef struct SgTensor {
     int pad;
     float scale, mean[3], std[3]; /* in the tensor's order */
 } SgTensor;
+
+enum {
+    SG_MOST_CROPS = 128 /* which fit among a kernel's arguments */
+};
+
+/* A part of the image, and the size that it gets. All zeros gives a tensor of zeros. */
+typedef struct SgCrop {
+    int x, y, width, height;
+    int resized_width, resized_height;
+} SgCrop;
+
+/* A tensor for each crop, one after the other. */
+typedef struct SgCrops {
+    SgTensor first; /* but for what a crop settles */
+    size_t bytes_each;
+    bool centred;
+    int count;
+    SgCrop crops[SG_MOST_CROPS];
+} SgCrops;
+
+SG_INLINE void sg_tensor_aim(SgTensor *args, SgCrop crop, bool centred)
+{
+    args->from_x = crop.x, args->from_y = crop.y;
+    args->x = sg_axis_of(crop.width, crop.resized_width, SG_FILTER_LINEAR, false);
+    args->y = sg_axis_of(crop.height, crop.resized_height, SG_FILTER_LINEAR, false);
+    args->left = centred ? (args->width - crop.resized_width) / 2 : 0;
+    args->top = centred ? (args->height - crop.resized_height) / 2 : 0;
+}
+
+SG_INLINE uint8_t *sg_crop_items(const SgCrops *args, int index)
+{
+    return (uint8_t *)args->first.items + (size_t)index * args->bytes_each;
+}
+
+SG_INLINE SgTensor sg_tensor_of_crop(const SgCrops *args, int index)
+{
+    SgTensor one = args->first;
+    one.items = sg_crop_items(args, index);
+    sg_tensor_aim(&one, args->crops[index], args->centred);
+    return one;
+}
 
 SG_INLINE int sg_tensor_channels(const SgTensor *args)
 {
@@ -100,5 +142,9 @@ static inline size_t sg_tensor_scratch_bytes(int width)
 
 SG_VERSIONS(SgRowKernel, sg_tensor_rows);
 SG_KERNEL int sg_tensor_cuda(const SgTensor *args, void *stream);
+
+/* Its rows are the crops. */
+SG_VERSIONS(SgRowKernel, sg_crops_rows);
+SG_KERNEL int sg_crops_cuda(const SgCrops *args, void *stream);
 
 #endif

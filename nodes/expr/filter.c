@@ -1,44 +1,43 @@
 #include "nodes/expr/language.h"
-#include "nodes/support/boxes.h"
+#include "nodes/support/columns.h"
+#include "nodes/support/id_table.h"
 
 typedef struct Params {
     SgStrings where;
+    bool once;
+    const SgColumn *id;
 } Params;
 
 static SgStatus open_filter(SgNode *node, SgError *error)
 {
-    (void)error;
-    sg_name_inputs(node, FORMAT(TABLE), SG_READABLE);
+    SG_TRY(sg_rows_open(node, error));
+    node->ordered = ((const Params *)node->params)->once;
     return SG_OK;
-}
-
-static SgScope scope_of(const void *state, const SgShape *const *shapes)
-{
-    SgScope scope = sg_scope_of(state, shapes);
-    scope.has_rows = true;
-    return scope;
 }
 
 static SgStatus configure(SgSetup *setup)
 {
-    const SgStrings where = ((const Params *)setup->params)->where;
-    if (where.count != 1)
-        return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                            "where needs one expression, such as \"area > 200 and width < 50\"");
+    Params *params = setup->params;
     setup->out[0] = *setup->in[0];
-    const SgScope scope = scope_of(setup->state, setup->in);
-    SgTree *tree;
-    const SgStatus status =
-        sg_tree_parse(&tree, where.items[0], &scope, &setup->error_at, setup->error);
-    free(tree);
-    return status;
+    if (params->once) {
+        SG_TRY(sg_ids_find(&params->id, setup->in[0], "for once", setup->error));
+        setup->kept_bytes = sg_id_room(setup->in[0]->height) * sizeof(SgIdEntry);
+    }
+    return sg_rows_check(setup, "where needs one expression, such as \"area > 200 and width < 50\"",
+                         NULL);
 }
 
-static SgStatus prepare(SgPreparation *preparation)
+/* An id that has passed is remembered for as long as it is in the table, and long after. */
+static bool passes_once(const SgJob *job, const uint8_t *row, bool holds)
 {
-    const SgScope scope = scope_of(preparation->state, preparation->in);
-    return sg_tree_prepare(preparation, ((const Params *)preparation->params)->where.items[0],
-                           &scope);
+    const SgIdTable passed = { job->kept, sizeof(SgIdEntry), sg_id_room(job->in[0]->shape.height),
+                               .first_frame = 1 };
+    const int32_t id = (int32_t)sg_cell_read(((const Params *)job->params)->id, row).number;
+    SgIdEntry *entry = sg_id_place(passed, id);
+    const bool has_passed = sg_id_is_in(passed, entry, id);
+    if (holds || has_passed)
+        *entry = (SgIdEntry){ (uint64_t)job->frame + 1, id };
+    return holds && !has_passed;
 }
 
 static SgStatus run(const SgJob *job)
@@ -46,18 +45,15 @@ static SgStatus run(const SgJob *job)
     const SgRows given = sg_view_rows(job->in[0]);
     double values[SG_MAX_EXPRESSION_ITEMS];
     uint32_t count = 0;
-    for (uint32_t row = 0; row < given.count; row++)
-        if (sg_is_true(sg_tree_evaluate(job->prepared, job, (int)row, 0, values)))
-            memcpy(sg_table_row(job->out[0], count++), sg_table_row(job->in[0], row),
-                   given.type->bytes);
+    for (uint32_t i = 0; i < given.count; i++) {
+        const uint8_t *row = sg_table_row(job->in[0], i);
+        const bool holds = sg_is_true(sg_tree_evaluate(job->prepared, job, (int)i, 0, values));
+        if (((const Params *)job->params)->once ? passes_once(job, row, holds) : holds)
+            memcpy(sg_table_row(job->out[0], count++), row, given.type->bytes);
+    }
     /* Rows that did not fit into the input might have passed, so the result still says so. */
     sg_table_finish(job->out[0], count, given.overflowed);
     return SG_OK;
-}
-
-static bool reads_when(const void *params)
-{
-    return sg_texts_name_when(((const Params *)params)->where);
 }
 
 static const SgPort inputs[] = {
@@ -71,19 +67,17 @@ static const SgPort outputs[] = {
 static const SgParam params[] = {
     { PARAM("where", STRINGS, where),
       .help = "An expression whose names are the columns, such as \"area > 200\"" },
+    { PARAM("once", BOOL, once), .flags = SG_PARAM_FIXED, .initial = "false",
+      .help = "Lets each id pass only the first time that the expression holds for it" },
 };
 
 const SgNodeType sg_node_filter = {
     NODE_PORTS,
     NODE_PARAMS,
+    NODE_OF_ROWS,
     .name = "filter",
     .help = "Keeps the rows of a table for which an expression holds",
-    .flags = SG_NODE_PURE | SG_NODE_QUICK | SG_NODE_OWN_PORTS,
-    .state_size = sizeof(SgNamedInputs),
     .open = open_filter,
     .configure = configure,
-    .reads_when = reads_when,
-    .prepare = prepare,
-    .release = free,
     .run_cpu = run,
 };

@@ -1,5 +1,6 @@
-/* The language of expr and filter, which docs/expressions.md describes. One parser checks the names
- * and types, and gives a tree. That is then worked out in doubles, or turned into a formula. */
+/* The language of expr, filter and column, which docs/expressions.md describes. One parser checks
+ * the names and types, and gives a tree. That is then worked out in doubles, or turned into a
+ * formula. */
 #ifndef SG_EXPR_LANGUAGE_H
 #define SG_EXPR_LANGUAGE_H
 
@@ -96,6 +97,18 @@ typedef struct SgNamedInputs {
 /* For open(). The first input takes `first_formats`, and the others `formats`. */
 void sg_name_inputs(SgNode *node, uint64_t first_formats, uint64_t formats);
 SgScope sg_scope_of(const SgNamedInputs *inputs, const SgShape *const *shapes);
+
+/* rows.c, for a node whose params start with the SgStrings of an expression over a table's rows. */
+SgStatus sg_rows_open(SgNode *node, SgError *error);
+/* For configure(). `needs` is the message for a list, and `is_truth` may be NULL. */
+SgStatus sg_rows_check(SgSetup *setup, const char *needs, bool *is_truth);
+SgStatus sg_rows_prepare(SgPreparation *preparation);
+bool sg_rows_read_when(const void *params);
+
+#define NODE_OF_ROWS                                                      \
+    .flags = SG_NODE_PURE | SG_NODE_QUICK | SG_NODE_OWN_PORTS,            \
+    .state_size = sizeof(SgNamedInputs), .reads_when = sg_rows_read_when, \
+    .prepare = sg_rows_prepare, .release = free
 
 #define SG_READABLE (FORMAT(SCALAR) | FORMAT(RECORD) | FORMAT(TABLE))
 

@@ -239,9 +239,10 @@ static SgStatus parse_class_of(SgParser *parser, const char *at)
     const char *quote = parser->next, *name = quote + 1,
                *end = *quote == '\'' || *quote == '"' ? strchr(name, *quote) : NULL;
     if (!parser->scope->has_rows || !end)
-        return sg_parser_fail(parser, at,
-                              "class_of is for a filter, and takes a label and a number, as in "
-                              "class_of('person', 0)");
+        return sg_parser_fail(
+            parser, at,
+            "class_of is for filter and column, and takes a label and a number, as in "
+            "class_of('person', 0)");
     const size_t length = (size_t)(end - name);
     int number = 0;
     sg_parser_skip(parser, length + 2);

@@ -41,7 +41,7 @@ static SgStatus set_ignored(SgMovers *args, SgNumbers points, SgError *error)
     if (count > SG_MOST_IGNORED_EDGES)
         return sg_error_set(error, SG_ERROR_GRAPH, "ignore has %d points, and the most is %d",
                             count, SG_MOST_IGNORED_EDGES);
-    bool valid = points.row_length ? points.row_length == 2 : points.count % 2 == 0;
+    bool valid = sg_are_points(points);
     for (int first = 0, i = 0; valid && i < count; i++) {
         const double *start = points.items + 2 * first, *point = points.items + 2 * i;
         const bool returns = i > first && point[0] == start[0] && point[1] == start[1];

@@ -1,17 +1,23 @@
 #include <math.h>
+#include <stdio.h>
 
 #include "kernels/floats.h"
 #include "nodes/network/labels.h"
+#include "nodes/network/places.h"
+#include "nodes/support/columns.h"
 
 typedef struct Params {
     int top;
     bool softmax;
-    const char *labels;
+    const char *labels, *name;
     int classes;
+    SgStrings names; /* of the classes */
+    SgAnswers answers;
 } Params;
 
 enum {
-    SOFTMAX = 1 /* among the params */
+    SOFTMAX = 1, /* among the params */
+    MOST_DIGITS = 10,
 };
 
 typedef struct Guess {
@@ -27,6 +33,7 @@ static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(Guess
 
 static SgStatus open_classify(SgNode *node, SgError *error)
 {
+    sg_answers_open(node);
     return sg_labels_open(node, ((const Params *)node->params)->labels, error);
 }
 
@@ -34,9 +41,12 @@ static SgStatus configure(SgSetup *setup)
 {
     Params *params = setup->params;
     const SgTensorType *type = sg_tensor_type(setup->in[0]);
+    const bool has_table = setup->in[SG_ANSWERS_TABLE];
+    SG_TRY(has_table ? SG_OK : sg_refuse_crops(setup));
     bool fits = type->item == SG_ITEM_F32 || type->item == SG_ITEM_F16;
     params->classes = 1;
-    for (int i = 0; i < type->rank; i++) {
+    fits &= type->rank >= has_table;
+    for (int i = has_table; i < type->rank; i++) {
         fits &= params->classes == 1 || type->dims[i] == 1;
         params->classes *= (int)type->dims[i];
     }
@@ -51,7 +61,11 @@ static SgStatus configure(SgSetup *setup)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "the model gives probabilities already; leave softmax to the model");
     setup->out[0].height = sg_min(params->top, params->classes);
-    return sg_labels_attach(setup, &row, (SgClasses){ params->classes, false, type->labels });
+    SG_TRY(sg_labels_attach(setup, &row, (SgClasses){ params->classes, false, type->labels }));
+    params->names = setup->out[0].row->labels;
+    return has_table ? sg_answers_configure(&params->answers, setup, params->name,
+                                            sg_labels_longest(params->names, MOST_DIGITS))
+                     : SG_OK;
 }
 
 /* A logit may be minus infinity, for a class that is ruled out. */
@@ -95,27 +109,53 @@ static void apply_softmax(Guess *best, int count, SgFloats scores, int classes)
         best[i].score = sg_exp(best[i].score - highest) / (float)sum;
 }
 
-static SgStatus run_cpu(const SgJob *job)
+static SgStatus guess(const SgJob *job, int place, Guess *best, int room, int *count)
 {
     const Params *params = job->params;
     const SgTensorType *type = sg_tensor_type(&job->in[0]->shape);
-    const SgFloats scores = { job->in[0]->data[0], type->item == SG_ITEM_F16 };
+    const size_t bytes = (size_t)params->classes * (size_t)sg_item_info(type->item)->bytes;
+    const SgFloats scores = { job->in[0]->data[0] + (size_t)place * bytes,
+                              type->item == SG_ITEM_F16 };
     SG_TRY(
         check_scores(scores, params->classes, type->scores == SG_SCORES_PROBABILITIES, job->error));
-    SgTableHeader *table = (SgTableHeader *)job->out[0]->data[0];
-    Guess *best = (Guess *)(table + 1);
-    const int count = find_best(best, job->out[0]->shape.height, scores, params->classes);
-    if (params->softmax && count)
-        apply_softmax(best, count, scores, params->classes);
-    *table = (SgTableHeader){ (uint32_t)count, (uint32_t)count };
+    *count = find_best(best, room, scores, params->classes);
+    if (params->softmax && *count)
+        apply_softmax(best, *count, scores, params->classes);
     return SG_OK;
 }
 
-static const SgPort inputs[] = {
-    { .name = "scores", .formats = FORMAT(TENSOR), .help = "A classifier's output" },
-};
+static SgStatus answer(const SgJob *job, int place, uint8_t *made)
+{
+    const Params *params = job->params;
+    Guess best;
+    int count;
+    SG_TRY(guess(job, place, &best, 1, &count));
+    if (!count)
+        return SG_OK;
+    char number[MOST_DIGITS + 1];
+    snprintf(number, sizeof(number), "%d", best.class_number);
+    const char *label = params->names.count ? params->names.items[best.class_number] : "";
+    sg_text_write(params->answers.columns[0], made, *label ? label : number);
+    sg_number_write(params->answers.columns[1], made, (double)best.score);
+    return SG_OK;
+}
+
+static SgStatus run_cpu(const SgJob *job)
+{
+    if (job->in[SG_ANSWERS_TABLE])
+        return sg_answers_write(&((const Params *)job->params)->answers, job, answer);
+    const SgView *out = job->out[0];
+    int count;
+    SG_TRY(guess(job, 0, (Guess *)sg_table_row(out, 0), out->shape.height, &count));
+    sg_table_finish(out, (uint32_t)count, false);
+    return SG_OK;
+}
+
 static const SgPort outputs[] = {
-    { .name = "classes", .formats = FORMAT(TABLE), .help = "class and score, best first" },
+    { .name = "classes",
+      .formats = FORMAT(TABLE),
+      .help = "class and score, best first; or the table's rows, each with its best class and that "
+              "one's score" },
 };
 static const SgParam params[] = {
     { PARAM("top", INT, top), .initial = "5", .min = 1, .max = 1 << 16,
@@ -126,17 +166,18 @@ static const SgParam params[] = {
     { PARAM("labels", STRING, labels), .initial = "",
       .help =
           "A text file with a line for each class; without one, the model's own names are used" },
+    { PARAM("name", STRING, name), .initial = "kind",
+      .help = "With a table, the column for the label, or else the class's number; NAME_score gets "
+              "the score" },
 };
 
 const SgNodeType sg_node_classify = {
-    NODE_PORTS,
+    NODE_OF_ANSWERS,
     NODE_PARAMS,
     .name = "classify",
-    .help = "Turns a classifier's output into a table of the likeliest classes",
-    .flags = SG_NODE_PURE,
-    .state_size = sizeof(SgLabelFile),
+    .help = "Turns a classifier's output into a table of the likeliest classes, or into a class "
+            "for each box",
     .open = open_classify,
-    .close = sg_labels_close,
     .configure = configure,
     .run_cpu = run_cpu,
 };

@@ -2,6 +2,7 @@
 
 #include "nodes/network/detect_layouts.h"
 #include "nodes/network/labels.h"
+#include "nodes/network/places.h"
 
 typedef enum Across {
     ACROSS_AUTO,
@@ -69,6 +70,7 @@ static SgStatus configure(SgSetup *setup)
 {
     Params *params = setup->params;
     SgDetect *args = &params->args;
+    SG_TRY(sg_refuse_crops(setup));
     SG_TRY(settle_softmax(params, setup));
     const SgDetectorOutput output = { sg_tensor_type(setup->in[BOXES]),
                                       type_if_wired(setup->in[SCORES]),

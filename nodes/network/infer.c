@@ -62,7 +62,8 @@ static const SgParam params[] = {
               "that is empty when the input is blank" },
     { PARAM("max-batch", INT, max_batch), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0,
       .max = SG_MAX_BATCH,
-      .help = "The most frames of different cameras that share a run of the model; 0 is 32 on a "
+      .help = "The most frames of different cameras, or boxes of tables, that share a run of the "
+              "model; 0 is 32 on a "
               "GPU, up to 4 on the CPU, or the model's fixed batch" },
     { PARAM("cache", STRING, cache), .initial = "",
       .help = "The folder for TensorRT's engines; by default ~/.cache/streamgraph" },

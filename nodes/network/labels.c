@@ -21,6 +21,10 @@ static SgStatus read_text(FILE *file, const char *path, char **text, SgError *er
     if (length == MOST_BYTES || strlen(*text) != length || strspn(*text, " \t\r\n") == length)
         return sg_error_set(error, SG_ERROR_FILE,
                             "%s is not a list of labels; write one to a line, in UTF-8", path);
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const size_t mark = strlen(byte_order_mark);
+    if (!strncmp(*text, byte_order_mark, mark))
+        memmove(*text, *text + mark, length + 1 - mark);
     char *shorter = realloc(*text, length + 1);
     *text = shorter ? shorter : *text;
     return SG_OK;
@@ -78,9 +82,6 @@ static void read_number(Line *line)
 /* Returns how many lines there are, up to the last with any text. */
 static int split_lines(char *text, Line *lines)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
-        text += strlen(byte_order_mark);
     int count = 0;
     for (int index = 0; text; index++) {
         lines[index].text = trim(strsep(&text, "\n"), " \t", " \t\r");
@@ -182,4 +183,20 @@ SgStatus sg_labels_attach(SgSetup *setup, const SgRowType *row, SgClasses classe
     free(lines);
     free(text);
     return status;
+}
+
+SgStatus sg_labels_keep(SgStrings *labels, SgError *error)
+{
+    static const SgColumn number = { "class", .type = SG_COLUMN_INT32 };
+    const SgRowType *row = &(const SgRowType){ &number, 1, .bytes = sizeof(int32_t) };
+    SG_TRY(sg_row_type_make(&row, row, *labels, error));
+    *labels = row->labels;
+    return SG_OK;
+}
+
+size_t sg_labels_longest(SgStrings labels, size_t least)
+{
+    for (int i = 0; i < labels.count; i++)
+        least = strlen(labels.items[i]) > least ? strlen(labels.items[i]) : least;
+    return least;
 }

@@ -24,4 +24,10 @@ typedef struct SgClasses {
 /* For configure(): makes the first output's row type, with the labels if there are any. */
 SgStatus sg_labels_attach(SgSetup *setup, const SgRowType *row, SgClasses classes);
 
+/* Replaces the list with a copy that lasts as long as the library. */
+SgStatus sg_labels_keep(SgStrings *labels, SgError *error);
+
+/* In bytes, and at least `least`. */
+size_t sg_labels_longest(SgStrings labels, size_t least);
+
 #endif

@@ -12,12 +12,19 @@ const char *const sg_detect_layout_names[SG_LAYOUT_COUNT + 1] = {
 };
 
 const char *const sg_preset_names[SG_PRESET_COUNT + 1] = {
-    [SG_PRESET_AUTO] = "auto",         [SG_PRESET_YOLOX] = "yolox",
-    [SG_PRESET_YOLOV5] = "yolov5",     [SG_PRESET_YOLOV8] = "yolov8",
-    [SG_PRESET_YOLOV10] = "yolov10",   [SG_PRESET_YOLO_NAS] = "yolo-nas",
-    [SG_PRESET_RT_DETR] = "rt-detr",   [SG_PRESET_RF_DETR] = "rf-detr",
-    [SG_PRESET_DETR] = "detr",         [SG_PRESET_IMAGENET] = "imagenet",
-    [SG_PRESET_YOLO_CLS] = "yolo-cls", [SG_PRESET_PADDLE_TEXT] = "paddle-text",
+    [SG_PRESET_AUTO] = "auto",
+    [SG_PRESET_YOLOX] = "yolox",
+    [SG_PRESET_YOLOV5] = "yolov5",
+    [SG_PRESET_YOLOV8] = "yolov8",
+    [SG_PRESET_YOLOV10] = "yolov10",
+    [SG_PRESET_YOLO_NAS] = "yolo-nas",
+    [SG_PRESET_RT_DETR] = "rt-detr",
+    [SG_PRESET_RF_DETR] = "rf-detr",
+    [SG_PRESET_DETR] = "detr",
+    [SG_PRESET_IMAGENET] = "imagenet",
+    [SG_PRESET_YOLO_CLS] = "yolo-cls",
+    [SG_PRESET_PADDLE_TEXT] = "paddle-text",
+    [SG_PRESET_PADDLE_REC] = "paddle-rec",
 };
 
 static const double zero = 0, one = 1, middle = 127.5;
@@ -26,6 +33,8 @@ static const double imagenet_mean[] = { 123.675, 116.28, 103.53 },
 
 #define TIMES(factor) .scale = (factor), .mean = { &zero, 1, 0 }, .std = { &one, 1, 0 }
 #define AS_IMAGENET .scale = 1, .mean = { imagenet_mean, 3, 0 }, .std = { imagenet_std, 3, 0 }
+#define AS_PADDLE \
+    .order = SG_TENSOR_BGR, .scale = 1, .mean = { &middle, 1, 0 }, .std = { &middle, 1, 0 }
 
 static const SgRecipe yolox = { SG_FIT_LETTERBOX, SG_ALIGN_TOP_LEFT, 114, SG_TENSOR_BGR, TIMES(1) };
 static const SgRecipe yolo = { SG_FIT_LETTERBOX, .pad = 114, TIMES(1.0 / 255) };
@@ -33,9 +42,8 @@ static const SgRecipe rt_detr = { SG_FIT_STRETCH, TIMES(1.0 / 255) };
 static const SgRecipe detr = { SG_FIT_STRETCH, AS_IMAGENET };
 static const SgRecipe imagenet = { SG_FIT_CROP, AS_IMAGENET };
 static const SgRecipe yolo_cls = { SG_FIT_CROP, TIMES(1.0 / 255) };
-static const SgRecipe paddle = {
-    .order = SG_TENSOR_BGR, .scale = 1, .mean = { &middle, 1, 0 }, .std = { &middle, 1, 0 }
-};
+static const SgRecipe paddle = { SG_FIT_STRETCH, AS_PADDLE };
+static const SgRecipe paddle_line = { SG_FIT_HEIGHT, SG_ALIGN_TOP_LEFT, 128, AS_PADDLE };
 
 /* clang-format off */
 const SgPreset sg_presets[SG_PRESET_COUNT] = {
@@ -52,6 +60,7 @@ const SgPreset sg_presets[SG_PRESET_COUNT] = {
     [SG_PRESET_IMAGENET] =    { &imagenet, 224, 224, .scores = SG_SCORES_FOR_SOFTMAX },
     [SG_PRESET_YOLO_CLS] =    { &yolo_cls, 224, 224, .scores = SG_SCORES_PROBABILITIES },
     [SG_PRESET_PADDLE_TEXT] = { &paddle,   960, 544, .scores = SG_SCORES_PROBABILITIES },
+    [SG_PRESET_PADDLE_REC] =  { &paddle_line, 320, 48, .scores = SG_SCORES_PROBABILITIES },
 };
 /* clang-format on */
 

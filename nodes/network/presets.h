@@ -10,6 +10,7 @@ typedef enum SgFit {
     SG_FIT_STRETCH,
     SG_FIT_LETTERBOX,
     SG_FIT_CROP,
+    SG_FIT_HEIGHT,
 } SgFit;
 
 typedef enum SgAlign {
@@ -52,6 +53,7 @@ typedef enum SgPresetId {
     SG_PRESET_IMAGENET,
     SG_PRESET_YOLO_CLS,
     SG_PRESET_PADDLE_TEXT,
+    SG_PRESET_PADDLE_REC,
     SG_PRESET_COUNT,
 } SgPresetId;
 

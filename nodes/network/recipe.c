@@ -5,9 +5,11 @@
 
 #include "nodes/support/nodes.h"
 
-const char *const sg_fit_names[] = {
-    [SG_FIT_STRETCH] = "stretch", [SG_FIT_LETTERBOX] = "letterbox", [SG_FIT_CROP] = "crop", NULL
-};
+const char *const sg_fit_names[] = { [SG_FIT_STRETCH] = "stretch",
+                                     [SG_FIT_LETTERBOX] = "letterbox",
+                                     [SG_FIT_CROP] = "crop",
+                                     [SG_FIT_HEIGHT] = "height",
+                                     NULL };
 const char *const sg_align_names[] = {
     [SG_ALIGN_CENTER] = "center", [SG_ALIGN_TOP_LEFT] = "top-left", NULL
 };
@@ -85,7 +87,7 @@ static SgStatus check_agreement(const SgRecipe *own, const SgRecipe *model, cons
         snprintf(takes, sizeof(takes), "fit: %s", sg_fit_names[model->fit]);
     else if (own->fit != SG_FIT_STRETCH && own->align != model->align)
         snprintf(takes, sizeof(takes), "align: %s", sg_align_names[model->align]);
-    else if (own->fit == SG_FIT_LETTERBOX && own->pad != model->pad)
+    else if ((own->fit == SG_FIT_LETTERBOX || own->fit == SG_FIT_HEIGHT) && own->pad != model->pad)
         snprintf(takes, sizeof(takes), "pad: %d", model->pad);
     else
         return SG_OK;

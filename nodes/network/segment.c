@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "kernels/segment/segment.h"
+#include "nodes/network/places.h"
 #include "nodes/network/presets.h"
-#include "nodes/support/nodes.h"
 
 typedef enum Layout {
     LAYOUT_AUTO,
@@ -113,6 +113,7 @@ static SgStatus configure(SgSetup *setup)
     Params *params = setup->params;
     SgSegment *args = &params->args;
     const SgTensorType *type = sg_tensor_type(setup->in[0]);
+    SG_TRY(sg_refuse_crops(setup));
     if (sg_layout_named(type->layout) && !type->is_assumed)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "the model gives boxes, and no map of the whole picture; use detect");

@@ -1,8 +1,18 @@
 #include <math.h>
 
+#include "nodes/network/places.h"
 #include "nodes/network/recipe.h"
 #include "nodes/pixel/to_8bit.h"
 #include "nodes/support/pixels.h"
+
+enum {
+    IMAGE,
+    TABLE,
+};
+
+enum {
+    LONGEST_RESIZED = 1 << 30
+};
 
 typedef enum Layout {
     LAYOUT_AUTO,
@@ -23,7 +33,8 @@ typedef struct Params {
     SgRecipe recipe;
     Layout layout;
     Dtype dtype;
-    int resized_width, resized_height, left, top;
+    int max_rows;
+    SgFigures boxes;
 } Params;
 
 static bool is_channel_count(int64_t dim)
@@ -50,32 +61,65 @@ static SgStatus follow_model(Params *params, const SgSetup *setup)
     return sg_recipe_settle(&params->recipe, dims[params->layout == LAYOUT_NHWC ? 3 : 1], setup);
 }
 
-static double scaled(int length, double ratio)
+static int scaled(int length, double ratio)
 {
-    return fmax(1, rint(length * ratio));
+    return (int)fmin(fmax(1, rint(length * ratio)), LONGEST_RESIZED);
 }
 
-static SgStatus fit_image(Params *params, const SgShape *image, SgError *error)
+static SgCrop fit_area(const Params *params, SgRectangle area)
+{
+    SgCrop crop = { area.left,     area.top,      area.right - area.left, area.bottom - area.top,
+                    params->width, params->height };
+    const double across = (double)params->width / crop.width,
+                 down = (double)params->height / crop.height;
+    const SgFit fit = params->recipe.fit;
+    if (fit == SG_FIT_HEIGHT) {
+        crop.resized_width =
+            (int)fmin(ceil(params->height * ((double)crop.width / crop.height)), params->width);
+    } else if (fit != SG_FIT_STRETCH) {
+        const double ratio = fit == SG_FIT_CROP ? fmax(across, down) : fmin(across, down);
+        crop.resized_width = scaled(crop.width, ratio);
+        crop.resized_height = scaled(crop.height, ratio);
+    }
+    return crop;
+}
+
+static void aim_at_image(SgTensor *args, const Params *params, const SgShape *image)
+{
+    sg_tensor_aim(args, fit_area(params, (SgRectangle){ 0, 0, image->width, image->height }),
+                  params->recipe.align == SG_ALIGN_CENTER);
+}
+
+static SgStatus settle_size(Params *params, const SgSetup *setup)
 {
     if (!params->width != !params->height)
-        return sg_error_set(error, SG_ERROR_GRAPH, "set both width and height, or neither");
+        return sg_error_set(setup->error, SG_ERROR_GRAPH, "set both width and height, or neither");
+    if (!params->width && setup->in[TABLE])
+        return sg_error_set(
+            setup->error, SG_ERROR_GRAPH,
+            "all boxes get one size, and no model says which; set width and height");
     if (!params->width)
-        params->width = image->width, params->height = image->height;
-    double across = (double)params->width / image->width,
-           down = (double)params->height / image->height;
-    if (params->recipe.fit != SG_FIT_STRETCH)
-        across = down = params->recipe.fit == SG_FIT_CROP ? fmax(across, down) : fmin(across, down);
-    const double width = scaled(image->width, across), height = scaled(image->height, down);
-    if (fmax(width, height) > 1 << 30)
-        return sg_error_set(error, SG_ERROR_GRAPH,
+        params->width = setup->in[IMAGE]->width, params->height = setup->in[IMAGE]->height;
+    return SG_OK;
+}
+
+static SgStatus place_image(const SgSetup *setup)
+{
+    const Params *params = setup->params;
+    const SgShape *image = setup->in[IMAGE];
+    SgTensor fitted = { .width = params->width, .height = params->height };
+    aim_at_image(&fitted, params, image);
+    if (sg_max(fitted.x.to, fitted.y.to) == LONGEST_RESIZED)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "an image of %dx%d is too narrow to crop; use fit: letterbox",
                             image->width, image->height);
-    params->resized_width = (int)width;
-    params->resized_height = (int)height;
-    if (params->recipe.align == SG_ALIGN_CENTER) {
-        params->left = (params->width - params->resized_width) / 2;
-        params->top = (params->height - params->resized_height) / 2;
-    }
+    const double scale_x = (double)image->width / fitted.x.to,
+                 scale_y = (double)image->height / fitted.y.to;
+    SgPlace *place = setup->out_place[0];
+    place->fitted_width = params->width;
+    place->fitted_height = params->height;
+    place->from_fitted =
+        (SgTransform){ -fitted.left * scale_x, -fitted.top * scale_y, scale_x, scale_y };
     return SG_OK;
 }
 
@@ -97,26 +141,20 @@ static SgStatus configure(SgSetup *setup)
         [DTYPE_F32] = SG_ITEM_F32, [DTYPE_F16] = SG_ITEM_F16, [DTYPE_U8] = SG_ITEM_U8
     };
     Params *params = setup->params;
-    const SgShape *image = setup->in[0];
+    const SgShape *image = setup->in[IMAGE], *table = setup->in[TABLE];
     SG_TRY(follow_model(params, setup));
     const int channels = params->recipe.order == SG_TENSOR_GRAY ? 1 : 3;
-    SG_TRY(fit_image(params, image, setup->error));
+    SG_TRY(settle_size(params, setup));
+    SG_TRY(table ? sg_figures_of_boxes(&params->boxes, setup, TABLE) : place_image(setup));
     SG_TRY(check_normalising(params, channels, setup->error));
     const bool nhwc = params->layout == LAYOUT_NHWC;
-    SgTensorType type = { .item = items[params->dtype], .rank = 4, .dims = { 1 } };
+    SgTensorType type = { .item = items[params->dtype], .rank = 4, .per_row = table };
+    type.dims[0] = table ? sg_min(params->max_rows, sg_max(table->height, 1)) : 1;
     type.preset = setup->wish[0] ? setup->wish[0]->preset : NULL;
     type.dims[nhwc ? 3 : 1] = channels;
     type.dims[nhwc ? 1 : 2] = params->height;
     type.dims[nhwc ? 2 : 3] = params->width;
     SG_TRY(sg_tensor_shape(&setup->out[0], &type, setup->error));
-
-    const double scale_x = (double)image->width / params->resized_width,
-                 scale_y = (double)image->height / params->resized_height;
-    SgPlace *place = setup->out_place[0];
-    place->fitted_width = params->width;
-    place->fitted_height = params->height;
-    place->from_fitted =
-        (SgTransform){ -params->left * scale_x, -params->top * scale_y, scale_x, scale_y };
     sg_ask_range_scratch(setup, sg_tensor_scratch_bytes(params->width));
     if (image->format == SG_FORMAT_LAB) {
         setup->kept_bytes = sizeof(SgLabTables);
@@ -144,16 +182,33 @@ static void describe_image(SgTensor *args, const SgView *image)
     args->byte_scale = args->byte_offset = 127.5F;
 }
 
+static SgStatus run_crops(const SgJob *job, const SgTensor *first)
+{
+    const Params *params = job->params;
+    const SgShape *image = &job->in[IMAGE]->shape, *tensor = &job->out[0]->shape;
+    const SgFigures boxes = sg_figures_in(params->boxes, job->in[TABLE]);
+    const uint32_t rows = sg_figures_count(&boxes);
+    SgCrops args = { .first = *first,
+                     .centred = params->recipe.align == SG_ALIGN_CENTER,
+                     .count = (int)tensor->tensor.dims[0] };
+    args.bytes_each = sg_shape_bytes(tensor) / (size_t)args.count;
+    for (int place = 0; place < args.count && (uint32_t)place < rows; place++) {
+        const SgRectangle area =
+            sg_pixels_under(sg_figures_edges(&boxes, sg_row_at_place(job, rows, args.count, place)),
+                            image->width, image->height);
+        if (area.right)
+            args.crops[place] = fit_area(params, area);
+    }
+    return sg_is_cuda(job) ? LAUNCH(job, sg_crops_cuda(&args, job->stream))
+                           : sg_dispatch_ranges(job, SG_PICK(sg_isa_of(job), sg_crops_rows), &args,
+                                                args.count, 1);
+}
+
 static SgStatus run(const SgJob *job)
 {
     const Params *params = job->params;
-    const SgShape *image = &job->in[0]->shape;
     SgTensor args = {
         .lab = job->kept,
-        .x = sg_axis_of(image->width, params->resized_width, SG_FILTER_LINEAR, false),
-        .y = sg_axis_of(image->height, params->resized_height, SG_FILTER_LINEAR, false),
-        .left = params->left,
-        .top = params->top,
         .items = job->out[0]->data[0],
         .width = params->width,
         .height = params->height,
@@ -170,19 +225,27 @@ static SgStatus run(const SgJob *job)
         args.mean[i] = (float)params->recipe.mean.items[i % params->recipe.mean.count];
         args.std[i] = (float)params->recipe.std.items[i % params->recipe.std.count];
     }
+    if (job->in[TABLE])
+        return run_crops(job, &args);
+    aim_at_image(&args, params, &job->in[IMAGE]->shape);
     return RUN_KERNEL(job, sg_tensor, &args,
                       ((SgPlane){ .width = args.width, .height = args.height }));
 }
 
 static const SgPort inputs[] = {
-    { .name = "image",
-      .formats = SG_ANY_IMAGE,
-      .help = "Read as rgb; gray16 and floats give the top 8 of the bits that they use" },
+    [IMAGE] = { .name = "image",
+                .formats = SG_ANY_IMAGE,
+                .help = "Read as rgb; gray16 and floats give the top 8 of the bits that they use" },
+    [TABLE] = { .name = "table",
+                .formats = FORMAT(TABLE),
+                .flags = SG_PORT_OPTIONAL | SG_PORT_ROWS,
+                .help = "Boxes to read in place of the whole image; an empty table holds the "
+                        "tensor back" },
 };
 static const SgPort outputs[] = {
     { .name = "tensor",
       .formats = FORMAT(TENSOR),
-      .help = "(pixel * scale - mean) / std, as a batch of one" },
+      .help = "(pixel * scale - mean) / std, as a batch of one, or with a place for each row" },
 };
 static const char *const layouts[] = {
     [LAYOUT_AUTO] = "auto", [LAYOUT_NCHW] = "nchw", [LAYOUT_NHWC] = "nhwc", NULL
@@ -197,8 +260,8 @@ static const SgParam params[] = {
       .max = SG_MAX_IMAGE_SIDE, .help = "0 is the model's, or else the image's" },
     [SG_KEY_FIT] = { PARAM("fit", CHOICE, recipe.fit), .initial = "stretch",
                      .choices = sg_fit_names,
-                     .help =
-                         "letterbox keeps the proportions and pads, and crop keeps them and cuts" },
+                     .help = "letterbox keeps the proportions and pads, crop keeps them and cuts, "
+                             "and height fills the height and pads or squeezes the width" },
     [SG_KEY_ALIGN] = { PARAM("align", CHOICE, recipe.align), .initial = "center",
                        .choices = sg_align_names,
                        .help = "Where the image lies when it is padded or cut" },
@@ -219,6 +282,8 @@ static const SgParam params[] = {
       .help = "The order of the dimensions; auto is the model's, or else nchw" },
     { PARAM("dtype", CHOICE, dtype), .flags = SG_PARAM_FIXED, .initial = "auto", .choices = dtypes,
       .help = "The type of the items; auto is the model's, or else f32" },
+    { PARAM("max-rows", INT, max_rows), .flags = SG_PARAM_FIXED, .initial = "32", .min = 1,
+      .max = SG_MOST_CROPS, .help = "With a table, the most boxes of one frame; more take turns" },
 };
 
 const SgNodeType sg_node_tensor = {

@@ -2,13 +2,14 @@
 
 #include "kernels/overlay/captions.h"
 #include "nodes/pixel/to_8bit.h"
-#include "nodes/support/boxes.h"
+#include "nodes/support/figures.h"
 #include "nodes/support/pixels.h"
 
 typedef struct Params {
     double color[3], zone_color[3];
     int thickness, text_scale;
     bool captions, keep_yuv;
+    const char *label;
     /* These are without their memory. */
     SgFigures figures;
     SgCaptions text;
@@ -29,51 +30,14 @@ static uint32_t rgb_of(const double color[3])
     return rgb;
 }
 
-static uint32_t paint_for(const SgShape *image, uint32_t rgb)
-{
-    const SgPixels layout = sg_layout_of(image);
-    return sg_pixels_are_yuv(&layout) ? sg_yuv_of_rgb(rgb, &layout.yuv.to_420) : rgb;
-}
-
 /* Black or white, whichever shows on the plate. In YUV it keeps the plate's chroma, which is too
  * coarse for letters. */
 static uint32_t ink_for(const SgShape *image, uint32_t plate)
 {
     const int level = sg_weigh(plate, 77, 150, 29) < 128 * 256 ? 255 : 0;
-    const uint32_t ink = paint_for(image, sg_pixel(level, level, level));
-    return SG_FORMAT_BIT(image->format) & YUV ? (paint_for(image, plate) & ~255U) | (ink & 255)
+    const uint32_t ink = sg_paint_for(image, sg_pixel(level, level, level));
+    return SG_FORMAT_BIT(image->format) & YUV ? (sg_paint_for(image, plate) & ~255U) | (ink & 255)
                                               : ink;
-}
-
-static bool find_figures(SgFigures *figures, const SgShape *table, SgFigure figure)
-{
-    static const char *const box[] = { "x", "y", "width", "height" };
-    static const char *const ends[] = { "ax", "ay", "bx", "by" };
-    figures->figure = figure;
-    figures->capacity = (uint32_t)table->height;
-    figures->row_bytes = table->row->bytes;
-    for (int i = 0; i < 4; i++) {
-        const SgColumn *column = sg_numbers_named(table, (figure == SG_FIGURE_BOX ? box : ends)[i]);
-        if (!column)
-            return false;
-        figures->columns[i] = *column;
-    }
-    return true;
-}
-
-/* A pair is given by the centres of two pixels, and the other figures count from their corners. */
-static void map_figures(SgFigures *figures, const SgSetup *setup, int input)
-{
-    const SgTransform to_image = sg_place_transform(setup->in_place[input], setup->in_place[IMAGE]);
-    for (int i = 0; i < 4; i++) {
-        const double scale = i % 2 ? to_image.scale_y : to_image.scale_x;
-        const double shift = i % 2 ? to_image.y : to_image.x;
-        const bool is_size = figures->figure == SG_FIGURE_BOX && i >= 2;
-        figures->scales[i] = scale;
-        figures->shifts[i] = figures->figure == SG_FIGURE_PAIR ? shift + (scale - 1) / 2
-                             : is_size                         ? 0
-                                                               : shift;
-    }
 }
 
 static SgColumn copy_of(const SgColumn *column)
@@ -86,8 +50,11 @@ static SgStatus configure_captions(SgSetup *setup)
     Params *params = setup->params;
     SgCaptions *text = &params->text;
     const SgRowType *row = setup->in[TABLE]->row;
-    const SgColumn *label = sg_column_find(row, "label");
-    label = label && label->type == SG_COLUMN_TEXT ? label : NULL;
+    const SgColumn *label = sg_column_find(row, *params->label ? params->label : "label");
+    if (*params->label && !label)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "label is \"%s\", and the table has no such column", params->label);
+    label = *params->label || (label && label->type == SG_COLUMN_TEXT) ? label : NULL;
     SgBoxColumns columns;
     if (!params->captions || sg_box_columns_find(&columns, setup->in[TABLE], NULL) ||
         (!columns.id && !columns.kind && !label))
@@ -115,13 +82,13 @@ static SgStatus configure_table(SgSetup *setup)
 {
     Params *params = setup->params;
     SgFigures *figures = &params->figures;
-    if (!find_figures(figures, setup->in[TABLE], SG_FIGURE_BOX) &&
-        !find_figures(figures, setup->in[TABLE], SG_FIGURE_PAIR))
+    if (!sg_figures_find(figures, setup->in[TABLE], SG_FIGURE_BOX) &&
+        !sg_figures_find(figures, setup->in[TABLE], SG_FIGURE_PAIR))
         return sg_error_set(
             setup->error, SG_ERROR_GRAPH,
             "the table needs the columns x, y, width and height, or ax, ay, bx and by");
-    map_figures(figures, setup, TABLE);
-    figures->colour = paint_for(&setup->out[0], rgb_of(params->color));
+    sg_figures_map(figures, setup, TABLE);
+    figures->colour = sg_paint_for(&setup->out[0], rgb_of(params->color));
     figures->thickness = params->thickness;
     return configure_captions(setup);
 }
@@ -130,15 +97,15 @@ static SgStatus configure_zone(SgSetup *setup)
 {
     Params *params = setup->params;
     SgCaptions *text = &params->text;
-    text->zone.colour = paint_for(&setup->out[0], rgb_of(params->zone_color));
+    text->zone.colour = sg_paint_for(&setup->out[0], rgb_of(params->zone_color));
     text->zone.thickness = params->thickness;
     text->zone_ink = ink_for(&setup->out[0], rgb_of(params->zone_color));
-    if (setup->in[ZONE] && !find_figures(&text->zone, setup->in[ZONE], SG_FIGURE_EDGE))
+    if (setup->in[ZONE] && !sg_figures_find(&text->zone, setup->in[ZONE], SG_FIGURE_EDGE))
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "zone needs the columns ax, ay, bx and by; wire it to a zone node's "
                             "outline, as in zone: door.outline");
     if (setup->in[ZONE])
-        map_figures(&text->zone, setup, ZONE);
+        sg_figures_map(&text->zone, setup, ZONE);
     const SgRowType *record = setup->in[TOTALS] ? setup->in[TOTALS]->row : NULL;
     text->n_totals = record ? (int)record->n_columns : 0;
     if (text->n_totals > SG_MOST_TOTALS)
@@ -176,37 +143,6 @@ static SgStatus configure(SgSetup *setup)
     return configure_zone(setup);
 }
 
-static SgStatus copy_image(const SgJob *job)
-{
-    const SgView *in = job->in[IMAGE], *out = job->out[0];
-    SgConvert copy = { .from = sg_pixels_of(in), .to = sg_pixels_of(out) };
-    if (!sg_pixels_are_yuv(&copy.to))
-        return RUN_KERNEL(job, sg_convert, &copy, copy.to.planes[0]);
-    copy.from = copy.to = sg_layout_of(&(SgShape){ .format = SG_FORMAT_GRAY8 });
-    for (int plane = 0; plane < sg_planes_of(&out->shape); plane++) {
-        copy.from.planes[0] = sg_bytes_at(in, plane);
-        copy.to.planes[0] = sg_bytes_at(out, plane);
-        SG_TRY(RUN_KERNEL(job, sg_convert, &copy, copy.to.planes[0]));
-    }
-    return SG_OK;
-}
-
-static SgCanvas canvas_of(const SgView *image)
-{
-    const SgFormatInfo *info = sg_format_info(image->shape.format);
-    SgCanvas canvas = { .n_channels = info->n_channels,
-                        .width = image->shape.width,
-                        .height = image->shape.height };
-    for (int i = 0; i < info->n_channels; i++) {
-        const SgChannelInfo channel = info->channels[i];
-        canvas.channels[i] =
-            (SgCanvasChannel){ image->data[channel.plane] + channel.offset,
-                               image->stride[channel.plane], channel.step,
-                               i ? info->chroma_shift_x : 0, i ? info->chroma_shift_y : 0 };
-    }
-    return canvas;
-}
-
 static const void *data_of(const SgView *value)
 {
     return value ? value->data[0] : NULL;
@@ -214,8 +150,7 @@ static const void *data_of(const SgView *value)
 
 static SgStatus draw(const SgJob *job, SgFigures figures, int input)
 {
-    SgOverlay args = { canvas_of(job->out[0]), figures };
-    args.figures.table = data_of(job->in[input]);
+    const SgOverlay args = { sg_canvas_of(job->out[0]), sg_figures_in(figures, job->in[input]) };
     if (args.figures.table && sg_is_cuda(job))
         return LAUNCH(job, sg_overlay_cuda(&args, job->stream));
     sg_overlay_host(&args);
@@ -225,11 +160,11 @@ static SgStatus draw(const SgJob *job, SgFigures figures, int input)
 static SgStatus run(const SgJob *job)
 {
     const Params *params = job->params;
-    SG_TRY(copy_image(job));
+    SG_TRY(sg_copy_image(job));
     SG_TRY(draw(job, params->text.zone, ZONE));
     SG_TRY(draw(job, params->figures, TABLE));
     SgCaptions text = params->text;
-    text.canvas = canvas_of(job->out[0]);
+    text.canvas = sg_canvas_of(job->out[0]);
     text.boxes.table = data_of(job->in[TABLE]);
     text.zone.table = data_of(job->in[ZONE]);
     text.record = data_of(job->in[TOTALS]);
@@ -275,6 +210,9 @@ static const SgParam params[] = {
     { PARAM("captions", BOOL, captions), .initial = "true",
       .help =
           "Writes the label and the id, or else the score, on boxes that have a class or an id" },
+    { PARAM("label", STRING, label), .initial = "",
+      .help = "A column for the captions: its text takes the label's place, and a number stands "
+              "alone" },
     { PARAM("text-scale", INT, text_scale), .initial = "0", .min = 0, .max = 64,
       .help = "Capitals are 7 pixels high times this; 0 suits the image's size" },
     { PARAM("keep-yuv", BOOL, keep_yuv), .initial = "false",

@@ -1,4 +1,4 @@
-/* A whole file for each frame. */
+/* A whole file for each frame, or for each row's box. */
 #include "nodes/codecs/records.h"
 #include "nodes/sink/series.h"
 #include "nodes/support/template.h"
@@ -18,8 +18,11 @@ static SgStatus open_files(SgSink *sink, SgError *error)
 {
     State *state = sink->state;
     SG_TRY(sg_series_init(&state->series, sink, error));
-    state->is_one_file = !sg_template_has_fields(sink->params->path);
-    sink->node->ordered = state->is_one_file;
+    state->is_one_file = !sg_series_has_fields(&state->series);
+    /* Rows of different frames may come to one name, which the earliest should get. */
+    const char *path = sink->params->path;
+    sink->node->ordered = state->is_one_file || (sink->has_table && !sg_template_has_number(path) &&
+                                                 !sg_template_has_time(path));
     return sg_series_claim(&state->series, error);
 }
 

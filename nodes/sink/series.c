@@ -17,8 +17,9 @@ SgStatus sg_series_init(SgSeries *series, const SgSink *sink, SgError *error)
 {
     const SgSinkParams *params = sink->params;
     const char *path = params->path;
-    *series = (SgSeries){ sink->node,  path,         params->segment,
-                          params->fps, params->sync, .first_number = -1 };
+    *series = (SgSeries){ sink->node,        path,         params->segment,
+                          params->fps,       params->sync, sink->has_table,
+                          .first_number = -1 };
     SG_TRY(sg_output_check_path(path, error));
     if (params->segment > 0 && !sg_template_has_number(path) && !sg_template_has_time(path))
         return sg_error_set(error, SG_ERROR_GRAPH,
@@ -26,24 +27,36 @@ SgStatus sg_series_init(SgSeries *series, const SgSink *sink, SgError *error)
     return SG_OK;
 }
 
-/* Numbers and times go on rising, so such names never repeat and need not be remembered. */
-static bool never_repeats(const SgSeries *series)
+static bool has_column(const SgSeries *series)
 {
-    return sg_template_has_number(series->path) || sg_template_has_time(series->path);
+    return series->is_of_rows && sg_template_has_column(series->path);
+}
+
+bool sg_series_has_fields(const SgSeries *series)
+{
+    return sg_template_has_fields(series->path) || has_column(series);
+}
+
+/* Every video has the same times, so a file that has one in its name may be of another video. And
+ * any two rows may come to the same name. */
+static bool never_replaces(const SgSeries *series)
+{
+    return sg_template_has_time(series->path) ||
+           (series->is_of_rows && sg_series_has_fields(series));
 }
 
 /* With an `owner` to fill in, the files are shared. */
 static SgStatus claim(const SgSeries *series, SgNode **owner, SgError *error)
 {
-    /* With {name}, no name is known yet. */
-    if (!strcmp(series->path, "-") || sg_template_has_name(series->path))
+    /* With {name} or a column, no name is known yet. */
+    if (!strcmp(series->path, "-") || sg_template_has_name(series->path) || has_column(series))
         return SG_OK;
     /* Two numbered paths can first name the same file where one gains a digit, as %d and %02d do
      * at 10, so each power of ten is claimed. */
     const int64_t last = sg_template_has_number(series->path) ? 1000000000 : 0;
     for (int64_t number = 0; number <= last; number = number ? 10 * number : 10) {
         char file[PATH_MAX];
-        SG_TRY(sg_template_expand(file, series->path, number, "", error));
+        SG_TRY(sg_template_expand(file, series->path, (SgFields){ number, .name = "" }, error));
         if (owner && !number)
             SG_TRY(sg_node_share_file(series->node, file, owner, error));
         else if (!owner || *owner == series->node)
@@ -82,24 +95,26 @@ SgStatus sg_series_name(SgSeries *series, int64_t number, const SgSinkFrame *fra
     const SgTimeText time = !frame->has_time ? (SgTimeText){ "" }
                             : frame->utc > 0 ? sg_utc_text(frame->utc, SG_UTC_BASIC)
                                              : sg_seconds_text(frame->time, SORTED_DIGITS);
-    SG_TRY(sg_template_expand_at(path, series->path, series->first_number + number, frame->name,
-                                 time.text, error));
-    if (!sg_template_has_fields(series->path))
+    const SgFields fields = { series->first_number + number, frame->name, time.text,
+                              frame->row_type, frame->row };
+    SG_TRY(sg_template_expand(path, series->path, fields, error));
+    if (!sg_series_has_fields(series))
         return SG_OK;
-    return sg_node_claim_file(
-        series->node, path, never_repeats(series) ? SG_FILE_WRITE_NUMBERED : SG_FILE_WRITE, error);
+    /* Numbers go on rising, so such names never repeat and need not be remembered. */
+    const bool is_new = sg_template_has_number(series->path) || never_replaces(series);
+    return sg_node_claim_file(series->node, path, is_new ? SG_FILE_WRITE_NUMBERED : SG_FILE_WRITE,
+                              error);
 }
 
-/* Every video has the same times, so a file that has one in its name may be of another video. */
 uint32_t sg_series_flags(const SgSeries *series)
 {
     return (series->sync ? SG_OUTPUT_SYNC : 0) |
-           (sg_template_has_time(series->path) ? SG_OUTPUT_NEVER_REPLACES : 0);
+           (never_replaces(series) ? SG_OUTPUT_NEVER_REPLACES : 0);
 }
 
 void sg_series_say_unwritten(const SgSeries *series)
 {
-    if (!sg_template_has_fields(series->path))
+    if (!sg_series_has_fields(series))
         sg_node_report(series->node, SG_NOTICE_WARNING, 1,
                        "%s is not written: every frame was held back", series->path);
 }

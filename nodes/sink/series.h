@@ -1,5 +1,5 @@
-/* The files that a sink's path stands for: one, one for each frame, one for each clip, or one for
- * each segment, which is a fixed stretch of the frames' time. This names them, and tells the run
+/* The files that a sink's path stands for: one, one for each frame, row or clip, or one for each
+ * segment, which is a fixed stretch of the frames' time. This names them, and tells the run
  * about them. */
 #ifndef SG_SINK_SERIES_H
 #define SG_SINK_SERIES_H
@@ -15,6 +15,7 @@ typedef struct SgSeries {
     double seconds;   /* of a segment, or 0 */
     double fps;       /* the sink's own rate, or 0 */
     bool sync;
+    bool is_of_rows; /* each file shows one row of a table */
 
     _Atomic int64_t first_number; /* an endless run goes on after earlier files; -1 if unknown */
     int64_t begun;                /* files so far, counted by sg_series_begin() */
@@ -29,6 +30,8 @@ SgStatus sg_series_init(SgSeries *series, const SgSink *sink, SgError *error);
 SgStatus sg_series_claim(const SgSeries *series, SgError *error);
 /* The same, but other sinks may write the same files. See sg_node_share_file(). */
 SgStatus sg_series_share(const SgSeries *series, SgNode **owner, SgError *error);
+
+bool sg_series_has_fields(const SgSeries *series);
 
 /* Names and claims a file that starts with this frame. Several threads may call it at once. */
 SgStatus sg_series_name(SgSeries *series, int64_t number, const SgSinkFrame *frame,

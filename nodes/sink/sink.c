@@ -1,4 +1,6 @@
 #include "nodes/sink/events.h"
+#include "nodes/support/figures.h"
+#include "nodes/support/template.h"
 
 typedef SgSinkParams Params;
 
@@ -7,6 +9,7 @@ enum {
     NORMALS,
     WHEN,
     COLORS,
+    TABLE,
 };
 
 typedef struct State {
@@ -67,14 +70,6 @@ static bool has_margins(const Params *params)
     return params->before > 0 || params->after > 0;
 }
 
-static bool has_condition(const SgNode *node)
-{
-    for (const char *const *name = node->wired; *name; name++)
-        if (!strcmp(*name, node->inputs[WHEN].name))
-            return true;
-    return false;
-}
-
 static SgStatus check_params(const SgSink *sink, SgError *error)
 {
     const Params *params = sink->params;
@@ -85,6 +80,10 @@ static SgStatus check_params(const SgSink *sink, SgError *error)
         return sg_error_set(error, SG_ERROR_GRAPH, "bits: 1 needs a .png or .tif file");
     if (params->segment > 0 && !sink->writer->has_segments)
         return sg_error_set(error, SG_ERROR_GRAPH, "segment needs a file of video or records");
+    if (sink->has_table && (!codec || !codec->write || has_margins(params)))
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "with a table, it writes a picture of each row's box; give it a path "
+                            "such as \"{time}-{id}.jpg\", and no before or after");
     if (has_margins(params) && !sink->has_condition)
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "before and after need an event; wire in: {value: NODE, when: NODE}");
@@ -109,7 +108,8 @@ static SgStatus open_sink(SgNode *node, SgError *error)
     if (!writer->write)
         return SG_OK;
     sink->node = node;
-    sink->has_condition = has_condition(node);
+    sink->has_condition = sg_is_wired(node, WHEN);
+    sink->has_table = sg_is_wired(node, TABLE);
     SG_TRY(check_params(sink, error));
     if (!(sink->state = sg_node_add_state(node, writer->state_size)))
         return sg_no_memory(error);
@@ -145,6 +145,16 @@ static SgStatus check_cloud_input(const SgSetup *setup, bool is_cloud, int input
     return SG_OK;
 }
 
+static SgStatus configure_table(SgSetup *setup)
+{
+    Params *params = setup->params;
+    if (!(SG_FORMAT_BIT(setup->in[VALUE]->format) & SG_ANY_IMAGE))
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "with a table, the value is the image that its boxes are cut from");
+    SG_TRY(sg_figures_of_boxes(&params->boxes, setup, TABLE));
+    return sg_template_check_columns(params->path, setup->in[TABLE]->row, setup->error);
+}
+
 static SgStatus configure(SgSetup *setup)
 {
     const SgSink *sink = &((const State *)setup->state)->sink;
@@ -169,6 +179,31 @@ static SgStatus configure(SgSetup *setup)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "bits: 1 needs a gray8 mask, and this is %s; binarize it first",
                             sg_format_name(format));
+    return setup->in[TABLE] ? configure_table(setup) : SG_OK;
+}
+
+/* A box of YUV starts with the first of the pixels that share a colour. */
+static SgStatus write_boxes(const SgJob *job, SgSinkFrame frame)
+{
+    SgSink *sink = &((State *)job->state)->sink;
+    const SgView *image = frame.value;
+    const SgFormatInfo *format = sg_format_info(image->shape.format);
+    const SgFigures boxes = sg_figures_in(((const Params *)job->params)->boxes, job->in[TABLE]);
+    for (uint32_t i = 0; i < sg_figures_count(&boxes); i++) {
+        SgShape shape = image->shape;
+        const SgRectangle area =
+            sg_pixels_under(sg_figures_edges(&boxes, i), shape.width, shape.height);
+        const int x = area.left >> format->chroma_shift_x << format->chroma_shift_x,
+                  y = area.top >> format->chroma_shift_y << format->chroma_shift_y;
+        if (!area.right)
+            continue;
+        shape.width = area.right - x, shape.height = area.bottom - y;
+        const SgView part = sg_view_rectangle(image, &shape, x, y);
+        frame.value = &part;
+        frame.row_type = job->in[TABLE]->shape.row;
+        frame.row = sg_figures_row(&boxes, i);
+        SG_TRY(sink->writer->write(sink, &frame, job->error));
+    }
     return SG_OK;
 }
 
@@ -191,6 +226,8 @@ static SgStatus run_cpu(const SgJob *job)
                                 .has_time = job->has_time,
                                 .time = job->time,
                                 .utc = job->utc };
+    if (job->in[TABLE] && !frame.held_back)
+        return write_boxes(job, frame);
     return has_margins(sink->params) ? sg_events_add(&state->events, &frame, job->error)
                                      : sink->writer->write(sink, &frame, job->error);
 }
@@ -221,6 +258,11 @@ static const SgPort inputs[] = {
                  .formats = FORMAT(GRAY8) | COLOUR,
                  .flags = SG_PORT_OPTIONAL,
                  .help = "For a .ply file, a picture whose pixels line up with the points" },
+    [TABLE] = { .name = "table",
+                .formats = FORMAT(TABLE),
+                .flags = SG_PORT_OPTIONAL | SG_PORT_ROWS,
+                .help = "Writes a picture of each row's box; its columns, such as {id}, are fields "
+                        "of the path" },
 };
 static const SgParam params[] = {
     { PARAM("path", STRING, path), .flags = SG_PARAM_OUTPUT, .initial = "",

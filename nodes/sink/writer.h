@@ -3,6 +3,7 @@
 #ifndef SG_SINK_WRITER_H
 #define SG_SINK_WRITER_H
 
+#include "kernels/figures.h"
 #include "nodes/codecs/codecs.h"
 #include "nodes/support/sink_frame.h"
 
@@ -11,13 +12,14 @@ typedef struct SgSinkParams {
     double fps, segment, before, after;
     int bits;
     bool sync, mark_empty;
+    SgFigures boxes; /* of the table, as configure() finds them */
 } SgSinkParams;
 
 typedef struct SgSink {
     SgNode *node;
     const SgSinkParams *params;
     const SgCodec *codec; /* that the path names, for a writer with no `formats` of its own */
-    bool has_condition;
+    bool has_condition, has_table;
     const struct SgWriter *writer;
     void *state; /* the writer's, zeros at first */
 } SgSink;

@@ -8,8 +8,9 @@ const SgColumn *sg_numbers_named(const SgShape *table, const char *name)
     return column && column->type != SG_COLUMN_TEXT ? column : NULL;
 }
 
-static const SgColumn *if_whole(const SgColumn *column)
+const SgColumn *sg_whole_numbers_named(const SgShape *table, const char *name)
 {
+    const SgColumn *column = sg_numbers_named(table, name);
     return column && sg_column_info(column->type)->kind != SG_CELL_REAL ? column : NULL;
 }
 
@@ -17,8 +18,8 @@ SgStatus sg_box_columns_find(SgBoxColumns *columns, const SgShape *table, SgErro
 {
     static const char *const names[] = { "x", "y", "width", "height" };
     *columns = (SgBoxColumns){ .score = sg_numbers_named(table, "score"),
-                               .kind = if_whole(sg_numbers_named(table, "class")),
-                               .id = if_whole(sg_numbers_named(table, "id")) };
+                               .kind = sg_whole_numbers_named(table, "class"),
+                               .id = sg_whole_numbers_named(table, "id") };
     for (int i = 0; i < SG_COUNT(names); i++) {
         columns->box[i] = sg_numbers_named(table, names[i]);
         if (!columns->box[i])

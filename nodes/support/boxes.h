@@ -16,6 +16,7 @@ typedef struct SgBoxColumns {
 
 /* Returns NULL if there is no such column, or if it holds text. */
 const SgColumn *sg_numbers_named(const SgShape *table, const char *name);
+const SgColumn *sg_whole_numbers_named(const SgShape *table, const char *name);
 
 /* Fails unless the table has x, y, width and height. `error` may be NULL. */
 SgStatus sg_box_columns_find(SgBoxColumns *columns, const SgShape *table, SgError *error);
@@ -28,6 +29,12 @@ static inline void sg_table_finish(const SgView *out, uint32_t count, bool overf
 {
     *(SgTableHeader *)out->data[0] =
         (SgTableHeader){ count, count | (overflowed ? SG_TABLE_MAY_LACK_ROWS : 0) };
+}
+
+/* For one that passes on all of them. */
+static inline void sg_table_pass_counts(const SgView *out, const SgView *in)
+{
+    memcpy(out->data[0], in->data[0], sizeof(SgTableHeader));
 }
 
 static inline uint8_t *sg_table_row(const SgView *table, uint32_t index)

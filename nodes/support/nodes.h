@@ -43,10 +43,25 @@ static inline SgAlphaUse sg_ignores_alpha(const void *params)
 
 _Static_assert(sizeof(SgTableCounts) == sizeof(SgTableHeader), "kernels write tables");
 
+/* For open(). */
+static inline bool sg_is_wired(const SgNode *node, int input)
+{
+    for (const char *const *name = node->wired; *name; name++)
+        if (!strcmp(*name, node->inputs[input].name))
+            return true;
+    return false;
+}
+
 /* For configure(): whether the param at this index of the type's was set. */
 static inline bool sg_is_given(const SgSetup *setup, int param)
 {
     return setup->given >> param & 1;
+}
+
+/* Whether a param is a list of x and y, such as [[400, 0], [400, 576]]. */
+static inline bool sg_are_points(SgNumbers numbers)
+{
+    return numbers.row_length ? numbers.row_length == 2 : numbers.count % 2 == 0;
 }
 
 static inline SgStatus sg_no_memory(SgError *error)

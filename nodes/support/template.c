@@ -6,8 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "nodes/support/utf8.h"
+
 enum {
-    MOST_DIGITS = 18, /* of a number in a file's name */
+    MOST_DIGITS = 18,     /* of a number in a file's name */
+    MOST_CELL_BYTES = 64, /* of a column's text there */
 };
 
 static const char NAME_FIELD[] = "{name}", TIME_FIELD[] = "{time}";
@@ -42,62 +45,118 @@ bool sg_template_has_fields(const char *path)
     return sg_template_has_number(path) || sg_template_has_name(path) || sg_template_has_time(path);
 }
 
+/* The length of the name in braces that `text` starts with, or 0. */
+static size_t text_field(const char *text)
+{
+    const size_t length = *text == '{' ? strcspn(text + 1, "{}/,%") : 0;
+    return length && text[1 + length] == '}' ? length + 2 : 0;
+}
+
+static bool starts_with(const char *text, const char *field)
+{
+    return !strncmp(text, field, strlen(field));
+}
+
+/* Returns NULL if there is none. */
+static const char *next_column_field(const char *path)
+{
+    while (*path &&
+           (!text_field(path) || starts_with(path, NAME_FIELD) || starts_with(path, TIME_FIELD)))
+        path++;
+    return *path ? path : NULL;
+}
+
+bool sg_template_has_column(const char *path)
+{
+    return next_column_field(path);
+}
+
+static const SgColumn *column_of(const char *field, const SgRowType *type)
+{
+    char name[PATH_MAX];
+    snprintf(name, sizeof(name), "%.*s", (int)text_field(field) - 2, field + 1);
+    return sg_column_find(type, name);
+}
+
+SgStatus sg_template_check_columns(const char *path, const SgRowType *type, SgError *error)
+{
+    for (const char *field = path; (field = next_column_field(field)); field++) {
+        if (column_of(field, type) || (type->labels.count && starts_with(field, "{label}")))
+            continue;
+        char names[400] = "";
+        for (uint32_t i = 0; i < type->n_columns; i++)
+            snprintf(names + strlen(names), sizeof(names) - strlen(names), " {%s}",
+                     type->columns[i].name);
+        return sg_error_set(error, SG_ERROR_GRAPH, "%s: the table has no column for %.*s; it has%s",
+                            path, (int)text_field(field), field, names);
+    }
+    return SG_OK;
+}
+
 /* A name may come from a file's contents, and must not lead to another folder. */
 static size_t put_component(char *to, size_t room, const char *name)
 {
     const bool only_dots = !name[strspn(name, ".")];
-    const size_t length = (size_t)snprintf(to, room, "%s", name);
+    const size_t length = (size_t)snprintf(to, room, "%s", *name ? name : "_");
     for (; *to; to++)
         if (*to == '/' || only_dots)
             *to = '_';
     return length;
 }
 
-SgStatus sg_template_expand_at(char expanded[PATH_MAX], const char *path, int64_t number,
-                               const char *name, const char *time, SgError *error)
+/* Text may be a stranger's, as on a sign, so it also cannot make a name too long, hidden, like an
+ * option, or break a line. */
+static size_t put_cell(char *to, size_t room, const char *field, SgFields fields)
+{
+    const SgColumn *column = column_of(field, fields.type);
+    const char *label = column ? NULL : sg_row_label(fields.type, fields.row);
+    const SgCell cell = column ? sg_cell_read(column, fields.row)
+                               : (SgCell){ .text = label, .length = strlen(label) };
+    if (!cell.text)
+        return (size_t)snprintf(to, room, "%.*g", column->type == SG_COLUMN_FLOAT ? 7 : 15,
+                                cell.number);
+    const SgColumn shortened = { .type = SG_COLUMN_TEXT, .text_bytes = MOST_CELL_BYTES };
+    char bytes[MOST_CELL_BYTES], text[SG_MAX_TEXT_BYTES + 1];
+    sg_cell_write(&shortened, bytes, cell);
+    sg_utf8_mend(text, sg_cell_read(&shortened, bytes));
+    for (char *at = text; *at; at++)
+        if ((uint8_t)*at < ' ' || *at == 0x7f || (at == text && strchr(".-", *at)))
+            *at = '_';
+    return put_component(to, room, text);
+}
+
+SgStatus sg_template_expand(char expanded[PATH_MAX], const char *path, SgFields fields,
+                            SgError *error)
 {
     size_t used = 0;
     for (const char *rest = path; *rest && used < PATH_MAX;) {
-        const size_t field = sg_template_number_field(rest), room = PATH_MAX - used;
-        if (field) {
+        const size_t room = PATH_MAX - used;
+        size_t field = sg_template_number_field(rest) + text_field(rest);
+        if (sg_template_number_field(rest)) {
             used += (size_t)snprintf(expanded + used, room, "%0*" PRId64,
-                                     (int)strtol(rest + 1, NULL, 10), number);
-            rest += field;
-        } else if (!strncmp(rest, NAME_FIELD, strlen(NAME_FIELD))) {
-            if (!*name)
+                                     (int)strtol(rest + 1, NULL, 10), fields.number);
+        } else if (starts_with(rest, NAME_FIELD)) {
+            if (!*fields.name)
                 return sg_error_set(error, SG_ERROR_GRAPH, "%s: this input has no name; use %%04d",
                                     path);
-            used += put_component(expanded + used, room, name);
-            rest += strlen(NAME_FIELD);
-        } else if (!strncmp(rest, TIME_FIELD, strlen(TIME_FIELD))) {
-            if (!*time)
+            used += put_component(expanded + used, room, fields.name);
+        } else if (fields.time && starts_with(rest, TIME_FIELD)) {
+            if (!*fields.time)
                 return sg_error_set(error, SG_ERROR_GRAPH,
                                     "%s: only video and live frames have a time; use %%04d", path);
-            used += (size_t)snprintf(expanded + used, room, "%s", time);
-            rest += strlen(TIME_FIELD);
+            used += (size_t)snprintf(expanded + used, room, "%s", fields.time);
+        } else if (fields.type && field) {
+            used += put_cell(expanded + used, room, rest, fields);
         } else {
             expanded[used++] = *rest;
-            rest += rest[0] == '%' && rest[1] == '%' ? 2 : 1;
+            field = starts_with(rest, "%%") ? 2 : 1;
         }
+        rest += field;
     }
     if (used >= PATH_MAX)
         return sg_error_set(error, SG_ERROR_FILE, "%.100s...: the path is too long", path);
     expanded[used] = '\0';
     return SG_OK;
-}
-
-SgStatus sg_template_expand(char expanded[PATH_MAX], const char *path, int64_t number,
-                            const char *name, SgError *error)
-{
-    return sg_template_expand_at(expanded, path, number, name, TIME_FIELD, error);
-}
-
-/* The length of the {name} or {time} that `text` starts with, or 0. */
-static size_t text_field(const char *text)
-{
-    _Static_assert(sizeof(NAME_FIELD) == sizeof(TIME_FIELD), "one length serves both");
-    const size_t length = strlen(NAME_FIELD);
-    return !strncmp(text, NAME_FIELD, length) || !strncmp(text, TIME_FIELD, length) ? length : 0;
 }
 
 void sg_template_write_glob(char pattern[SG_GLOB_BYTES], const char *path, bool has_fields)

@@ -1,5 +1,6 @@
 /* Paths with %d or %04d for a frame number, {name} for an input's name, {time} for a frame's time,
- * and %% for a percent sign. Anything else stands for itself. */
+ * and %% for a percent sign. With a row, any other name in braces is one of its columns. Anything
+ * else stands for itself. */
 #ifndef SG_SUPPORT_TEMPLATE_H
 #define SG_SUPPORT_TEMPLATE_H
 
@@ -13,15 +14,22 @@ size_t sg_template_number_field(const char *text);
 bool sg_template_has_number(const char *path);
 bool sg_template_has_name(const char *path);
 bool sg_template_has_time(const char *path);
-bool sg_template_has_fields(const char *path);
+bool sg_template_has_fields(const char *path); /* any of those three */
+bool sg_template_has_column(const char *path);
 
-/* This leaves {time} as it is. */
-SgStatus sg_template_expand(char expanded[PATH_MAX], const char *path, int64_t number,
-                            const char *name, SgError *error);
+/* Fails if the path names a column that such rows lack. */
+SgStatus sg_template_check_columns(const char *path, const SgRowType *type, SgError *error);
 
-/* `time` is "" for a frame that has none. */
-SgStatus sg_template_expand_at(char expanded[PATH_MAX], const char *path, int64_t number,
-                               const char *name, const char *time, SgError *error);
+typedef struct SgFields {
+    int64_t number;
+    const char *name;
+    const char *time;      /* "" for a frame that has none, and NULL to leave the field as it is */
+    const SgRowType *type; /* of `row`, or NULL */
+    const uint8_t *row;
+} SgFields;
+
+SgStatus sg_template_expand(char expanded[PATH_MAX], const char *path, SgFields fields,
+                            SgError *error);
 
 enum {
     SG_GLOB_BYTES = 2 * PATH_MAX + 2

@@ -12,6 +12,7 @@ void sg_target_start(SgTarget *target, SgBox box, int32_t kind, double time)
 {
     *target = (SgTarget){ .motion = sg_motion_start(box),
                           .box = box,
+                          .born_at = time,
                           .seen_at = time,
                           .from = box,
                           .from_at = time,
@@ -92,6 +93,7 @@ void sg_target_see(SgTarget *target, SgBox box, int32_t kind, double time)
     if (target->sightings == 1 && target->missed > 1 && !target->id) {
         const SgTarget missed = *target;
         sg_target_start(target, box, kind, time);
+        target->born_at = missed.born_at;
         target->from = missed.box;
         target->from_at = missed.seen_at;
         return;

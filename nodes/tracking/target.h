@@ -13,7 +13,7 @@ typedef struct SgTarget {
     SgMotion motion;
     SgMotion wary; /* as it would be if the latest box was an odd one */
     SgBox box;     /* as it was last seen */
-    double seen_at;
+    double born_at, seen_at;
     double excused; /* of the seconds since then, those that do not age it, as nobody looked */
     SgBox from;     /* as it was last reported, or else first seen */
     double from_at;

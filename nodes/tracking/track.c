@@ -1,16 +1,27 @@
 #include <math.h>
 
+#include "nodes/support/columns.h"
 #include "nodes/tracking/assignment.h"
 #include "nodes/tracking/from_columns.h"
 #include "nodes/tracking/tracker.h"
 
+enum {
+    ID,
+    FROM_BOX,
+    FROM_SECONDS = FROM_BOX + 4,
+    SEEN,
+    AGE,
+    ADDED,
+};
+
 typedef struct Params {
     SgTrackerSettings settings;
+    bool hidden;
     SgBoxColumns columns;
-    const SgColumn *id, *seen; /* of the output, as `from` is */
-    SgFromColumns from;
+    const SgColumn *added[ADDED];
     const SgColumn *label; /* NULL unless it is text beside a class */
-    size_t latest_offset;  /* of a Latest, in `kept` */
+    /* In `kept`, the tracker is followed by each track's latest row, and then by a Latest. */
+    size_t rows_offset, latest_offset;
 } Params;
 
 /* The tracks are in `kept`, which starts over after a seek. This does not, so no id comes twice. */
@@ -18,7 +29,7 @@ typedef struct State {
     int32_t last_id;
 } State;
 
-/* What the node gave for the latest frame in which somebody looked. The rows follow the places. */
+/* What the node gave for the latest frame in which somebody looked. */
 typedef struct Latest {
     uint32_t count;
     bool overflowed;
@@ -30,34 +41,21 @@ static Latest *latest_of(const SgJob *job)
     return (Latest *)((uint8_t *)job->kept + ((const Params *)job->params)->latest_offset);
 }
 
-static void *latest_rows_of(const SgJob *job)
+static uint8_t *row_of_track(const SgJob *job, int place)
 {
-    return latest_of(job)->places + job->out[0]->shape.height;
+    return (uint8_t *)job->kept + ((const Params *)job->params)->rows_offset +
+           (size_t)place * job->in[0]->shape.row->bytes;
 }
 
-/* Adds those that the row lacks. */
-static SgStatus add_columns(const SgRowType **made, const SgRowType *row, SgError *error)
+static SgStatus add_columns(SgSetup *setup)
 {
-    static const char *const names[] = { "id", SG_FROM_NAMES, "seen" };
-    SgColumn *columns = malloc((row->n_columns + SG_COUNT(names)) * sizeof(*columns));
-    if (!columns)
-        return sg_no_memory(error);
-    memcpy(columns, row->columns, row->n_columns * sizeof(*columns));
-    SgRowType longer = { columns, row->n_columns, .bytes = (row->bytes + 3) / 4 * 4 };
-    for (int i = 0; i < SG_COUNT(names); i++) {
-        if (sg_column_find(row, names[i]))
-            continue;
-        const bool is_whole = !i || i == SG_COUNT(names) - 1;
-        columns[longer.n_columns++] =
-            (SgColumn){ names[i], is_whole ? SG_COLUMN_INT32 : SG_COLUMN_FLOAT,
-                        .offset = longer.bytes };
-        longer.bytes += 4;
-    }
-    /* Rows stay aligned for doubles. */
-    longer.bytes = (longer.bytes + 7) / 8 * 8;
-    const SgStatus status = sg_row_type_make(made, &longer, row->labels, error);
-    free(columns);
-    return status;
+    static const char *const names[ADDED] = { "id", SG_FROM_NAMES, "seen", "age" };
+    SgColumn columns[ADDED];
+    for (int i = 0; i < ADDED; i++)
+        columns[i] = (SgColumn){ names[i],
+                                 .type = i == ID || i == SEEN ? SG_COLUMN_INT32 : SG_COLUMN_FLOAT };
+    return sg_columns_add(&setup->out[0], columns, ADDED, ((Params *)setup->params)->added,
+                          setup->error);
 }
 
 static SgStatus configure(SgSetup *setup)
@@ -67,30 +65,18 @@ static SgStatus configure(SgSetup *setup)
     SG_TRY(sg_box_columns_find(&params->columns, table, setup->error));
     const SgColumn *label = sg_column_find(table->row, "label");
     params->label = label && label->type == SG_COLUMN_TEXT && params->columns.kind ? label : NULL;
-    /* Each track's label is kept after the tracker. */
+    setup->out[0] = *table;
+    if (params->hidden)
+        setup->out[0].height = sg_max(2 * table->height, 64);
+    params->rows_offset = sg_whole_lines(sg_tracker_bytes(table->height));
     params->latest_offset =
-        sg_tracker_bytes(table->height) +
-        (params->label ? (size_t)sg_tracker_room(table->height) * sg_column_bytes(label) : 0);
-    params->latest_offset = sg_whole_lines(params->latest_offset);
+        params->rows_offset +
+        sg_whole_lines((size_t)sg_tracker_room(table->height) * table->row->bytes);
+    setup->kept_bytes =
+        params->latest_offset + sizeof(Latest) + (size_t)setup->out[0].height * sizeof(int);
     setup->scratch_bytes =
         (size_t)table->height * sizeof(SgSighting) + sg_tracker_scratch_bytes(table->height);
-    setup->out[0] = *table;
-    SG_TRY(add_columns(&setup->out[0].row, table->row, setup->error));
-    params->id = sg_column_find(setup->out[0].row, "id");
-    setup->kept_bytes = params->latest_offset + sizeof(Latest) +
-                        (size_t)table->height * (sizeof(int) + setup->out[0].row->bytes);
-    params->seen = sg_numbers_named(&setup->out[0], "seen");
-    params->from = sg_from_columns_find(&setup->out[0]);
-    if (params->id->type != SG_COLUMN_INT32)
-        return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                            "the table has a column \"id\" that is not of whole numbers, so it "
-                            "cannot be replaced; give it another name");
-    if (!params->from.seconds || !params->seen)
-        return sg_error_set(
-            setup->error, SG_ERROR_GRAPH,
-            "the table has text in from_x, from_y, from_width, from_height, "
-            "from_seconds or seen, so it cannot be replaced; give that column another name");
-    return SG_OK;
+    return add_columns(setup);
 }
 
 static SgSighting sighting_of(const SgBoxColumns *columns, const uint8_t *row)
@@ -104,66 +90,75 @@ static SgSighting sighting_of(const SgBoxColumns *columns, const uint8_t *row)
     return sighting;
 }
 
-/* The label of a track's latest box of its own class. Returns NULL if there are no labels. */
-static const uint8_t *keep_label(const SgJob *job, const SgSighting *sighting, const uint8_t *row)
+/* It keeps the label of the track's latest box of its own class. */
+static void keep_row(const SgJob *job, const SgSighting *sighting, const uint8_t *row)
 {
-    const SgColumn *label = ((const Params *)job->params)->label;
-    if (!label || !sighting->track.exists)
-        return NULL;
-    uint8_t *kept = (uint8_t *)job->kept + sg_tracker_bytes(job->in[0]->shape.height) +
-                    (size_t)sighting->track.place * sg_column_bytes(label);
-    if (sighting->kind == sighting->track.kind)
-        memcpy(kept, row + label->offset, sg_column_bytes(label));
-    return kept;
+    const Params *params = job->params;
+    const size_t bytes = job->in[0]->shape.row->bytes;
+    const bool is_odd = sighting->kind != sighting->track.kind;
+    const size_t start = is_odd && params->label ? params->label->offset : 0,
+                 end = is_odd && params->label ? start + params->label->text_bytes : 0;
+    uint8_t *kept = row_of_track(job, sighting->track.place);
+    memcpy(kept, row, start);
+    memcpy(kept + end, row + end, bytes - end);
+    if (is_odd)
+        sg_number_write(params->columns.kind, kept, sighting->track.kind);
 }
 
-static void write_box(const SgBoxColumns *columns, uint8_t *row, SgBox box)
+static void write_box(const SgColumn *const columns[4], uint8_t *row, SgBox box)
 {
     const double sides[] = { box.x, box.y, box.width, box.height };
     for (int i = 0; i < SG_COUNT(sides); i++)
-        sg_cell_write(columns->box[i], row, (SgCell){ .number = sides[i] });
+        sg_number_write(columns[i], row, sides[i]);
 }
 
-static void write_track(const Params *params, uint8_t *row, const SgSighting *sighting,
-                        const uint8_t *label)
+static void write_track(const SgJob *job, uint32_t index, SgTrackReport track, bool seen)
 {
-    const SgTrackReport *track = &sighting->track;
-    sg_cell_write(params->id, row, (SgCell){ .number = track->id });
-    sg_cell_write(params->seen, row, (SgCell){ .number = 1 });
-    write_box(&params->from.sides, row, track->from);
-    sg_cell_write(params->from.seconds, row, (SgCell){ .number = track->from_seconds });
-    if (sighting->kind != track->kind)
-        sg_cell_write(params->columns.kind, row, (SgCell){ .number = track->kind });
-    if (label)
-        memcpy(row + params->label->offset, label, sg_column_bytes(params->label));
+    const Params *params = job->params;
+    uint8_t *row = sg_row_widen(job->out[0], index, row_of_track(job, track.place),
+                                job->in[0]->shape.row->bytes);
+    latest_of(job)->places[index] = track.place;
+    write_box(params->columns.box, row, track.box);
+    write_box(&params->added[FROM_BOX], row, track.from);
+    sg_number_write(params->added[ID], row, track.id);
+    sg_number_write(params->added[FROM_SECONDS], row, track.from_seconds);
+    sg_number_write(params->added[SEEN], row, seen);
+    sg_number_write(params->added[AGE], row, track.age);
+}
+
+static void write_expected(const SgJob *job, uint32_t index, int place)
+{
+    const SgTrackerSettings *settings = &((const Params *)job->params)->settings;
+    write_track(job, index, sg_tracker_expect(job->kept, settings, place), false);
+}
+
+static void add_hidden(const SgJob *job, Latest *latest)
+{
+    const SgTrackerSettings *settings = &((const Params *)job->params)->settings;
+    for (int place = 0; (place = sg_tracker_find_hidden(job->kept, settings, place)) >= 0;
+         place++) {
+        if (latest->count < (uint32_t)job->out[0]->shape.height)
+            write_expected(job, latest->count++, place);
+        else
+            latest->overflowed = true;
+    }
 }
 
 static SgStatus coast(const SgJob *job)
 {
-    const Params *params = job->params;
-    const SgView *out = job->out[0];
     Latest *latest = latest_of(job);
-    if (!sg_tracker_coast(job->kept, &params->settings, job))
+    if (!sg_tracker_coast(job->kept, &((const Params *)job->params)->settings, job))
         *latest = (Latest){ 0 };
-    memcpy(sg_table_row(out, 0), latest_rows_of(job),
-           (size_t)latest->count * out->shape.row->bytes);
-    for (uint32_t i = 0; i < latest->count; i++) {
-        const SgExpectation expected =
-            sg_tracker_expect(job->kept, &params->settings, latest->places[i]);
-        uint8_t *row = sg_table_row(out, i);
-        write_box(&params->columns, row, expected.box);
-        write_box(&params->from.sides, row, expected.from);
-        sg_cell_write(params->from.seconds, row, (SgCell){ .number = expected.from_seconds });
-        sg_cell_write(params->seen, row, (SgCell){ .number = 0 });
-    }
-    sg_table_finish(out, latest->count, latest->overflowed);
+    for (uint32_t i = 0; i < latest->count; i++)
+        write_expected(job, i, latest->places[i]);
+    sg_table_finish(job->out[0], latest->count, latest->overflowed);
     return SG_OK;
 }
 
 static SgStatus look(const SgJob *job)
 {
     const Params *params = job->params;
-    const SgView *in = job->in[0], *out = job->out[0];
+    const SgView *in = job->in[0];
     const SgRows rows = sg_view_rows(in);
     SgSighting *sightings = job->scratch;
     for (uint32_t i = 0; i < rows.count; i++)
@@ -182,19 +177,16 @@ static SgStatus look(const SgJob *job)
                             "the detector suppress those that overlap",
                             (long long)job->frame, SG_MOST_CHOICES);
     Latest *latest = latest_of(job);
-    uint32_t count = 0;
+    *latest = (Latest){ .overflowed = rows.overflowed };
     for (uint32_t i = 0; i < rows.count; i++) {
-        const uint8_t *label = keep_label(job, &sightings[i], sg_table_row(in, i));
-        if (!sightings[i].track.id)
-            continue;
-        latest->places[count] = sightings[i].track.place;
-        uint8_t *row = memset(sg_table_row(out, count++), 0, out->shape.row->bytes);
-        memcpy(row, sg_table_row(in, i), rows.type->bytes);
-        write_track(params, row, &sightings[i], label);
+        if (sightings[i].track.exists)
+            keep_row(job, &sightings[i], sg_table_row(in, i));
+        if (sightings[i].track.id)
+            write_track(job, latest->count++, sightings[i].track, true);
     }
-    sg_table_finish(out, count, rows.overflowed);
-    *latest = (Latest){ count, rows.overflowed };
-    memcpy(latest_rows_of(job), sg_table_row(out, 0), (size_t)count * out->shape.row->bytes);
+    if (params->hidden)
+        add_hidden(job, latest);
+    sg_table_finish(job->out[0], latest->count, latest->overflowed);
     return SG_OK;
 }
 
@@ -212,8 +204,9 @@ static const SgPort inputs[] = {
 static const SgPort outputs[] = {
     { .name = "tracks",
       .formats = FORMAT(TABLE),
-      .help = "The rows that belong to a track, each with its id, which counts from 1, its most "
-              "frequent class, and where it came from. While the boxes are held back, the tracks "
+      .help = "The rows that belong to a track, each with its id, which counts from 1, its age, "
+              "its most frequent class, and where it came from. While the boxes are held back, the "
+              "tracks "
               "where they should be, with seen 0" },
 };
 static const char *const same_classes[] = {
@@ -235,6 +228,8 @@ static const SgParam params[] = {
     { PARAM("same-class", CHOICE, settings.same_class), .initial = "auto", .choices = same_classes,
       .help =
           "A track takes only boxes of its own class; with auto, also others that fit it closely" },
+    { PARAM("hidden", BOOL, hidden), .flags = SG_PARAM_FIXED, .initial = "false",
+      .help = "Also gives a row, with seen 0, for each track that was missed within max-age" },
 };
 
 const SgNodeType sg_node_track = {

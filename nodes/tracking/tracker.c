@@ -101,9 +101,9 @@ static void lay_out_scratch(Update *update)
     update->guide_tree = (SgBoxTree){ .branches = branches + most, .found = found + most };
 }
 
-static double seconds_unseen(const Update *update, const SgTarget *target)
+static double seconds_unseen(const SgTracker *tracker, const SgTarget *target)
 {
-    return update->tracker->clock.now - target->seen_at - target->excused;
+    return tracker->clock.now - target->seen_at - target->excused;
 }
 
 static bool takes_part(const Update *update, int place)
@@ -121,10 +121,12 @@ static bool takes_part(const Update *update, int place)
     if (groups == GROUP_STILL)
         return sg_target_stood(target) > 0;
     if (groups == GROUP_PAUSED)
-        return target->has_paused && seconds_unseen(update, target) <= update->settings->max_age;
+        return target->has_paused &&
+               seconds_unseen(update->tracker, target) <= update->settings->max_age;
     if (target->missed == 1)
         return groups & GROUP_IN_SIGHT;
-    return groups & GROUP_HIDDEN && seconds_unseen(update, target) <= update->settings->max_age;
+    return groups & GROUP_HIDDEN &&
+           seconds_unseen(update->tracker, target) <= update->settings->max_age;
 }
 
 static SgBox expected_box(const Update *update, int place)
@@ -177,7 +179,7 @@ static double gain_of(const Update *update, const SgTarget *target, SgBox expect
         return gain;
     /* Of two objects that have stood there, it is the later one. */
     return sg_shared_area(expected, box) >= WITHIN_REST * sg_box_area(box)
-               ? gain / (1 + seconds_unseen(update, target))
+               ? gain / (1 + seconds_unseen(update->tracker, target))
                : 0;
 }
 
@@ -202,6 +204,19 @@ static int list_choices(const void *context, int place, SgChoice choices[SG_MOST
     return count;
 }
 
+static SgTrackReport describe(const SgTracker *tracker, const SgTarget *target)
+{
+    const double now = tracker->clock.now;
+    return (SgTrackReport){ .exists = true,
+                            .place = (int)(target - tracker->targets),
+                            .id = target->id,
+                            .kind = sg_target_kind(target),
+                            .box = target->box,
+                            .from = target->from,
+                            .from_seconds = now - target->from_at,
+                            .age = sg_greater(now - target->born_at, 0) };
+}
+
 static void report(const Update *update, SgTarget *target, SgSighting *sighting)
 {
     /* What is there in the first frame has had no chance to be seen before. */
@@ -210,12 +225,7 @@ static void report(const Update *update, SgTarget *target, SgSighting *sighting)
         target->id = *last_id = *last_id % INT32_MAX + 1;
     }
     sighting->taken = true;
-    sighting->track = (SgTrackReport){ .exists = true,
-                                       .place = (int)(target - update->tracker->targets),
-                                       .id = target->id,
-                                       .kind = sg_target_kind(target),
-                                       .from = target->from,
-                                       .from_seconds = target->seen_at - target->from_at };
+    sighting->track = describe(update->tracker, target);
     if (target->id) {
         target->from = target->box;
         target->from_at = target->seen_at;
@@ -317,8 +327,8 @@ static bool has_ended(const Update *update, const SgTarget *target)
     if (!target->id)
         return target->missed > 2;
     const double ages = sg_lesser(AGES_PER_SECOND * sg_target_stood(target), MOST_AGES);
-    return target->missed > 1 &&
-           seconds_unseen(update, target) > update->settings->max_age * sg_greater(ages, 1);
+    return target->missed > 1 && seconds_unseen(update->tracker, target) >
+                                     update->settings->max_age * sg_greater(ages, 1);
 }
 
 /* Ends the tracks that are too old, and moves the rest to where they should be by now. */
@@ -449,15 +459,26 @@ bool sg_tracker_coast(SgTracker *tracker, const SgTrackerSettings *settings, con
     return tracker->has_looked;
 }
 
+int sg_tracker_find_hidden(const SgTracker *tracker, const SgTrackerSettings *settings, int place)
+{
+    for (; place < tracker->count; place++) {
+        const SgTarget *target = &tracker->targets[place];
+        if (target->id && target->missed &&
+            (target->missed == 1 || seconds_unseen(tracker, target) <= settings->max_age))
+            return place;
+    }
+    return -1;
+}
+
 /* It goes on from the box that was seen and not from the filter's, so that it makes no jump. */
-SgExpectation sg_tracker_expect(const SgTracker *tracker, const SgTrackerSettings *settings,
+SgTrackReport sg_tracker_expect(const SgTracker *tracker, const SgTrackerSettings *settings,
                                 int place)
 {
     const SgTarget *target = &tracker->targets[place];
-    const double seconds = sg_greater(tracker->clock.now - target->seen_at, 0),
-                 ticks = sg_lesser(seconds, settings->max_age) * SG_TICKS_PER_SECOND;
-    SgBox box = target->box;
-    box.x += target->motion.speed[0] * ticks;
-    box.y += target->motion.speed[1] * ticks;
-    return (SgExpectation){ box, target->box, seconds };
+    SgTrackReport track = describe(tracker, target);
+    track.from_seconds = sg_greater(track.from_seconds, 0);
+    const double ticks = sg_lesser(track.from_seconds, settings->max_age) * SG_TICKS_PER_SECOND;
+    track.box.x += target->motion.speed[0] * ticks;
+    track.box.y += target->motion.speed[1] * ticks;
+    return track;
 }

@@ -16,14 +16,15 @@ typedef struct SgTrackerSettings {
     SgSameClass same_class;
 } SgTrackerSettings;
 
-/* What a track says of the box that it took. */
+/* What a track says of its object in the frame at hand. */
 typedef struct SgTrackReport {
     bool exists;
     int place;    /* the track's own while it lasts, below sg_tracker_room() */
     int32_t id;   /* 0 if it has none yet */
     int32_t kind; /* the one that it has most often had */
-    SgBox from;   /* its box when it was last reported with an id, or else its first */
-    double from_seconds;
+    SgBox box;    /* as it is seen, or else where it should be by now */
+    SgBox from;   /* its box when it was last seen with an id, or else its first */
+    double from_seconds, age;
 } SgTrackReport;
 
 /* One box of the frame at hand. */
@@ -59,13 +60,12 @@ bool sg_tracker_update(SgTracker *tracker, const SgTrackerSettings *settings,
  * last update have ended, or if there was none. */
 bool sg_tracker_coast(SgTracker *tracker, const SgTrackerSettings *settings, const SgJob *job);
 
-/* After that, for a track that the last update has reported: where it should be by now. */
-typedef struct SgExpectation {
-    SgBox box, from;
-    double from_seconds;
-} SgExpectation;
+/* After an update: the first place from this one on whose track has an id and has just been missed,
+ * or -1. */
+int sg_tracker_find_hidden(const SgTracker *tracker, const SgTrackerSettings *settings, int place);
 
-SgExpectation sg_tracker_expect(const SgTracker *tracker, const SgTrackerSettings *settings,
+/* For a track that is not seen in the frame at hand. */
+SgTrackReport sg_tracker_expect(const SgTracker *tracker, const SgTrackerSettings *settings,
                                 int place);
 
 #endif

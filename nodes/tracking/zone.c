@@ -1,6 +1,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "nodes/support/columns.h"
 #include "nodes/tracking/crossings.h"
 #include "nodes/tracking/from_columns.h"
 
@@ -8,10 +9,13 @@ enum {
     INSIDE,
     TOTALS,
     OUTLINE,
+    EVENTS,
 };
 
+/* The columns that an event has beside its object's. */
 enum {
-    LEAST_VISITORS = 4096
+    EVENT,
+    DWELL,
 };
 
 typedef enum Anchor {
@@ -29,11 +33,13 @@ typedef struct Edge {
 typedef struct Params {
     SgNumbers polygon, line;
     Anchor anchor;
-    double margin;
+    double margin, max_age;
     SgBoxColumns columns;
     SgFromColumns from;
-    const SgColumn *seen; /* or NULL */
-    uint32_t n_visitors;
+    const SgColumn *seen;  /* or NULL */
+    const SgColumn *dwell; /* of the rows inside, or NULL */
+    const SgColumn *of_event[2];
+    uint32_t n_visitors, most_counts;
     Edge tick; /* of a line */
 } Params;
 
@@ -63,11 +69,6 @@ static SgOutline outline_of(const Params *params)
     return (SgOutline){ points->items, points->count / 2 };
 }
 
-static bool is_points(SgNumbers numbers)
-{
-    return numbers.row_length == 2 || (!numbers.row_length && numbers.count % 2 == 0);
-}
-
 static SgStatus check_outline(const Params *params, SgError *error)
 {
     const SgNumbers line = params->line, polygon = params->polygon;
@@ -75,11 +76,11 @@ static SgStatus check_outline(const Params *params, SgError *error)
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "give either a line, such as [[400, 0], [400, 576]], or a polygon%s",
                             line.count ? ", and set the other to []" : "");
-    if (polygon.count && (!is_points(polygon) || polygon.count < 6))
+    if (polygon.count && (!sg_are_points(polygon) || polygon.count < 6))
         return sg_error_set(
             error, SG_ERROR_GRAPH,
             "a polygon is three or more points, such as [[0, 0], [90, 0], [0, 60]]");
-    if (line.count && (!is_points(line) || line.count != 4 ||
+    if (line.count && (!sg_are_points(line) || line.count != 4 ||
                        (line.items[0] == line.items[2] && line.items[1] == line.items[3])))
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "a line is two different points, such as [[400, 0], [400, 576]]");
@@ -104,16 +105,38 @@ static Edge tick_of(const double line[4], const SgPlace *place)
     return (Edge){ (float)x, (float)y, (float)(x + length * way[1]), (float)(y - length * way[0]) };
 }
 
+/* A frame's events have room for as many again as may wait for a later frame. */
+static SgStatus configure_visitors(SgSetup *setup)
+{
+    static const SgColumn of_event[] = {
+        [EVENT] = { "event", SG_COLUMN_TEXT, .text_bytes = sizeof("enter") - 1 },
+        [DWELL] = { "dwell", .type = SG_COLUMN_FLOAT },
+    };
+    Params *params = setup->params;
+    const SgShape *table = setup->in[0];
+    params->n_visitors = sg_id_room(table->height);
+    params->most_counts = (uint32_t)sg_max(table->height, 32);
+    setup->kept_bytes += params->n_visitors * sizeof(SgVisitor);
+    if (setup->wanted[INSIDE])
+        SG_TRY(
+            sg_columns_add(&setup->out[INSIDE], &of_event[DWELL], 1, &params->dwell, setup->error));
+    if (!setup->wanted[EVENTS])
+        return SG_OK;
+    setup->kept_bytes += (size_t)params->n_visitors * table->row->bytes;
+    setup->out[EVENTS] = *table;
+    setup->out[EVENTS].height = 2 * (int)params->most_counts;
+    return sg_columns_add(&setup->out[EVENTS], of_event, SG_COUNT(of_event), params->of_event,
+                          setup->error);
+}
+
 static SgStatus configure(SgSetup *setup)
 {
     Params *params = setup->params;
     const SgShape *table = setup->in[0];
     SG_TRY(check_outline(params, setup->error));
     SG_TRY(sg_box_columns_find(&params->columns, table, setup->error));
-    if (params->line.count && setup->wanted[TOTALS] && !params->columns.id)
-        return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                            "to count what crosses a line, the table needs a column \"id\"; put a "
-                            "track node before this one");
+    if (setup->wanted[EVENTS] || (params->line.count && setup->wanted[TOTALS]))
+        SG_TRY(sg_ids_find(&params->columns.id, table, "to count what crosses", setup->error));
     params->from = sg_from_columns_find(table);
     params->seen = params->from.seconds ? sg_numbers_named(table, "seen") : NULL;
     if (params->line.count)
@@ -122,10 +145,8 @@ static SgStatus configure(SgSetup *setup)
     setup->out[TOTALS].row = params->columns.id ? &totals_row : &count_row;
     setup->out[OUTLINE].row = &edge_row;
     setup->out[OUTLINE].height = sg_outline_edges(outline_of(params)) + !!params->line.count;
-    params->n_visitors =
-        params->columns.id ? (uint32_t)sg_max(4 * table->height, LEAST_VISITORS) : 0;
-    setup->kept_bytes = sizeof(SgCrossings) + params->n_visitors * sizeof(SgVisitor);
-    return SG_OK;
+    setup->kept_bytes = sizeof(SgCrossings);
+    return params->columns.id ? configure_visitors(setup) : SG_OK;
 }
 
 static SgFootprint print_of(const Params *params, SgBox box)
@@ -144,19 +165,50 @@ static SgFootprint print_of(const Params *params, SgBox box)
                               (float)(sg_outline_depth(outline_of(params), point) + rounding) };
 }
 
-static void follow(const Params *params, const SgCounter *counter, const uint8_t *row,
-                   SgFootprint print)
+/* For the events, each visitor's latest row is kept behind them all. */
+static uint8_t *row_of_visitor(const SgCounter *counter, const SgVisitor *visitor)
 {
-    const int32_t id = (int32_t)sg_cell_read(params->columns.id, row).number;
-    if (params->seen && sg_cell_read(params->seen, row).number == 0) {
-        sg_counter_expect(counter, id);
+    SgVisitor *visitors = counter->crossings->visitors;
+    return (uint8_t *)(visitors + counter->n_visitors) +
+           (size_t)(visitor - visitors) * counter->job->in[0]->shape.row->bytes;
+}
+
+static void write_event(const SgCounter *counter, const SgVisitor *visitor, double dwell)
+{
+    const SgJob *job = counter->job;
+    const SgView *events = job->out[EVENTS];
+    if (!events || counter->counts >= (uint32_t)events->shape.height)
         return;
+    const SgColumn *const *columns = ((const Params *)job->params)->of_event;
+    uint8_t *row = sg_row_widen(events, counter->counts, row_of_visitor(counter, visitor),
+                                job->in[0]->shape.row->bytes);
+    sg_text_write(columns[EVENT], row, visitor->counted_inside ? "enter" : "leave");
+    sg_number_write(columns[DWELL], row, dwell);
+}
+
+/* Returns the object's dwell. */
+static double follow(SgCounter *counter, const uint8_t *row, SgFootprint print)
+{
+    const SgJob *job = counter->job;
+    const Params *params = job->params;
+    const int32_t id = (int32_t)sg_cell_read(params->columns.id, row).number;
+    SgVisitor *visitor = sg_counter_find(counter, id);
+    if (params->seen && sg_cell_read(params->seen, row).number == 0) {
+        if (!visitor)
+            return 0;
+        sg_counter_expect(counter, visitor);
+        return sg_counter_dwell(counter, visitor);
     }
-    const double ago = params->from.seconds ? sg_cell_read(params->from.seconds, row).number : 0;
+    const double ago =
+        !visitor && params->from.seconds ? sg_cell_read(params->from.seconds, row).number : 0;
+    visitor = visitor ? visitor : sg_counter_add(counter, id);
+    if (job->out[EVENTS])
+        memcpy(row_of_visitor(counter, visitor), row, job->in[0]->shape.row->bytes);
     SgBox from;
-    if (ago > 0 && !sg_counter_knows(counter, id) && sg_box_read(&from, &params->from.sides, row))
-        sg_counter_visit(counter, id, print_of(params, from), ago);
-    sg_counter_visit(counter, id, print, 0);
+    if (ago > 0 && sg_box_read(&from, &params->from.sides, row))
+        sg_counter_visit(counter, visitor, print_of(params, from), ago);
+    sg_counter_visit(counter, visitor, print, 0);
+    return sg_counter_dwell(counter, visitor);
 }
 
 static void write_outline(const SgView *table, const Params *params)
@@ -178,8 +230,15 @@ static SgStatus run(const SgJob *job)
     const SgBoxColumns *columns = &params->columns;
     const SgRows rows = sg_view_rows(job->in[0]);
     SgCrossings *crossings = job->kept;
-    const SgCounter counter = { crossings, params->n_visitors, outline_of(params), params->margin };
-    sg_counter_start_frame(&counter, job);
+    SgCounter counter = { .crossings = crossings,
+                          .n_visitors = params->n_visitors,
+                          .outline = outline_of(params),
+                          .margin = params->margin,
+                          .max_age = params->max_age,
+                          .tell = write_event,
+                          .job = job,
+                          .most_counts = params->most_counts };
+    sg_counter_start_frame(&counter);
     uint32_t count = 0;
     for (uint32_t i = 0; i < rows.count; i++) {
         const uint8_t *row = sg_table_row(job->in[0], i);
@@ -187,16 +246,22 @@ static SgStatus run(const SgJob *job)
         if (!sg_box_read(&box, columns, row))
             continue;
         const SgFootprint print = print_of(params, box);
+        const double dwell = columns->id ? follow(&counter, row, print) : 0;
         const bool inside = print.depth >= 0;
-        if (columns->id)
-            follow(params, &counter, row, print);
-        if (inside && job->out[INSIDE])
-            memcpy(sg_table_row(job->out[INSIDE], count), row, rows.type->bytes);
+        if (inside && job->out[INSIDE]) {
+            uint8_t *copy = sg_row_widen(job->out[INSIDE], count, row, rows.type->bytes);
+            if (params->dwell)
+                sg_number_write(params->dwell, copy, dwell);
+        }
         count += inside;
     }
     sg_counter_end_frame(&counter);
     if (job->out[INSIDE])
         sg_table_finish(job->out[INSIDE], count, rows.overflowed);
+    if (job->out[EVENTS])
+        *(SgTableHeader *)job->out[EVENTS]->data[0] =
+            (SgTableHeader){ (uint32_t)sg_min((int)counter.counts, job->out[EVENTS]->shape.height),
+                             counter.counts };
     const Totals totals = { (int32_t)count, (int32_t)crossings->entered, (int32_t)crossings->left };
     if (job->out[TOTALS])
         memcpy(job->out[TOTALS]->data[0], &totals, job->out[TOTALS]->shape.row->bytes);
@@ -214,7 +279,7 @@ static const SgPort outputs[] = {
     [INSIDE] = { .name = "inside",
                  .formats = FORMAT(TABLE),
                  .flags = SG_PORT_OPTIONAL,
-                 .help = "The rows that are inside" },
+                 .help = "The rows that are inside; with ids, also dwell, their seconds there" },
     [TOTALS] = { .name = "totals",
                  .formats = FORMAT(RECORD),
                  .flags = SG_PORT_OPTIONAL,
@@ -225,6 +290,11 @@ static const SgPort outputs[] = {
                   .flags = SG_PORT_OPTIONAL,
                   .help = "For overlay: each edge as ax, ay, bx and by, and a tick that points to "
                           "a line's inside" },
+    [EVENTS] = { .name = "events",
+                 .formats = FORMAT(TABLE),
+                 .flags = SG_PORT_OPTIONAL | SG_PORT_MAY_OVERFLOW,
+                 .help = "A row for each crossing: the object's columns, event, which is enter or "
+                         "leave, and dwell" },
 };
 static const char *const anchors[] = {
     [ANCHOR_BOTTOM] = "bottom", [ANCHOR_CENTER] = "center", [ANCHOR_TOP] = "top",
@@ -241,6 +311,9 @@ static const SgParam params[] = {
     { PARAM("margin", FLOAT, margin), .initial = "0.5", .min = 0, .max = 100,
       .help = "How far from the outline an object has to get before it can count again, as a "
               "share of its box's shorter side" },
+    { PARAM("max-age", FLOAT, max_age), .initial = "1", .min = 0, .max = 3600,
+      .help = "Seconds unseen after which an object in a polygon has left; one that has long been "
+              "there gets up to 180 times as long" },
 };
 
 const SgNodeType sg_node_zone = {

@@ -77,8 +77,8 @@ def test_graphs_give_the_same_results(name):
     job = [extract("graphs", commit) / f"{graph}.yaml", *settings_for(graph)]
     os.mkdir("results")
     os.chdir("results")
-    # Tracks have gained a column.
-    assert digest(sgrun(*job).stdout.replace(',"seen":1', "")) == DIGESTS[name]
+    # Tracks have gained columns.
+    assert digest(re.sub(r',"seen":1,"age":[-.\de]+', "", sgrun(*job).stdout)) == DIGESTS[name]
 
 
 @pytest.mark.parametrize("graph, table", [("motion", "motion.csv"), ("cameras", "gate.csv")])

@@ -48,7 +48,8 @@ def test_the_pairing_is_the_best_there_is():
 
 def test_rows_keep_their_columns_and_labels(device):
     rows = [box(5.5, score=0.75, label="bus", **{"class": 3}), box(90, score=0.3, **{"class": 0})]
-    first = {f"from_{side}": rows[0][side] for side in SIDES} | {"from_seconds": 0, "seen": 1}
+    first = {f"from_{side}": rows[0][side] for side in SIDES}
+    first |= {"from_seconds": 0, "seen": 1, "age": 0}
     assert track([rows], device=device) == [[{**rows[0], "id": 1, **first}]]
     assert track([[{**rows[0], "id": 9, "from_x": 7.5}]]) == [[{**rows[0], "id": 1, **first}]]
     assert track([[], []]) == [[], []]

@@ -7,7 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *path = strndup((const char *)data, size), expanded[PATH_MAX];
     SgError error;
-    if (succeeded(sg_template_expand(expanded, path, 1234567, "a%d{name}", &error), &error))
+    if (succeeded(sg_template_expand(expanded, path, (SgFields){ 1234567, "a%d{name}" }, &error),
+                  &error))
         require(strlen(expanded) < PATH_MAX &&
                 (!sg_template_has_number(path) || strstr(expanded, "1234567")));
     /* A listing stays in the working folder. */

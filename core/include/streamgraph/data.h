@@ -203,6 +203,9 @@ typedef struct SgTensorType {
     bool is_assumed; /* the preset and the layout give way to params that were set */
     SgScores scores;
     int extras; /* numbers that follow each box's scores, such as its keypoints */
+    /* Its first dimension has places for the rows of a table. Those that are left over are zeros.
+     */
+    bool per_row;
 } SgTensorType;
 
 typedef struct SgTensorText {
@@ -337,6 +340,10 @@ SG_ANYWHERE SgCell sg_cell_read(const SgColumn *column, const void *row)
         cell.length++;
     return cell;
 }
+
+/* The part of an image that starts at (x, y) and has the shape `inner`. It has to lie within the
+ * image, and in YUV to start with the first of the pixels that share a colour. */
+SG_API SgView sg_view_rectangle(const SgView *whole, const SgShape *inner, int x, int y);
 
 /* Draws a host image into another of its size, as a sink would for a file. `to` is gray8, rgb, rgba
  * or the same format, which for YUV may have another matrix or range. */

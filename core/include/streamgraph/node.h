@@ -44,6 +44,9 @@ enum {
      * sink with this on its first input is called for every frame, and gets all its values or none.
      * It has no effect on a view, or on a node with a formula. */
     SG_PORT_MAY_BE_HELD_BACK = 1 << 7,
+    /* The node works on each row of this table, which is one of its later inputs. The table is in
+     * host memory on any device, and the node is held back where it is empty. */
+    SG_PORT_ROWS = 1 << 8,
 };
 
 typedef struct SgPort {
@@ -295,6 +298,9 @@ typedef struct SgJob {
     /* The job of another frame that this call has to do as well, or NULL. Its inputs are complete,
      * and all work goes on the first job's stream. If the call fails, each job is tried alone. */
     const struct SgJob *next_in_batch;
+    /* If the first input is a tensor that is `per_row`: the rows of its table, or 0 if that is not
+     * known. */
+    uint32_t rows;
 } SgJob;
 
 /* What a source's next() says about the coming frame. */

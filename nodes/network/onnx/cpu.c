@@ -82,60 +82,72 @@ static size_t room_for(const SgShape *shape)
 
 SgStatus sg_cpu_equip(SgShare *share, SgNode *node, SgError *error)
 {
-    if (share->most_frames == 1)
-        return SG_OK;
     SgError why;
-    const SgCallShapes shapes = sg_share_shapes(share, share->most_frames);
-    if (sg_model_check_independence(share->model, &shapes, &why)) {
-        share->most_frames = 1;
+    const SgCallShapes shapes = sg_share_shapes(share, share->most_items);
+    if (share->most_items > 1 && sg_model_check_independence(share->model, &shapes, &why)) {
+        share->most_items = 1;
         sg_node_report(node, SG_NOTICE_WARNING, 1, SG_UNBATCHED_NOTICE, why.message);
-        return SG_OK;
     }
+    if (share->most_items == 1 && !share->params.places)
+        return SG_OK;
     size_t bytes = 0;
     for (int i = 0; i < SG_MAX_PORTS; i++)
         bytes += room_for(&shapes.in[i]) + room_for(&shapes.out[i]);
-    return (share->room = calloc(1, bytes)) ? SG_OK : sg_infer_no_memory(error);
+    return (share->memory = calloc(1, bytes)) ? SG_OK : sg_infer_no_memory(error);
+}
+
+/* Copies between the items and their places in a batch. */
+static void copy_items(SgItems items, bool input, int port, uint8_t *batched)
+{
+    while (items.count) {
+        const SgBytes own = sg_items_take_bytes(&items, input, port);
+        memcpy(input ? batched : own.data, input ? own.data : batched, own.count);
+        batched += own.count;
+    }
 }
 
 /* Needs the share's lock. */
-static SgStatus call_on_batch(SgCall *call, SgShare *share, const SgJob *first)
+static SgStatus call_on_items(SgCall *call, SgShare *share, SgItems items, SgError *error)
 {
     const SgModel *model = share->model;
-    const SgCallShapes shapes = sg_share_shapes(share, sg_count_jobs(first));
-    uint8_t *at = share->room;
+    const SgCallShapes shapes = sg_share_shapes(share, items.count);
+    uint8_t *at = share->memory;
     for (int i = 0; i < model->in.count; at += room_for(&shapes.in[i++])) {
-        const size_t bytes = sg_frame_bytes(&shapes, &shapes.in[i]);
-        uint8_t *to = at;
         if (shapes.is_supplied[i])
-            sg_input_supply(model, shapes.in, i, to);
-        for (const SgJob *job = first; job && job->in[i]; job = job->next_in_batch, to += bytes)
-            memcpy(to, job->in[i]->data[0], bytes);
+            sg_input_supply(model, shapes.in, i, at);
+        else
+            copy_items(items, true, i, at);
         SG_TRY(sg_arguments_add(&call->in, model->in.names[i], &shapes.in[i], at,
-                                sg_ort.host_memory, first->error));
+                                sg_ort.host_memory, error));
     }
-    const uint8_t *results = at;
+    uint8_t *results = at;
     for (int i = 0; i < model->out.count; at += room_for(&shapes.out[i++]))
-        if (first->out[i])
+        if (shapes.out[i].format)
             SG_TRY(sg_arguments_add(&call->out, model->out.names[i], &shapes.out[i], at,
-                                    sg_ort.host_memory, first->error));
-    SG_TRY(sg_call_run(call, model, NULL, first->error));
-    for (int i = 0; i < model->out.count; results += room_for(&shapes.out[i++])) {
-        const uint8_t *from = results;
-        for (const SgJob *job = first; job && job->out[i]; job = job->next_in_batch) {
-            memcpy(job->out[i]->data[0], from, sg_shape_bytes(&job->out[i]->shape));
-            from += sg_shape_bytes(&job->out[i]->shape);
-        }
-    }
+                                    sg_ort.host_memory, error));
+    SG_TRY(sg_call_run(call, model, NULL, error));
+    for (int i = 0; i < model->out.count; results += room_for(&shapes.out[i++]))
+        if (shapes.out[i].format)
+            copy_items(items, false, i, results);
     return SG_OK;
 }
 
 static SgStatus run_batch(SgShare *share, const SgJob *first)
 {
-    SgCall call = { 0 };
-    pthread_mutex_lock(&share->lock);
-    const SgStatus status = call_on_batch(&call, share, first);
-    pthread_mutex_unlock(&share->lock);
-    sg_call_release(&call);
+    SgStatus status = SG_OK;
+    for (SgItems rest = sg_items_of_batch(first); rest.count && !status;) {
+        SgCall call = { 0 };
+        pthread_mutex_lock(&share->lock);
+        status = call_on_items(&call, share, sg_items_take(&rest, share->most_items), first->error);
+        pthread_mutex_unlock(&share->lock);
+        sg_call_release(&call);
+    }
+    for (const SgJob *job = first; job; job = job->next_in_batch)
+        for (int i = 0; i < share->model->out.count; i++) {
+            const SgBytes spare = sg_spare_bytes(job, i);
+            if (spare.count)
+                memset(spare.data, 0, spare.count);
+        }
     return status;
 }
 
@@ -157,7 +169,7 @@ static SgStatus run_alone(SgShare *share, const SgJob *job)
 SgStatus sg_cpu_run(const SgJob *first)
 {
     SgShare *share = first->prepared;
-    if (first->next_in_batch && share->room)
+    if ((first->next_in_batch || share->params.places) && share->memory)
         return run_batch(share, first);
     for (const SgJob *job = first; job; job = job->next_in_batch)
         SG_TRY(run_alone(share, job));

@@ -43,9 +43,9 @@ static SgStatus add(SgArguments *arguments, const char *name, const SgShape *sha
 static SgStatus run(Trial *trial, SgModel *model, const SgCallShapes *shapes,
                     Arrangement arrangement, SgError *error)
 {
-    const size_t last = (size_t)shapes->frames - 1, own = arrangement == LAST_AFTER_WILD ? last : 0;
+    const size_t last = (size_t)shapes->room - 1, own = arrangement == LAST_AFTER_WILD ? last : 0;
     for (int i = 0; i < model->in.count; i++) {
-        const size_t bytes = sg_frame_bytes(shapes, &shapes->in[i]);
+        const size_t bytes = sg_item_bytes(shapes, &shapes->in[i]);
         SG_TRY(add(&trial->call.in, model->in.names[i], &shapes->in[i], &trial->in[i], error));
         if (shapes->is_supplied[i]) {
             sg_input_supply(model, shapes->in, i, trial->in[i]);
@@ -89,12 +89,11 @@ static SgStatus compare(const Trial trials[ARRANGEMENTS], const SgModel *model,
     for (int i = 0; i < model->out.count; i++) {
         if (!shapes->out[i].format)
             continue;
-        const size_t bytes = sg_frame_bytes(shapes, &shapes->out[i]);
+        const size_t bytes = sg_item_bytes(shapes, &shapes->out[i]);
         const SgItemType item = shapes->out[i].tensor.item;
         const uint8_t *own = trials[FIRST_AMONG_BLANKS].out[i],
                       *wild = trials[LAST_AFTER_WILD].out[i];
-        const double moved =
-            distance(own, wild + (size_t)(shapes->frames - 1) * bytes, bytes, item);
+        const double moved = distance(own, wild + (size_t)(shapes->room - 1) * bytes, bytes, item);
         if (memcmp(own, trials[FIRST_BEFORE_WILD].out[i], bytes) != 0 ||
             (moved != 0 && !(moved <= MOST_INFLUENCE * distance(own, wild, bytes, item))))
             return sg_error_set(error, SG_ERROR_NODE,
@@ -110,9 +109,8 @@ SgStatus sg_model_check_independence(SgModel *model, const SgCallShapes *shapes,
     SgStatus status = SG_OK;
     for (Arrangement each = 0; each < ARRANGEMENTS && !status; each++)
         status = run(&trials[each], model, shapes, each, error);
-    status = status
-                 ? sg_error_prefix(error, "a trial with a batch of %d went wrong", shapes->frames)
-                 : compare(trials, model, shapes, error);
+    status = status ? sg_error_prefix(error, "a trial with a batch of %d went wrong", shapes->room)
+                    : compare(trials, model, shapes, error);
     for (int i = 0; i < ARRANGEMENTS; i++)
         release(&trials[i]);
     return status;

@@ -79,6 +79,12 @@ static SgStatus take_wired(const SgModel *model, int index, SgSetup *setup)
     const SgTensorType *declared = &model->in.types[index],
                        *given = sg_tensor_type(setup->in[index]);
     SgTensorType type = *given;
+    if ((given->per_row ? given->dims[0] : 0) != params->places)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "the model's inputs have to be made from the boxes of one table, or "
+                            "else all from whole images");
+    type.dims[0] = params->places ? 1 : type.dims[0];
+    type.per_row = false;
     if (params->fixed_batch > 1 && type.dims[0] == 1 && declared->dims[0] != 1)
         type.dims[0] = params->fixed_batch;
     if (accepts(declared, &type))
@@ -94,9 +100,10 @@ SgStatus sg_inputs_configure(const SgModel *model, SgSetup *setup)
 {
     SgInferParams *params = setup->params;
     const SgTensorType *declared = &model->in.types[0];
+    const SgTensorType *first = sg_tensor_type(setup->in[0]);
+    params->places = first->per_row ? (int)first->dims[0] : 0;
     const bool is_short = declared->rank == 4 && declared->dims[0] > 1 &&
-                          declared->dims[0] <= INT32_MAX &&
-                          sg_tensor_type(setup->in[0])->dims[0] == 1;
+                          declared->dims[0] <= INT32_MAX && (first->per_row || first->dims[0] == 1);
     params->fixed_batch = is_short ? (int)declared->dims[0] : 1;
     for (int i = 0; i < model->in.count; i++) {
         if (setup->in[i]) {

@@ -1,5 +1,5 @@
-/* What a model says about itself. The keys are those that Ultralytics, YOLOv5, YOLOv9 and RF-DETR
- * write, and `preset` and `layout`, which take the words of those params. */
+/* What a model says about itself. The keys are those that Ultralytics, YOLOv5, YOLOv9, RF-DETR and
+ * RapidOCR write, and `preset` and `layout`, which take the words of those params. */
 #include <json.h>
 #include <math.h>
 #include <stdio.h>
@@ -20,15 +20,17 @@ enum {
     KEYPOINTS,
     STRIDE,
     RF_DETR,
+    CHARACTER,
     KEYS,
 };
 
 static const char *const keys[KEYS] = {
-    [PRESET] = "preset", [LAYOUT] = "layout",
-    [NAMES] = "names",   [SIZE] = "imgsz",
-    [TASK] = "task",     [DESCRIPTION] = "description",
-    [HEAD] = "head",     [KEYPOINTS] = "kpt_shape",
-    [STRIDE] = "stride", [RF_DETR] = "rfdetr_inference", /* JSON */
+    [PRESET] = "preset",       [LAYOUT] = "layout",
+    [NAMES] = "names",         [SIZE] = "imgsz",
+    [TASK] = "task",           [DESCRIPTION] = "description",
+    [HEAD] = "head",           [KEYPOINTS] = "kpt_shape",
+    [STRIDE] = "stride",       [RF_DETR] = "rfdetr_inference", /* JSON */
+    [CHARACTER] = "character",
 };
 
 enum {
@@ -195,6 +197,11 @@ static SgStatus interpret(SgModel *model, char *const values[KEYS], SgError *err
     model->extras = count_extras(model, values);
     model->preset = sg_preset_named(values[PRESET]);
     model->layout = layout ? sg_detect_layout_names[layout] : NULL;
+    if (values[CHARACTER] && !classes) {
+        free(model->labels);
+        model->preset = model->preset ? model->preset : SG_PRESET_PADDLE_REC;
+        return (model->labels = strdup(values[CHARACTER])) ? SG_OK : sg_infer_no_memory(error);
+    }
     if (model->preset || layout)
         return SG_OK;
     const SgTensorType output = classes ? first_output(model) : model->out.types[0];

@@ -151,6 +151,14 @@ static SgStatus shape_output(const SgModel *model, int index, SgTensorType type,
         model->out.count == 1 && sg_layout_named(type.layout) == SG_LAYOUT_YOLO_NAS;
     params->pads |= make_room(&type, &model->out.types[index],
                               !params->max_rows && is_list ? USUAL_MAX_ROWS : params->max_rows);
+    if (params->places && (params->pads || !type.rank || type.dims[0] != 1 ||
+                           (params->fixed_batch > 1 && !params->is_batched[index])))
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "the model's output \"%s\" is not of one size for each box, so it "
+                            "cannot take a table's; use a classifier or a recogniser",
+                            name);
+    type.per_row = params->places;
+    type.dims[0] = params->places ? params->places : type.dims[0];
     return sg_tensor_shape(&setup->out[index], &type, setup->error)
                ? sg_error_prefix(setup->error, "the model's output \"%s\"", name)
                : SG_OK;
@@ -161,22 +169,24 @@ static bool is_free(const SgTensorType *declared)
     return !declared->rank || declared->dims[0] < 1;
 }
 
-/* Whether each tensor has a frame's items at one place of its first dimension, going by its shape.
+/* Whether each tensor has an item's numbers at one place of its first dimension, going by its
+ * shape.
  */
 static bool takes_batches(const SgModel *model, const SgSetup *setup)
 {
     const SgInferParams *params = setup->params;
     const bool is_fixed = params->fixed_batch > 1;
+    const int own = params->places ? params->places : 1;
     /* TensorRT would build an engine for each size. */
     bool takes = !params->pads && (is_fixed || model->request.provider != SG_PROVIDER_TENSORRT);
     for (int i = 0; i < model->in.count; i++)
         takes &= params->taken[i].tensor.dims[0] == params->fixed_batch &&
                  (is_fixed || is_free(&model->in.types[i])) &&
-                 (!setup->in[i] || setup->in[i]->tensor.dims[0] == 1);
+                 (!setup->in[i] || setup->in[i]->tensor.dims[0] == own);
     for (int i = 0; i < model->out.count; i++)
         takes &= !setup->wanted[i] ||
                  (is_fixed ? params->is_batched[i]
-                           : is_free(&model->out.types[i]) && setup->out[i].tensor.dims[0] == 1);
+                           : is_free(&model->out.types[i]) && setup->out[i].tensor.dims[0] == own);
     return takes;
 }
 
@@ -186,13 +196,13 @@ static int fewer(int a, int b)
 }
 
 /* On the CPU, a large batch no longer fits in the caches, and one call keeps only a few threads
- * busy. So there the cameras are divided among enough calls for all threads. */
-static int usual_batch(const SgModel *model, const SgSetup *setup, int cameras)
+ * busy. So there the items are divided among enough calls for all threads. */
+static int usual_batch(const SgModel *model, const SgSetup *setup, int items)
 {
     if (((const SgInferParams *)setup->params)->fixed_batch > 1)
         return SG_MAX_BATCH;
     const int calls = (setup->threads + THREADS_FOR_A_CALL - 1) / THREADS_FOR_A_CALL;
-    return model->stream ? USUAL_GPU_BATCH : fewer(USUAL_CPU_BATCH, (cameras + calls - 1) / calls);
+    return model->stream ? USUAL_GPU_BATCH : fewer(USUAL_CPU_BATCH, (items + calls - 1) / calls);
 }
 
 static void choose_batch(const SgModel *model, SgSetup *setup)
@@ -200,10 +210,12 @@ static void choose_batch(const SgModel *model, SgSetup *setup)
     SgInferParams *params = setup->params;
     const int cameras = fewer(setup->parts, model->most_users);
     const int room = params->fixed_batch > 1 ? params->fixed_batch : SG_MAX_BATCH;
+    const int items = params->places ? cameras * params->places : cameras;
     const int most =
-        fewer(fewer(cameras, room),
-              params->max_batch ? params->max_batch : usual_batch(model, setup, cameras));
-    setup->max_batch = params->most_frames = most > 1 && takes_batches(model, setup) ? most : 1;
+        fewer(fewer(items, room),
+              params->max_batch ? params->max_batch : usual_batch(model, setup, items));
+    params->most_items = most > 1 && takes_batches(model, setup) ? most : 1;
+    setup->max_batch = fewer(params->most_items, cameras);
     params->wants_batches = most > 1 && model->in.types[0].rank && model->in.types[0].dims[0] == 1;
 }
 
@@ -215,7 +227,7 @@ static SgStatus configure(SgSetup *setup)
         return sg_error_set(setup->error, SG_ERROR_USAGE, "its model has been closed");
     SG_TRY(sg_family_check_input(setup->state, sg_tensor_type(setup->in[0]), setup->error));
     SG_TRY(sg_inputs_configure(model, setup));
-    setup->scratch_bytes = model->stream ? 0 : sg_cpu_scratch_bytes(model, setup);
+    setup->scratch_bytes = model->stream || params->places ? 0 : sg_cpu_scratch_bytes(model, setup);
     bool known = true;
     for (int i = 0; i < model->out.count; i++)
         known &= !setup->wanted[i] || sg_type_is_fixed(&model->out.types[i]);

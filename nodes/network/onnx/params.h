@@ -39,12 +39,13 @@ typedef struct SgInferParams {
     int max_rows, max_batch;
 
     /* configure() sets the rest. */
-    bool pads;          /* the size of an output depends on the data */
-    int fixed_batch;    /* more than 1 if the frame is only one item of what the model has to get */
-    int most_frames;    /* in one call */
-    bool wants_batches; /* it is fixed at 1, and several parts use it */
+    bool pads;                     /* the size of an output depends on the data */
+    int fixed_batch;               /* more than 1 if the model has to get that many items */
+    int places;                    /* for the rows of a table, or 0 if a frame is one item */
+    int most_items;                /* in one call */
+    bool wants_batches;            /* it is fixed at 1, and several parts use it */
     bool is_batched[SG_MAX_PORTS]; /* for each output */
-    SgShape taken[SG_MAX_PORTS];   /* each input, as the model gets it for one frame */
+    SgShape taken[SG_MAX_PORTS];   /* each input, as the model gets it for one item */
 } SgInferParams;
 
 typedef struct SgInferState {

@@ -25,7 +25,7 @@ static SgShape plain(const SgShape *shape)
 static SgCallShapes least_shapes(const SgModel *model, const SgPreparation *preparation)
 {
     const SgInferParams *params = preparation->params;
-    SgCallShapes shapes = { .frames = params->fixed_batch };
+    SgCallShapes shapes = { .room = params->fixed_batch };
     for (int i = 0; i < model->in.count; i++) {
         shapes.in[i] = plain(&params->taken[i]);
         shapes.is_supplied[i] = !preparation->in[i];
@@ -34,20 +34,20 @@ static SgCallShapes least_shapes(const SgModel *model, const SgPreparation *prep
         if (!preparation->out[i])
             continue;
         shapes.out[i] = plain(preparation->out[i]);
-        if (params->is_batched[i])
+        if (params->is_batched[i] || params->places)
             shapes.out[i].tensor.dims[0] = params->fixed_batch;
     }
     return shapes;
 }
 
-SgCallShapes sg_share_shapes(const SgShare *share, int frames)
+SgCallShapes sg_share_shapes(const SgShare *share, int items)
 {
     SgCallShapes shapes = share->least;
-    if (frames <= shapes.frames)
+    if (items <= shapes.room)
         return shapes;
-    shapes.frames = frames;
+    shapes.room = items;
     for (int i = 0; i < SG_MAX_PORTS; i++)
-        shapes.in[i].tensor.dims[0] = shapes.out[i].tensor.dims[0] = frames;
+        shapes.in[i].tensor.dims[0] = shapes.out[i].tensor.dims[0] = items;
     return shapes;
 }
 
@@ -63,20 +63,21 @@ static bool can_join(const SgShare *share, const SgShare *wanted)
 {
     bool alike = share->model == wanted->model && share->context == wanted->context &&
                  share->captures == wanted->captures && share->params.pads == wanted->params.pads &&
-                 share->params.most_frames == wanted->params.most_frames;
+                 share->params.most_items == wanted->params.most_items &&
+                 !share->params.places == !wanted->params.places;
     for (int i = 0; i < SG_MAX_PORTS; i++)
         alike &= are_alike(&share->least.in[i], &wanted->least.in[i]) &&
                  are_alike(&share->least.out[i], &wanted->least.out[i]) &&
                  share->least.is_supplied[i] == wanted->least.is_supplied[i];
-    return alike && (share->context || share->params.most_frames == 1 ||
-                     share->users < share->params.most_frames);
+    return alike && (share->context || share->params.most_items == 1 ||
+                     share->users < share->params.most_items);
 }
 
 static void destroy(SgShare *share)
 {
     if (share->stages)
         sg_gpu_unequip(share);
-    free(share->room);
+    free(share->memory);
     pthread_mutex_destroy(&share->lock);
     free(share);
 }
@@ -106,7 +107,7 @@ SgStatus sg_share_prepare(SgPreparation *preparation)
     SgShare wanted = { .model = state->model,
                        .params = *params,
                        .least = least_shapes(state->model, preparation),
-                       .most_frames = params->most_frames };
+                       .most_items = params->most_items };
     /* During a capture, cudaDeviceSynchronize() fails on every thread of the process. */
     wanted.captures = params->replay == SG_REPLAY_AUTO ? state->node->alone_on_gpu
                                                        : params->replay == SG_REPLAY_YES;

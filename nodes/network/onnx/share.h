@@ -4,10 +4,11 @@
 #define SG_ONNX_SHARE_H
 
 #include "nodes/network/onnx/call.h"
+#include "nodes/network/onnx/items.h"
 
 /* The tensors of one call. An output that is not wanted has no format. */
 typedef struct SgCallShapes {
-    int frames; /* that it has room for, each at the same place of every first dimension */
+    int room; /* for items, each at the same place of every first dimension */
     SgShape in[SG_MAX_PORTS], out[SG_MAX_PORTS];
     bool is_supplied[SG_MAX_PORTS]; /* see inputs.h */
 } SgCallShapes;
@@ -15,7 +16,7 @@ typedef struct SgCallShapes {
 typedef struct SgShare {
     SgModel *model;
     SgInferParams params; /* of its first node; its strings last only while that is prepared */
-    SgCallShapes least;   /* for one frame, or the model's fixed batch */
+    SgCallShapes least;   /* for one item, or the model's fixed batch */
     void *context;        /* the run's CUcontext, or NULL on the CPU */
     bool captures;
     int users;
@@ -23,9 +24,9 @@ typedef struct SgShare {
 
     /* The lock guards the rest. */
     pthread_mutex_t lock;
-    int most_frames;         /* it becomes 1 if the model turns out to mix frames up */
+    int most_items;          /* it becomes 1 if the model turns out to mix items up */
     struct SgStages *stages; /* on a GPU */
-    uint8_t *room;           /* on the CPU, for the tensors of a batch */
+    uint8_t *memory;         /* on the CPU, for the tensors of a batch */
     double load_from, load;  /* in seconds; see sg_share_add_load() */
     bool is_said_slow;
 } SgShare;
@@ -34,21 +35,13 @@ typedef struct SgShare {
 SgStatus sg_share_prepare(SgPreparation *preparation);
 void sg_share_release(void *prepared);
 
-/* With room for that many frames, or for more if the model's batch is fixed. */
-SgCallShapes sg_share_shapes(const SgShare *share, int frames);
+/* With room for that many items, or for more if the model's batch is fixed. */
+SgCallShapes sg_share_shapes(const SgShare *share, int items);
 
-/* The bytes of one frame in a tensor of such a call. */
-static inline size_t sg_frame_bytes(const SgCallShapes *shapes, const SgShape *tensor)
+/* The bytes of one item in a tensor of such a call. */
+static inline size_t sg_item_bytes(const SgCallShapes *shapes, const SgShape *tensor)
 {
-    return sg_shape_bytes(tensor) / (size_t)shapes->frames;
-}
-
-static inline int sg_count_jobs(const SgJob *job)
-{
-    int count = 0;
-    for (; job; job = job->next_in_batch)
-        count++;
-    return count;
+    return sg_shape_bytes(tensor) / (size_t)shapes->room;
 }
 
 double sg_infer_now(void);

@@ -70,7 +70,7 @@ SgStatus sg_stage_build(SgStage *stage, SgModel *model, const SgShare *share,
 {
     void *earlier;
     stage->model = model;
-    stage->frames = shapes->frames;
+    stage->room = shapes->room;
     SG_TRY(sg_gpu_enter(model, &earlier, error));
     pthread_mutex_lock(&model->lock);
     const SgStatus status = build(stage, share, shapes, why_slow, error);
@@ -123,47 +123,41 @@ static SgStatus call_and_pad(SgStage *stage, const SgJob *job, SgError *error)
     return CUDA(cudaStreamSynchronize, stream);
 }
 
-/* Copies one side of each job to or from its place in the stage. */
-static SgStatus copy_frames(const SgStage *stage, bool inputs, const SgJob *job, int count,
-                            SgError *error)
+/* Copies one side of the items to or from their places in the stage. */
+static SgStatus copy_items(const SgStage *stage, bool inputs, SgItems items, SgError *error)
 {
-    for (size_t place = 0; place < (size_t)count; place++, job = job->next_in_batch) {
-        for (int i = 0; i < SG_MAX_PORTS; i++) {
-            const SgView *view = inputs ? job->in[i] : job->out[i];
-            uint8_t *items = inputs ? stage->in[i].items : stage->out[i].items;
-            if (!view || !items)
-                continue;
-            const size_t bytes = sg_shape_bytes(&view->shape);
-            uint8_t *staged = items + place * bytes;
-            SG_TRY(CUDA(cudaMemcpyAsync, inputs ? staged : view->data[0],
-                        inputs ? view->data[0] : staged, bytes, cudaMemcpyDefault,
-                        stage->model->stream));
+    for (int i = 0; i < SG_MAX_PORTS; i++) {
+        const SgStageBuffer *buffer = inputs ? &stage->in[i] : &stage->out[i];
+        uint8_t *staged = buffer->is_supplied ? NULL : buffer->items;
+        for (SgItems rest = items; staged && rest.count;) {
+            const SgBytes own = sg_items_take_bytes(&rest, inputs, i);
+            SG_TRY(CUDA(cudaMemcpyAsync, inputs ? staged : own.data, inputs ? own.data : staged,
+                        own.count, cudaMemcpyDefault, stage->model->stream));
+            staged += own.count;
         }
     }
     return SG_OK;
 }
 
-static SgStatus queue(SgStage *stage, const SgJob *first, int count, cudaEvent_t inputs_made,
-                      SgError *error)
+static SgStatus queue(SgStage *stage, SgItems items, cudaEvent_t inputs_made, SgError *error)
 {
     cudaStream_t stream = stage->model->stream;
     SG_TRY(CUDA(cudaStreamWaitEvent, stream, inputs_made, 0));
-    SG_TRY(copy_frames(stage, true, first, count, error));
+    SG_TRY(copy_items(stage, true, items, error));
     SG_TRY(stage->replay ? CUDA(cudaGraphLaunch, stage->replay, stream)
-           : ((const SgInferParams *)first->params)->pads
-               ? call_and_pad(stage, first, error)
+           : ((const SgInferParams *)items.job->params)->pads
+               ? call_and_pad(stage, items.job, error)
                : sg_stage_call(stage->model, &stage->call, error));
-    SG_TRY(copy_frames(stage, false, first, count, error));
+    SG_TRY(copy_items(stage, false, items, error));
     return CUDA(cudaEventRecord, stage->outputs_made, stream);
 }
 
-SgStatus sg_stage_queue(SgStage *stage, const SgJob *first, int count, cudaEvent_t inputs_made,
-                        SgError *error)
+SgStatus sg_stage_queue(SgStage *stage, SgItems items, cudaEvent_t inputs_made, SgError *error)
 {
     void *earlier;
     SG_TRY(sg_gpu_enter(stage->model, &earlier, error));
     pthread_mutex_lock(&stage->model->lock);
-    const SgStatus status = queue(stage, first, count, inputs_made, error);
+    const SgStatus status = queue(stage, items, inputs_made, error);
     /* The run is about to take the frames' memory back, and knows nothing of this stream. */
     if (status)
         sg_infer_check_cuda(cudaStreamSynchronize(stage->model->stream), "", NULL);

@@ -14,7 +14,7 @@ typedef struct SgStageBuffer {
 
 typedef struct SgStage {
     SgModel *model;
-    int frames; /* that it has room for */
+    int room; /* for items */
     SgStageBuffer in[SG_MAX_PORTS], out[SG_MAX_PORTS];
     OrtMemoryInfo *memory;
     SgCall call;
@@ -42,10 +42,8 @@ SgStatus sg_stage_build(SgStage *stage, SgModel *model, const SgShare *share,
                         const SgCallShapes *shapes, SgError *why_slow, SgError *error);
 void sg_stage_release(SgStage *stage);
 
-/* Queues the work for `count` jobs from `first` on, behind `inputs_made` and before `outputs_made`.
- */
-SgStatus sg_stage_queue(SgStage *stage, const SgJob *first, int count, cudaEvent_t inputs_made,
-                        SgError *error);
+/* Queues the work for the items, behind `inputs_made` and before `outputs_made`. */
+SgStatus sg_stage_queue(SgStage *stage, SgItems items, cudaEvent_t inputs_made, SgError *error);
 
 /* The three that follow need the model's lock, and its context current. */
 

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct Larger {
-    int frames;
+    int room;
     SgModel *twin;
     SgStage stage;
     /* The share's lock guards these. */
@@ -38,7 +38,7 @@ typedef struct SgStages {
 static SgStatus build_larger(Larger *larger, const SgShare *share, SgError *why_slow,
                              SgError *error)
 {
-    const SgCallShapes shapes = sg_share_shapes(share, larger->frames);
+    const SgCallShapes shapes = sg_share_shapes(share, larger->room);
     SG_TRY(sg_model_open_twin(&larger->twin, share->model, share->stages->path, error));
     SG_TRY(sg_model_check_independence(larger->twin, &shapes, error));
     return sg_stage_build(&larger->stage, larger->twin, share, &shapes, why_slow, error);
@@ -75,9 +75,9 @@ static void *run_builder(void *argument)
 static SgStatus start_builder(SgShare *share, SgError *error)
 {
     SgStages *stages = share->stages;
-    for (int frames = share->most_frames; frames > stages->first.frames;
-         frames = (frames + SIZE_RATIO - 1) / SIZE_RATIO)
-        stages->larger[stages->n_larger++].frames = frames;
+    for (int room = share->most_items; room > stages->first.room;
+         room = (room + SIZE_RATIO - 1) / SIZE_RATIO)
+        stages->larger[stages->n_larger++].room = room;
     if (!stages->n_larger)
         return SG_OK;
     if (!(stages->path = strdup(share->params.model)))
@@ -94,9 +94,9 @@ SgStatus sg_gpu_equip(SgShare *share, SgNode *node, SgError *error)
     if (!stages)
         return sg_infer_no_memory(error);
     SG_TRY(CUDA(cudaEventCreateWithFlags, &stages->inputs_made, cudaEventDisableTiming));
-    const bool fills_fixed_batch = share->least.frames > 1 && share->most_frames > 1;
+    const bool fills_fixed_batch = share->least.room > 1 && share->most_items > 1;
     if (fills_fixed_batch && sg_model_check_independence(share->model, &share->least, &why)) {
-        share->most_frames = 1;
+        share->most_items = 1;
         sg_node_report(node, SG_NOTICE_WARNING, 1, SG_UNBATCHED_NOTICE, why.message);
     }
     SG_TRY(sg_stage_build(&stages->first, share->model, share, &share->least, &why_slow, error));
@@ -121,27 +121,27 @@ void sg_gpu_unequip(SgShare *share)
     free(stages);
 }
 
-/* The smallest that holds so many frames, or else the largest. */
-static SgStage *choose_stage(SgStages *stages, int frames)
+/* The smallest that holds so many items, or else the largest. */
+static SgStage *choose_stage(SgStages *stages, int items)
 {
     SgStage *chosen = &stages->first;
-    for (int i = stages->n_larger - 1; i >= 0 && chosen->frames < frames; i--)
+    for (int i = stages->n_larger - 1; i >= 0 && chosen->room < items; i--)
         if (stages->larger[i].is_ready)
             chosen = &stages->larger[i].stage;
     return chosen;
 }
 
 /* A model that is not replayed keeps its caller until it is done, and any other its stream. */
-static SgStatus queue_and_add_load(SgShare *share, const SgJob *job, SgError *error)
+static SgStatus queue_and_add_load(SgShare *share, SgItems items, SgError *error)
 {
     SgStages *stages = share->stages;
     const cudaError_t earlier = cudaEventQuery(stages->first.outputs_made);
     if (earlier != cudaErrorNotReady)
         SG_TRY(sg_infer_check_cuda(earlier, "cudaEventQuery", error));
     const double busy_from = earlier == cudaErrorNotReady ? stages->queued_at : sg_infer_now();
-    SG_TRY(sg_stage_queue(&stages->first, job, 1, stages->inputs_made, error));
+    SG_TRY(sg_stage_queue(&stages->first, items, stages->inputs_made, error));
     stages->queued_at = sg_infer_now();
-    sg_share_add_load(share, job, stages->queued_at - busy_from);
+    sg_share_add_load(share, items.job, stages->queued_at - busy_from);
     return SG_OK;
 }
 
@@ -150,17 +150,20 @@ static SgStatus queue_jobs(SgShare *share, const SgJob *first, SgError *error)
 {
     SgStages *stages = share->stages;
     SG_TRY(CUDA(cudaEventRecord, stages->inputs_made, first->stream));
-    for (const SgJob *job = first; job;) {
-        int count = share->most_frames > 1 ? sg_count_jobs(job) : 1;
-        SgStage *stage = choose_stage(stages, count);
-        count = count < stage->frames ? count : stage->frames;
-        SG_TRY(((const SgInferParams *)job->params)->wants_batches
-                   ? queue_and_add_load(share, job, error)
-                   : sg_stage_queue(stage, job, count, stages->inputs_made, error));
+    for (SgItems rest = sg_items_of_batch(first); rest.count;) {
+        SgStage *stage = choose_stage(stages, share->most_items > 1 ? rest.count : 1);
+        const SgItems items = sg_items_take(&rest, share->most_items > 1 ? stage->room : 1);
+        SG_TRY(((const SgInferParams *)items.job->params)->wants_batches
+                   ? queue_and_add_load(share, items, error)
+                   : sg_stage_queue(stage, items, stages->inputs_made, error));
         SG_TRY(CUDA(cudaStreamWaitEvent, first->stream, stage->outputs_made, 0));
-        while (count--)
-            job = job->next_in_batch;
     }
+    for (const SgJob *job = first; job; job = job->next_in_batch)
+        for (int i = 0; i < share->model->out.count; i++) {
+            const SgBytes spare = sg_spare_bytes(job, i);
+            if (spare.count)
+                SG_TRY(CUDA(cudaMemsetAsync, spare.data, 0, spare.count, first->stream));
+        }
     return SG_OK;
 }
 
@@ -168,7 +171,7 @@ static void tell_news(SgStages *stages, SgNode *node)
 {
     for (Larger *larger = stages->larger; larger < stages->larger + stages->n_larger; larger++) {
         if (larger->news.status)
-            sg_node_report(node, SG_NOTICE_WARNING, 1, "in batches of %d, %s", larger->frames,
+            sg_node_report(node, SG_NOTICE_WARNING, 1, "in batches of %d, %s", larger->room,
                            larger->news.message);
         larger->news.status = SG_OK;
     }

@@ -1,6 +1,6 @@
-/* An image to paint on, in any format of three or four channels of bytes. */
-#ifndef SG_KERNELS_OVERLAY_CANVAS_H
-#define SG_KERNELS_OVERLAY_CANVAS_H
+/* An image to paint on or to read, in any format whose channels are bytes. */
+#ifndef SG_KERNELS_CANVAS_H
+#define SG_KERNELS_CANVAS_H
 
 #include "kernels/kernel.h"
 
@@ -20,6 +20,12 @@ typedef struct SgCanvas {
     SgCanvasChannel channels[4];
     int n_channels, width, height;
 } SgCanvas;
+
+SG_INLINE uint8_t *sg_canvas_at(const SgCanvasChannel *channel, int x, int y)
+{
+    return channel->data + (y >> channel->shift_y) * channel->stride +
+           (x >> channel->shift_x) * channel->step;
+}
 
 /* One of `lanes` threads that paint the rows [top, bottom) together. */
 typedef struct SgPainter {

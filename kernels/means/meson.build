@@ -1,0 +1,1 @@
+sources = ['host.c', 'cuda.cu']

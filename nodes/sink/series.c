@@ -92,9 +92,10 @@ SgStatus sg_series_name(SgSeries *series, int64_t number, const SgSinkFrame *fra
                         char path[PATH_MAX], SgError *error)
 {
     SG_TRY(find_first_number(series, error));
-    const SgTimeText time = !frame->has_time ? (SgTimeText){ "" }
-                            : frame->utc > 0 ? sg_utc_text(frame->utc, SG_UTC_BASIC)
-                                             : sg_seconds_text(frame->time, SORTED_DIGITS);
+    const SgTimeText time =
+        frame->has_time && frame->utc > 0
+            ? sg_utc_text(frame->utc, SG_UTC_BASIC)
+            : sg_seconds_text(sg_sink_frame_time(frame, series->fps), SORTED_DIGITS);
     const SgFields fields = { series->first_number + number, frame->name, time.text,
                               frame->row_type, frame->row };
     SG_TRY(sg_template_expand(path, series->path, fields, error));

@@ -141,9 +141,6 @@ SgStatus sg_template_expand(char expanded[PATH_MAX], const char *path, SgFields 
                                     path);
             used += put_component(expanded + used, room, fields.name);
         } else if (fields.time && starts_with(rest, TIME_FIELD)) {
-            if (!*fields.time)
-                return sg_error_set(error, SG_ERROR_GRAPH,
-                                    "%s: only video and live frames have a time; use %%04d", path);
             used += (size_t)snprintf(expanded + used, room, "%s", fields.time);
         } else if (fields.type && field) {
             used += put_cell(expanded + used, room, rest, fields);

@@ -23,7 +23,7 @@ SgStatus sg_template_check_columns(const char *path, const SgRowType *type, SgEr
 typedef struct SgFields {
     int64_t number;
     const char *name;
-    const char *time;      /* "" for a frame that has none, and NULL to leave the field as it is */
+    const char *time;      /* NULL leaves the field as it is */
     const SgRowType *type; /* of `row`, or NULL */
     const uint8_t *row;
 } SgFields;

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import onnx_files
-from support import GRAPHS, SGRUN
+from support import GRAPHS, ROOT, SGRUN, data
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 OWN = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share",
@@ -30,6 +30,17 @@ def require_runtime():
         pytest.skip("no ONNX Runtime; run tools/add-onnxruntime")
 
 
+def fetched(name):
+    require_runtime()
+    path = Path(os.environ.get("SG_MODELS", ROOT / "build-models"), name)
+    return path if path.exists() else pytest.skip(f"no {name}; run tests/models/fetch.py")
+
+
+def yolox():
+    require_runtime()
+    return data("models/yolox_nano.onnx")[0]
+
+
 def always(*args, **options):
     require_runtime()
     return onnx_files.always(*args, **options)
@@ -42,7 +53,12 @@ def reference_session(model):
     sys.path.append(str(ADDED))
     import onnxruntime
     session = onnxruntime.InferenceSession(str(model), providers=["CPUExecutionProvider"])
-    return lambda tensor: session.run(None, {session.get_inputs()[0].name: tensor})[0]
+
+    def run(tensor):
+        return session.run(None, {session.get_inputs()[0].name: tensor})[0]
+
+    run.metadata = session.get_modelmeta().custom_metadata_map
+    return run
 
 
 def softmax(logits, axis=-1):

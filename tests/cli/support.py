@@ -18,6 +18,7 @@ BUILD = Path(os.environ.get("SG_BUILD", ROOT / "build")).resolve()
 SGRUN = BUILD / "tools/sgrun"
 DATA = Path(os.environ.get("SG_DATA", ROOT.parent / "shared/data")).resolve()
 PICTURE_FOLDERS = {"opencv": Path("/usr/share/doc/opencv-doc/examples/data"),
+                   "signs": Path("/usr/share/doc/opencv-doc/examples/text"),
                    "skimage": Path("/usr/lib/python3/dist-packages/skimage/data")}
 SANITIZED = bool(os.environ.get("SG_SANITIZED"))
 # For tests on very many pixels. Smaller cases put the same code under the sanitizers.

@@ -43,6 +43,15 @@ def test_a_caption_tells_what_is_known_of_a_box(columns, text, device):
     assert np.array_equal(drawn, expected)
 
 
+@pytest.mark.parametrize("value, text", [("van", "van 7"), (41.6, "42 7"), (None, "7")])
+def test_label_names_the_column_to_write(value, text, device):
+    expected = np.full((60, 120, 3), 90, np.uint8)
+    drawn = draw(expected, [box(10, 30, 20, 15, id=7, kind=value)], device, label="kind")
+    cv2.rectangle(expected, (10, 30, 20, 15), GREEN)
+    write(expected, text, 10, 19)
+    assert np.array_equal(drawn, expected)
+
+
 def test_captions_grow_with_the_image_and_stay_in_it_and_the_first_is_on_top(device):
     expected = np.zeros((1080, 1200, 3), np.uint8)
     boxes = [(1190, 5, 30, 90), (1150, 60, 30, 90), (-50, 500, 20, 20)]

@@ -128,7 +128,8 @@ def test_live_records_and_paths_have_the_frames_times():
 
 def test_a_still_has_no_time():
     assert not {"time", "utc"} & set(records(sgrun(GRAPHS / "color-stats.yaml", "out.path=-"))[0])
-    assert "have a time" in sgrun(BINARIZE, "out.path={time}.png", status=2).stderr
+    sgrun(BINARIZE, "photo.frames=2", "out.path=p/{time}.png", "out.fps=4")
+    assert sorted(os.listdir("p")) == ["000000.000000.png", "000000.250000.png"]
 
 
 def test_segments_of_records_lose_no_frame():

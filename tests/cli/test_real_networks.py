@@ -7,23 +7,12 @@ import cv2
 import numpy as np
 import pytest
 
-from networks import (best_boxes, boxes_in, reference_session, require_runtime, softmax,
+from networks import (best_boxes, boxes_in, fetched, reference_session, softmax, yolox,
                       yolox_corners)
-from support import (ROOT, SGRUN, chain, data, ffmpeg, graph, node, packaged, records,
+from support import (SGRUN, chain, data, ffmpeg, graph, node, packaged, records,
                      require_gstreamer, save_frames, sgrun)
 
 FRAMES = 50
-
-
-def fetched(name):
-    require_runtime()
-    path = Path(os.environ.get("SG_MODELS", ROOT / "build-models"), name)
-    return path if path.exists() else pytest.skip(f"no {name}; run tests/models/fetch.py")
-
-
-def yolox():
-    require_runtime()
-    return data("models/yolox_nano.onnx")[0]
 
 
 def assert_same_boxes(got, expected):

@@ -10,6 +10,7 @@ import pytest
 
 from support import (chain, graph, largest, lines_of, node, noise, records, require_gstreamer,
                      save_frames, sgrun)
+from tracks import box, save_scene
 
 
 def tables(images, *steps, device):
@@ -41,6 +42,28 @@ def test_stats_channels_do_not_follow_the_layout(device):
     (table,) = tables([image], node("convert", format="nv12"), node("stats"), device=device)
     planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
     assert_stats(table["rows"], [planes[:40], planes[40:50], planes[50:]])
+
+
+@pytest.mark.parametrize("kind", ["gray8", "gray16", "rgb", "bgra", "nv12", "yuy2"])
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_stats_gives_each_box_its_mean(kind, is_masked, device):
+    mask = np.uint8(noise(90, 130, seed=1) > 99) if is_masked else np.ones((90, 130), np.uint8)
+    rows = [box(*each, note="a\nb") for each in
+            [(3, 5, 1, 7), (10, 21, 77, 50), (100, 0, 999, 999), (0, 0, 130, 90), (200, 0, 5, 5)]]
+    is_gray, wires = kind.startswith("gray"), {"mask": "mask"} if is_masked else {}
+    done = sgrun(graph(
+        photo=node("source", path=save_frames([noise(90, 130, 3)])),
+        mask=node("source", path=save_frames([mask], "masks")),
+        boxes=node("source", path=save_scene([rows])), image=node("convert", "photo", format=kind),
+        plain=node("convert", "image", format=kind if is_gray else "rgb"),
+        means=node("stats", dict(image="image", table="boxes", **wires)),
+        a=node("sink", "plain", path="plain.npy"), b=node("sink", "means", path="-")), device=device)
+    pixels = np.atleast_3d(np.load("plain.npy"))
+    names = ["mean"] if is_gray else ["mean_r", "mean_g", "mean_b"]
+    for row, found in zip(rows, records(done)[0]["rows"], strict=True):
+        area = np.s_[row["y"]:row["y"] + row["height"], row["x"]:row["x"] + row["width"]]
+        inside = pixels[area][mask[area] > 0]
+        assert found == {**row, **dict(zip(names, inside.mean(0) if len(inside) else [None] * 3))}
 
 
 def spiral(side):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support import apply, chain, graph, node, noise, outputs, packaged, records, save_frames, sgrun
+from tracks import box, save_scene
 
 IMAGENET = dict(scale=1 / 255, mean=[0.485, 0.456, 0.406], std=[0.229, 0.224, 0.225])
 
@@ -59,6 +60,27 @@ def test_every_format_is_read_as_its_rgb(device):
     sgrun(graph(**nodes), device=device)
     for name in formats:
         assert same(np.load(f"{name}-tensor.npy"), expected(np.load(f"{name}-rgb.npy"), 50, 90))
+
+
+@pytest.mark.parametrize("kind, params", [
+    ("rgb", dict(width=32, height=48, fit="letterbox", pad=114, order="bgr")),
+    ("nv12", dict(width=50, height=50, fit="crop", dtype="f16", **IMAGENET)),
+    ("yuy2", dict(width=21, height=33, layout="nhwc", dtype="u8")),
+    ("gray8", dict(width=28, height=28, order="gray", std=255))])
+def test_each_box_is_read_as_a_picture_of_its_own(device, kind, params):
+    """The last lies outside, and the tensor has one place to spare."""
+    boxes = [(0, 0, 201, 133), (31, 17, 100, 9), (200, 132, 1, 1), (7, 40, 13, 500), (300, 0, 9, 9)]
+    sgrun(graph(photo=node("source", path=save_frames([noise(133, 201, 3)] * 2)),
+                boxes=node("source", path=save_scene([[box(*each) for each in boxes],
+                                                      [box(9)] * 6])),
+                image=node("convert", "photo", format=kind), rgb=node("convert", "image", format="rgb"),
+                crops=node("tensor", {"image": "image", "table": "boxes"}, max_rows=6, **params),
+                a=node("sink", "rgb", path="rgb%d.npy"), b=node("sink", "crops", path="%d.npy")),
+          device=device)
+    crops, rgb = np.load("0.npy"), np.load("rgb0.npy")
+    for (x, y, width, height), crop in zip(boxes[:4], crops):
+        assert same(crop, expected(rgb[y:y + height, x:x + width].copy(), **params)[0])
+    assert len(crops) == 6 and not crops[4:].any()
 
 
 def test_a_file_holds_any_tensor_exactly(device):

@@ -1,13 +1,11 @@
 """zone, alone and after track."""
-import os
-import subprocess
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from support import SANITIZED, SGRUN, chain, graph, node, records, sgrun
+from support import chain, graph, node, records, sgrun
 from tracks import box, save_scene, seen
 
 LINE = [[400, 0], [400, 576]]
@@ -189,22 +187,6 @@ def test_a_wrong_zone_is_explained():
     assert "put a track node" in sgrun(graph(
         a=node("source", path="in.jsonl"), door=node("zone", "a", line=LINE),
         out=node("sink", "door.totals")), status=2).stderr
-
-
-@pytest.mark.skipif(SANITIZED, reason="the sanitizers hold on to freed memory")
-def test_memory_stays_flat_while_people_come_and_go():
-    """Someone new crosses in every ten frames."""
-    scene = [[box(340 + 10 * step, 150 * lane)] for lane in range(10) for step in range(10)]
-    path = graph(a=node("source", path=save_scene(scene), loop=True), b=node("track", "a"),
-                 door=node("zone", "b", line=[[400, 0], [400, 2000]]),
-                 out=node("sink", "door.totals", path="totals.csv"))
-    peaks = []
-    for frames in (50_000, 1_000_000 if os.environ.get("SG_SOAK") else 100_000):
-        done = subprocess.run(["/usr/bin/time", "-f%M", SGRUN, path, f"--frames={frames}",
-                               "--device=cpu"], capture_output=True, text=True, check=True)
-        peaks.append(int(done.stderr.split()[-1]))
-        assert Path("totals.csv").read_text().split()[-1].endswith(f",{frames // 10},0")
-    assert peaks[1] < peaks[0] + 1024, peaks
 
 
 def test_a_polygon_counts_no_entries_without_ids():

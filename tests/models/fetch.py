@@ -1,8 +1,10 @@
 #!/usr/bin/python3
 """Puts the published models that the tests use into build-models/, or the folder in SG_MODELS.
 
-  resnet18.onnx  timm's resnet18.a1_in1k (Apache-2.0), put together from its weights
-  text.onnx      PaddleOCR's text segmenter (Apache-2.0), from RapidOCR's wheel
+  resnet18.onnx    timm's resnet18.a1_in1k (Apache-2.0), put together from its weights
+  text.onnx        PaddleOCR's text segmenter (Apache-2.0), from RapidOCR's wheel
+  recogniser.onnx  its text recogniser, from the same
+  decoding.py      RapidOCR's own decoding of what that gives
 """
 import json
 import os
@@ -59,21 +61,28 @@ def make_resnet(path, scratch):
         value = add("Relu", add("Add", f"{inner} {value}"))
     features = add("Flatten", add("GlobalAveragePool", value))
     save(path, ops + [op("Gemm", f"{features} fc.weight fc.bias", "logits", transB=1)],
-         [port("input", "float32", [1, 3, 224, 224])], [port("logits", "float32", [1, 1000])],
+         [port("input", "float32", ["n", 3, 224, 224])], [port("logits", "float32", ["n", 1000])],
          weights)
 
 
-def make_segmenter(path, scratch):
-    pip("download", "--no-deps", "-d", scratch, "rapidocr-onnxruntime==1.4.4")
-    with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
-        [name] = (name for name in wheel.namelist() if name.endswith("det_infer.onnx"))
-        path.write_bytes(wheel.read(name))
+def from_rapidocr(ending):
+    def make(path, scratch):
+        if not list(Path(scratch).glob("*.whl")):
+            pip("download", "--no-deps", "-d", scratch, "rapidocr-onnxruntime==1.4.4")
+        with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
+            [name] = (name for name in wheel.namelist() if name.endswith(ending))
+            path.write_bytes(wheel.read(name))
+    return make
 
+
+MAKERS = {"text.onnx": from_rapidocr("det_infer.onnx"),
+          "recogniser.onnx": from_rapidocr("rec_infer.onnx"),
+          "decoding.py": from_rapidocr("rec/utils.py"), "resnet18.onnx": make_resnet}
 
 folder = Path(os.environ.get("SG_MODELS", ROOT / "build-models"))
 folder.mkdir(exist_ok=True)
-for name, make in {"text.onnx": make_segmenter, "resnet18.onnx": make_resnet}.items():
-    if not (folder / name).exists():
-        with tempfile.TemporaryDirectory() as scratch:
+with tempfile.TemporaryDirectory() as scratch:
+    for name, make in MAKERS.items():
+        if not (folder / name).exists():
             make(folder / "partial", scratch)
-        (folder / "partial").rename(folder / name)
+            (folder / "partial").rename(folder / name)

@@ -43,7 +43,7 @@ def test_a_caption_tells_what_is_known_of_a_box(columns, text, device):
     assert np.array_equal(drawn, expected)
 
 
-@pytest.mark.parametrize("value, text", [("van", "van 7"), (41.6, "42 7"), (None, "7")])
+@pytest.mark.parametrize("value, text", [("van", "van 7"), (41.6, "41.60"), (None, "?")])
 def test_label_names_the_column_to_write(value, text, device):
     expected = np.full((60, 120, 3), 90, np.uint8)
     drawn = draw(expected, [box(10, 30, 20, 15, id=7, kind=value)], device, label="kind")

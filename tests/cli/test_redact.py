@@ -94,11 +94,12 @@ def test_everything_is_covered_where_nobody_has_looked(device):
 
 @pytest.mark.parametrize("table", ["found", "large", "tracks"])
 def test_everything_is_covered_where_the_table_is_full(table, device):
+    """Only the table of the first picture has room for its dots."""
     dots = np.zeros((2, 64, 64), np.uint8)
     dots[0, 9, 9:13:2] = dots[1, 9, 9:19:2] = 255
     more = {"found": node("blobs", "photo", max_blobs=3), "tracks": node("track", "found"),
             "large": node("filter", "found", where="area > 1")}
-    few, many = redact(list(dots | 1 * (dots > 0)), [[box(1)]] * 2, device, table, more,
+    few, many = redact(list(dots), [[box(1)]] * 2, device, table, more,
                        method="fill")
     assert not many.any() and few.any() == (table == "large")
 

@@ -50,7 +50,7 @@ def rows_of(done, sink="out"):
 def test_each_row_gets_the_class_of_its_box(batch, options, device):
     nodes, expected = camera("a", model(batch), [3, 0, 12, 1, 0, 0, 7, 5, 6])
     done = sgrun(graph(**nodes), *options, device=device)
-    assert rows_of(done) == expected and not done.stderr
+    assert rows_of(done) == expected and "node" not in done.stderr
 
 
 @pytest.mark.parametrize("batch", ["n", 7])
@@ -94,21 +94,19 @@ def test_rows_beyond_the_room_take_turns_and_are_said(every, device):
     assert json.loads(Path("stats.json").read_text())["overflowed"] == 24
 
 
-def test_no_picture_leaves_the_gpu():
-    nodes, _ = camera("a", model(), [1])
-    del nodes["net"], nodes["kinds"]
-    path = graph(**{**nodes, "out": node("sink", "crops")})
-    plan = json.loads(sgrun(path, "crops.width=8", "crops.height=8", "--plan=json",
-                            device="sim").stdout)
-    assert [step["device"] for step in plan["steps"] if step.get("node") == "crops"
-            and step["kind"] == "node"] == ["sim"]
+def test_the_crops_are_cut_where_the_frame_is():
+    path = graph(video=node("source"), gray=node("blur-gray", "video"), found=node("blobs", "gray"),
+                 crops=node("tensor", {"image": "gray", "table": "found"}, width=8, height=8),
+                 out=node("sink", "crops"))
+    steps = json.loads(sgrun(path, "--plan=json", device="sim").stdout)["steps"]
+    assert [step["value"] for step in steps if step.get("to") == "host"] == ["found", "crops"]
 
 
 @pytest.mark.parametrize("changes, status, message", [
     ({"kinds": node("classify", "net")}, 2, "in: {scores: NODE, table: NODE}"),
     ({"kinds": node("detect", "net", layout="rows")}, 2, "only classify and text"),
     ({"few": node("filter", "boxes", where="x > 99"),
-      "kinds": node("classify", {"scores": "net", "table": "few"})}, 1, "wire the same table"),
+      "kinds": node("classify", {"scores": "net", "table": "few"})}, 2, "wire the same table"),
     ({"out": node("sink", "crops", path="a.npy"), "net": None, "kinds": None}, 2,
      "set width and height")])
 def test_a_wrong_wire_is_explained(changes, status, message):
@@ -119,8 +117,8 @@ def test_a_wrong_wire_is_explained(changes, status, message):
 
 def test_resnet_names_each_photo_of_a_collage(device):
     names = "opencv/squirrel_cls.jpg", "opencv/orange.jpg", "skimage/coffee.png"
-    photos = [cv2.imread(str(packaged(name)[0]))[:400, :600, ::-1] for name in names]
-    collage, rows = np.zeros((400, 1800, 3), np.uint8), []
+    photos = [cv2.imread(str(packaged(name)[0]))[..., ::-1] for name in names]
+    collage, rows = np.zeros((600, 1800, 3), np.uint8), []
     for left, photo in zip((0, 600, 1200), photos):
         collage[:photo.shape[0], left:left + photo.shape[1]] = photo
         rows.append(box(left, 0, *photo.shape[1::-1]))

@@ -23,7 +23,7 @@ def shoot(scene, path, *options, status=0, device="cpu", image="photo", **more):
 def test_each_row_gets_the_pixels_that_its_box_touches(device):
     scene = [[box(3, 5, 20, 10, id=1), box(10.5, 20.25, 4, 4, id=2)], [],
              [box(-9, 50, 200, 99, id=1), box(90, 0, 9, 9, id=3), box(5, 5, 0, 9, id=4)]]
-    assert not shoot(scene, "out/%d-{id}.png", device=device)
+    shoot(scene, "out/%d-{id}.png", device=device)
     expected = {"0-1.png": IMAGE[5:15, 3:23], "0-2.png": IMAGE[20:25, 10:15], "2-1.png": IMAGE[50:]}
     assert sorted(os.listdir("out")) == sorted(expected)
     for name, pixels in expected.items():

@@ -44,7 +44,7 @@ def test_stats_channels_do_not_follow_the_layout(device):
     assert_stats(table["rows"], [planes[:40], planes[40:50], planes[50:]])
 
 
-@pytest.mark.parametrize("kind", ["gray8", "gray16", "rgb", "bgra", "nv12", "yuy2"])
+@pytest.mark.parametrize("kind", ["gray8", "gray16", "rgb", "bgra", "nv12", "i420"])
 @pytest.mark.parametrize("is_masked", [False, True])
 def test_stats_gives_each_box_its_mean(kind, is_masked, device):
     mask = np.uint8(noise(90, 130, seed=1) > 99) if is_masked else np.ones((90, 130), np.uint8)

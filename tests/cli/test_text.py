@@ -49,8 +49,8 @@ def test_the_blank_may_come_last():
 
 
 def test_what_cannot_be_read_is_explained():
-    assert "there are 2 characters" in read(steps([0] * 20, 9), "x\ny\n", 1)
-    assert "no number" in read(np.full((7, 3), np.nan), "x\ny\n", 1)
+    assert "there are 2 characters" in read(steps([0] * 20, 9), "x\ny\n", 2)
+    assert "no number" in read(np.full((7, 3), np.nan), "x\ny\n", 2)
 
 
 def makers_reading(image, decode, run):

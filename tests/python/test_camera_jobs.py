@@ -11,7 +11,7 @@ import pytest
 
 import streamgraph
 from networks import fetched, yolox
-from support import (BUILD, GRAPHS, ffmpeg, lines_of, long_when_sanitized, packaged,
+from support import (BUILD, GRAPHS, ffmpeg, lines_of, long_when_sanitized, packaged, records,
                      require_gstreamer, sgrun)
 
 pytestmark = [long_when_sanitized, pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)]
@@ -35,14 +35,14 @@ def in_python(name, video, params, device):
                               outputs=["video"], device="cpu")
     with streamgraph.open(name, params, device=device) as run:
         for frame in frames:
-            run(streamgraph.Image(frame.image("video").array, "i420", time=frame.time))
+            run(streamgraph.Image(frame.image("video").planes, "i420", time=frame.time))
 
 
 def in_element(name, video, params, device):
     subprocess.run(["gst-launch-1.0", "-q", "filesrc", f"location={video}", "!", "y4mdec", "!",
                     "streamgraph", f"graph={GRAPHS / name}.yaml", f"device={device}",
                     *(f"{key.replace('.', '::')}={value}" for key, value in params.items()),
-                    "!", "fakesink"], check=True, timeout=120,
+                    *"! y4menc ! filesink location=out.y4m".split()], check=True, timeout=120,
                    env={**os.environ, "GST_PLUGIN_PATH": str(BUILD / "gst-plugin")})
 
 
@@ -97,8 +97,20 @@ def test_second_model(device):
 
 
 def test_privacy(device):
-    """The detector finds the people again in none of the pictures."""
     def pictures():
-        return [path.read_bytes() for path in sorted(Path().glob("?.ppm"))]
+        return ffmpeg("-i out.y4m -f rawvideo -pix_fmt gray", "-")
 
-    assert len(run_everywhere("privacy", 4, device, pictures, {"safe.tap": "%d.ppm"})) == 4
+    def detail(frames, area):
+        part = np.frombuffer(frames, np.uint8).reshape(-1, 576, 768)[0][area]
+        return np.median(np.abs(np.diff(np.int16(part), axis=1)))
+
+    private = run_everywhere("privacy", 4, device, pictures, {"out.path": "out.y4m", "out.fps": 10})
+    [found] = records(sgrun("detect", "video.path=../street.y4m", f"net.model={yolox()}",
+                            "--frames=1"))
+    people = [row for row in found["rows"] if row["class"] == 0]
+    plain = ffmpeg("-i ../street.y4m -f rawvideo -pix_fmt gray", "-")
+    assert len(people) >= 3 and len(private) == len(plain)
+    for row in people:
+        x, y, width, height = (round(row[key]) for key in ("x", "y", "width", "height"))
+        area = np.s_[y:y + height, x:x + width]
+        assert detail(private, area) <= 1 < detail(plain, area)

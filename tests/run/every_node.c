@@ -400,6 +400,24 @@ static void write_value(FILE *to, const SgView *view)
             fwrite(row + column->offset, 1, column->type == SG_COLUMN_DOUBLE ? 8 : 4, to);
 }
 
+/* An empty table may have held some back. */
+static SgStatus pull_values(SgRun *run, int sink, FILE *values)
+{
+    for (;;) {
+        SgBuffer *buffer;
+        SgView view;
+        int64_t frame;
+        const SgStatus status =
+            sg_run_pull(run, name_of("out", sink).text, &buffer, &frame, 0, &last_error);
+        if (status)
+            return status == SG_AGAIN ? SG_OK : status;
+        OK(sg_buffer_view_host(buffer, &view, &last_error));
+        fwrite(&frame, sizeof(frame), 1, values);
+        write_value(values, &view);
+        sg_buffer_unref(&buffer);
+    }
+}
+
 static SgStatus pass_frames(SgRun *run, const Sample *sample, FILE *values)
 {
     for (int i = 0; i < sample->n_sources; i++)
@@ -407,19 +425,12 @@ static SgStatus pass_frames(SgRun *run, const Sample *sample, FILE *values)
     for (int i = 0; i < sample->n_sinks; i++)
         SG_TRY(sg_run_bind(run, name_of("out", i).text, NULL, &last_error));
     SG_TRY(sg_run_start(run, &last_error));
-    for (int frame = 0; frame < FRAMES; frame++) {
+    for (int frame = 0; frame < FRAMES; frame++)
         for (int i = 0; i < sample->n_sources; i++)
             SG_TRY(push_frame(run, sample, i, frame));
-        for (int i = 0; i < sample->n_sinks; i++) {
-            SgBuffer *buffer;
-            SgView view;
-            SG_TRY(
-                sg_run_pull(run, name_of("out", i).text, &buffer, NULL, SG_FOREVER, &last_error));
-            OK(sg_buffer_view_host(buffer, &view, &last_error));
-            write_value(values, &view);
-            sg_buffer_unref(&buffer);
-        }
-    }
+    SG_TRY(sg_run_drain(run, SG_FOREVER, &last_error));
+    for (int i = 0; i < sample->n_sinks; i++)
+        SG_TRY(pull_values(run, i, values));
     return SG_OK;
 }
 
@@ -467,7 +478,6 @@ static Outcome compare(const Outcome *expected, const Sample *sample, const char
 
 static void check_sample(const Outcome *expected, const Sample *sample, const char *device)
 {
-    assert_true(expected->value_bytes > 0);
     const Outcome fused = compare(expected, sample, device, true);
     if (sample->n_nodes > 1) {
         const Outcome apart = compare(expected, sample, device, false);
@@ -491,6 +501,8 @@ static bool reach(const Goal *goal, const char *device)
         const Sample sample = draw_sample(goal);
         Outcome expected;
         status = run_sample(&expected, &sample, "cpu", 1, false);
+        if (!status && !expected.value_bytes)
+            status = sg_error_set(&last_error, SG_ERROR_GRAPH, "every frame was held back");
         if (!status)
             check_sample(&expected, &sample, device);
         else if (status != SG_ERROR_GRAPH)

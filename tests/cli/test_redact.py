@@ -62,7 +62,8 @@ def test_yuv_is_covered_as_it_is(kind, device):
     rows = [box(31, 41, 77, 51)]
     path = graph(photo=node("source", path=save_frames([noise(*WHITE.shape, 3)])),
                  boxes=node("source", path=save_scene([rows])),
-                 yuv=node("convert", "photo", format=kind), before=node("sink", "yuv", path="0.npy"),
+                 yuv=node("convert", "photo", format=kind),
+                 before=node("sink", "yuv", path="0.npy"),
                  safe=node("redact", {"image": "yuv", "table": "boxes"}, method="fill"),
                  after=node("sink", "safe", path="1.npy"))
     plan = sgrun(path, "--plan").stdout
@@ -125,5 +126,6 @@ def test_someone_who_is_missed_stays_covered_even_if_they_turn(turn, device):
 @pytest.mark.parametrize("params, message", [
     ({}, "nothing to cover"), ({"polygon": [[0, 0], [5, 5]]}, "3 to 64 points")])
 def test_a_wrong_area_is_explained(params, message):
-    path = graph(a=node("source"), b=node("redact", "a", **params), c=node("sink", "b", path="a.png"))
+    path = graph(a=node("source"), b=node("redact", "a", **params),
+                 c=node("sink", "b", path="a.png"))
     assert message in sgrun(path, status=2).stderr

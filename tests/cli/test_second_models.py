@@ -46,7 +46,8 @@ def rows_of(done, sink="out"):
     return [each["rows"] for each in records(done) if each["sink"] == sink]
 
 
-@pytest.mark.parametrize("batch, options", [("n", []), ("n", ["net.max-batch=5"]), (1, []), (5, [])])
+@pytest.mark.parametrize("batch, options",
+                         [("n", []), ("n", ["net.max-batch=5"]), (1, []), (5, [])])
 def test_each_row_gets_the_class_of_its_box(batch, options, device):
     nodes, expected = camera("a", model(batch), [3, 0, 12, 1, 0, 0, 7, 5, 6])
     done = sgrun(graph(**nodes), *options, device=device)

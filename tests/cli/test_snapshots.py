@@ -41,7 +41,8 @@ def test_boxes_of_a_smaller_copy_are_cut_from_the_large_picture(device):
     image = np.zeros((120, 160), np.uint8)
     image[40:80, 20:60] = noise(40, 40) | 128
     sgrun(graph(photo=node("source", path=save_frames([image])),
-                small=node("resize", "photo", width=40, filter="area"), found=node("blobs", "small"),
+                small=node("resize", "photo", width=40, filter="area"),
+                found=node("blobs", "small"),
                 out=node("sink", {"value": "photo", "table": "found"}, path="{area}.npy")),
           device=device)
     assert np.array_equal(np.load("100.npy"), image[40:80, 20:60])

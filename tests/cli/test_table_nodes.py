@@ -57,7 +57,8 @@ def test_stats_gives_each_box_its_mean(kind, is_masked, device):
         boxes=node("source", path=save_scene([rows])), image=node("convert", "photo", format=kind),
         plain=node("convert", "image", format=kind if is_gray else "rgb"),
         means=node("stats", dict(image="image", table="boxes", **wires)),
-        a=node("sink", "plain", path="plain.npy"), b=node("sink", "means", path="-")), device=device)
+        a=node("sink", "plain", path="plain.npy"),
+        b=node("sink", "means", path="-")), device=device)
     pixels = np.atleast_3d(np.load("plain.npy"))
     names = ["mean"] if is_gray else ["mean_r", "mean_g", "mean_b"]
     for row, found in zip(rows, records(done)[0]["rows"], strict=True):
@@ -115,8 +116,8 @@ def test_overlay_draws_boxes(device):
                 drawn=node("overlay", {"image": "mask", "table": "found"}, color=[255, 0, 7],
                            thickness=1), out=node("sink", "drawn", path="out.npy")), device=device)
     expected = np.dstack([mask] * 3)
-    for box in [(30, 10, 25, 10), (0, 50, 9, 10)]:
-        cv2.rectangle(expected, box, (255, 0, 7))
+    for each in [(30, 10, 25, 10), (0, 50, 9, 10)]:
+        cv2.rectangle(expected, each, (255, 0, 7))
     assert np.array_equal(np.load("out.npy"), expected)
 
 

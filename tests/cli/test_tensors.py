@@ -73,7 +73,8 @@ def test_each_box_is_read_as_a_picture_of_its_own(device, kind, params):
     sgrun(graph(photo=node("source", path=save_frames([noise(133, 201, 3)] * 2)),
                 boxes=node("source", path=save_scene([[box(*each) for each in boxes],
                                                       [box(9)] * 6])),
-                image=node("convert", "photo", format=kind), rgb=node("convert", "image", format="rgb"),
+                image=node("convert", "photo", format=kind),
+                rgb=node("convert", "image", format="rgb"),
                 crops=node("tensor", {"image": "image", "table": "boxes"}, max_rows=6, **params),
                 a=node("sink", "rgb", path="rgb%d.npy"), b=node("sink", "crops", path="%d.npy")),
           device=device)

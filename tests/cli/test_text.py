@@ -86,7 +86,7 @@ def test_real_signs_are_read_as_the_models_makers_read_them(device):
 
 
 def test_a_picture_of_one_word_needs_no_table():
-    path = chain(node("source", path=str(packaged("signs/scenetext_word01.jpg")[0])), node("tensor"),
-                 node("infer", model=str(fetched("recogniser.onnx"))), node("text"),
-                 node("sink", path="-"))
+    path = chain(node("source", path=str(packaged("signs/scenetext_word01.jpg")[0])),
+                 node("tensor"), node("infer", model=str(fetched("recogniser.onnx"))),
+                 node("text"), node("sink", path="-"))
     assert records(sgrun(path))[0]["rows"][0]["text"] == "CHINA"

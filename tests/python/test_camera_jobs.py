@@ -14,7 +14,8 @@ from networks import fetched, yolox
 from support import (BUILD, GRAPHS, ffmpeg, lines_of, long_when_sanitized, packaged, records,
                      require_gstreamer, sgrun)
 
-pytestmark = [long_when_sanitized, pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)]
+pytestmark = [long_when_sanitized,
+              pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)]
 
 
 def street(frames):

@@ -60,7 +60,7 @@ const SgPreset sg_presets[SG_PRESET_COUNT] = {
     [SG_PRESET_IMAGENET] =    { &imagenet, 224, 224, .scores = SG_SCORES_FOR_SOFTMAX },
     [SG_PRESET_YOLO_CLS] =    { &yolo_cls, 224, 224, .scores = SG_SCORES_PROBABILITIES },
     [SG_PRESET_PADDLE_TEXT] = { &paddle,   960, 544, .scores = SG_SCORES_PROBABILITIES },
-    [SG_PRESET_PADDLE_REC] =  { &paddle_line, 320, 48, .scores = SG_SCORES_PROBABILITIES },
+    [SG_PRESET_PADDLE_REC] =  { &paddle_line, 0, 48, .scores = SG_SCORES_PROBABILITIES },
 };
 /* clang-format on */
 

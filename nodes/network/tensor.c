@@ -90,8 +90,19 @@ static void aim_at_image(SgTensor *args, const Params *params, const SgShape *im
                   params->recipe.align == SG_ALIGN_CENTER);
 }
 
+/* An image keeps its proportions. Boxes all get the least width, which is PaddleOCR's. */
+static int width_of_line(const Params *params, const SgSetup *setup)
+{
+    const SgShape *image = setup->in[IMAGE];
+    const double least = params->height * 20.0 / 3,
+                 own = params->height * ((double)image->width / image->height);
+    return (int)fmin(ceil(setup->in[TABLE] ? least : fmax(own, least)), SG_MAX_IMAGE_SIDE);
+}
+
 static SgStatus settle_size(Params *params, const SgSetup *setup)
 {
+    if (!params->width && params->recipe.fit == SG_FIT_HEIGHT)
+        params->width = width_of_line(params, setup);
     if (!params->width != !params->height)
         return sg_error_set(setup->error, SG_ERROR_GRAPH, "set both width and height, or neither");
     if (!params->width && setup->in[TABLE])

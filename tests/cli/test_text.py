@@ -85,8 +85,11 @@ def test_real_signs_are_read_as_the_models_makers_read_them(device):
         assert (row["text"], row["text_score"]) == (text, pytest.approx(score, abs=0.01))
 
 
-def test_a_picture_of_one_word_needs_no_table():
-    path = chain(node("source", path=str(packaged("signs/scenetext_word01.jpg")[0])),
-                 node("tensor"), node("infer", model=str(fetched("recogniser.onnx"))),
-                 node("text"), node("sink", path="-"))
-    assert records(sgrun(path))[0]["rows"][0]["text"] == "CHINA"
+def test_a_picture_of_one_line_needs_no_table_however_long():
+    word, page = (cv2.imread(str(packaged(name)[0]))
+                  for name in ("signs/scenetext_word01.jpg", "skimage/page.png"))
+    done = sgrun(chain(node("source", path=save_frames([word, page[46:66]])), node("tensor"),
+                       node("infer", model=str(fetched("recogniser.onnx"))), node("text"),
+                       node("sink", path="-")))
+    assert [each["rows"][0]["text"].replace(" ", "") for each in records(done)] == [
+        "CHINA", "Letusfirstdeterminemarkersofthecoinsandthe"]

@@ -9,10 +9,10 @@ enum {
 void sg_wish_for_size(SgTensorType *image, int64_t width, int64_t height)
 {
     int64_t *size = image->dims + sg_height_axis(image);
-    if (image->rank != 4 || width < 1 || height < 1)
+    if (image->rank != 4 || width < 0 || height < 1)
         return;
     size[0] = size[0] < 0 ? height : size[0];
-    size[1] = size[1] < 0 ? width : size[1];
+    size[1] = size[1] < 0 && width ? width : size[1];
 }
 
 /* RT-DETR multiplies its boxes by this width and height. */

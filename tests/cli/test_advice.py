@@ -18,14 +18,15 @@ PARAMS = {"convert": {"format": "rgb"}, "expr": {"value": "in"}, "filter": {"whe
           "normal-map": {"fx": 500, "fy": 500, "cx": 0, "cy": 0}, "resize": {"width": 50},
           "zone": {"polygon": [[0, 0], [90, 0], [0, 90]]}, "warp": {"matrix": [1, 0, 2, 0, 1, 2]},
           "undistort": {"camera": [90, 90, 50, 50], "distortion": [0.1, 0, 0, 0]},
-          "tensor": {"width": 32, "height": 32}}
+          "tensor": {"width": 32, "height": 32}, "column": {"value": "area"},
+          "ground": dict.fromkeys(("image", "world"), [[0, 0], [90, 0], [90, 90], [0, 90]])}
 # What to wire to a node's other inputs.
 OTHERS = {"gray": node("blur-gray", "photo"), "record": node("corner-match", {"a": "gray"}),
           "table": node("blobs", "gray"), "tensor": node("tensor", "photo", width=8, height=8)}
 # No node makes what these inputs take of a mere picture.
 NOT_FROM_A_PICTURE = {"depth", "normals", "zone", "totals", "match", "when"}
 # Advice for these is followed as far as the tensor, since what comes then needs a model.
-NEED_A_MODEL = {"infer", "detect", "classify", "segment"}
+NEED_A_MODEL = {"infer", "detect", "classify", "segment", "text"}
 
 
 @functools.cache
@@ -104,7 +105,7 @@ def assert_shows_the_coins(nodes, steps):
 
 
 def test_the_reference_is_understood():
-    assert len(FORMATS) == 15 and len(INPUTS) > 30 and len(INPUTS["sink"]) == 4
+    assert len(FORMATS) == 15 and len(INPUTS) > 30 and len(INPUTS["sink"]) == 5
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -163,7 +163,7 @@ SG_INLINE void sg_redact_tile(const SgRedact *args, int column, int line)
     const int x = column * SG_TILE_SIDE, y = line * SG_TILE_SIDE;
     SgRedactTile *marks = &args->tiles[line * sg_tiles_along(canvas->width) + column];
     unsigned long long covered = sg_polygon_covers(args, x, y);
-    int cell = sg_max(covered ? args->polygon_cell : 0, marks->cell);
+    int cell = sg_max(sg_max(covered ? args->polygon_cell : 0, marks->cell), SG_TILE_SIDE);
     covered |= marks->covered;
     marks->covered = 0, marks->cell = 0;
     if (sg_redacts_everything(args))

@@ -89,6 +89,7 @@ SG_INLINE SgAxis sg_axis_of(int from, int to, SgFilter filter, bool two_taps)
 {
     const double growth = (double)to / from;
     const SgAxis axis = {
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): callers refuse a size of 0 */
         from, to, filter, two_taps, growth, 1 / growth, ((int64_t)from * 65536 + to / 2) / to
     };
     return axis;

@@ -1,6 +1,6 @@
 #include "kernels/redact/redact.h"
 
-#include <math.h>
+#include <limits.h>
 
 #include "nodes/pixel/to_8bit.h"
 #include "nodes/support/figures.h"
@@ -23,22 +23,24 @@ typedef struct Params {
     SgRedact args; /* without their memory */
 } Params;
 
-static SgStatus set_polygon(SgRedact *args, SgNumbers polygon, const SgShape *image, SgError *error)
+static SgStatus set_polygon(SgRedact *args, SgNumbers polygon, SgError *error)
 {
     if (!sg_are_points(polygon) || polygon.count < 6 || polygon.count > 2 * SG_MOST_REDACTED_POINTS)
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "a polygon is 3 to %d points, such as [[0, 0], [90, 0], [0, 60]]",
                             SG_MOST_REDACTED_POINTS);
-    SgEdges around = { (double)INFINITY, (double)INFINITY, -(double)INFINITY, -(double)INFINITY };
+    SgRectangle around = { INT_MAX, INT_MAX, INT_MIN, INT_MIN };
     args->n_points = polygon.count / 2;
     for (int i = 0; i < args->n_points; i++) {
         const double x = polygon.items[2 * i], y = polygon.items[2 * i + 1];
         args->points[i][0] = (float)x, args->points[i][1] = (float)y;
-        around = (SgEdges){ fmin(around.left, x - 1), fmin(around.top, y - 1),
-                            fmax(around.right, x + 1), fmax(around.bottom, y + 1) };
+        around =
+            (SgRectangle){ sg_min(around.left, (int)x - 2), sg_min(around.top, (int)y - 2),
+                           sg_max(around.right, (int)x + 2), sg_max(around.bottom, (int)y + 2) };
     }
-    args->around_polygon = sg_pixels_under(around, image->width, image->height);
-    args->polygon_cell = sg_cell_for(fmax(around.right - around.left, around.bottom - around.top));
+    args->around_polygon = around;
+    args->polygon_cell =
+        sg_cell_for(sg_max(around.right - around.left, around.bottom - around.top));
     return SG_OK;
 }
 
@@ -63,7 +65,7 @@ static SgStatus configure(SgSetup *setup)
     if (setup->in[TABLE])
         SG_TRY(set_boxes(args, setup));
     if (params->polygon.count)
-        SG_TRY(set_polygon(args, params->polygon, image, setup->error));
+        SG_TRY(set_polygon(args, params->polygon, setup->error));
     args->margin = params->margin;
     args->fills = params->method == METHOD_FILL;
     args->colour = sg_paint_for(image, sg_pixel(0, 0, 0));

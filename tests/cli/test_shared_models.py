@@ -9,8 +9,8 @@ import pytest
 
 from networks import boxes_in, require_runtime
 from onnx_files import op, port, save
-from support import (GRAPHS, ROOT, data, graph, lines_of, node, not_on_sim, packaged, records,
-                     running, save_frames, sgrun, wait_until)
+from support import (GRAPHS, ROOT, SANITIZED, data, graph, lines_of, node, not_on_sim, packaged,
+                     records, running, save_frames, sgrun, wait_until)
 
 CAMERAS, PICTURES = 5, 6
 GAINS = np.float32([1, -2, 3]).reshape(1, 3, 1, 1)
@@ -114,10 +114,12 @@ def detectors(path, sources, **params):
 
 
 @not_on_sim
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers slow down everything but the model")
 def test_a_model_fixed_at_one_that_cannot_keep_up_says_how_to_export_it(device):
     require_runtime()
     file = detectors(data("models/yolox_nano.onnx")[0], [{}] * 3,
-                     **{"video.fps": 2000, "video.overrun": "drop", "video.frames": 10**7})
+                     **{"video.fps": 2000, "video.overrun": "drop", "video.frames": 10**7,
+                        "video.width": 64, "video.height": 64})
     with running(file, f"--device={device}", "--threads=2", stdout=subprocess.DEVNULL):
         wait_until(lambda: any("free-batch" in line for line in lines_of("said")), 90)
     assert sum("cannot keep up" in line for line in lines_of("said")) == 1

@@ -5,9 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import streamgraph
 from networks import fetched, yolox
@@ -62,7 +62,7 @@ def run_everywhere(name, frames, device, read, params):
 def events_and_shots(name):
     """Each row, and the height of its picture."""
     rows = list(csv.DictReader(lines_of(f"{name}.csv")))
-    return rows, [len(cv2.imread(str(path))) for path in sorted(Path(name).iterdir())]
+    return rows, [Image.open(path).height for path in sorted(Path(name).iterdir())]
 
 
 def tables():

@@ -36,7 +36,8 @@ static inline SgItems sg_items_take(SgItems *rest, int most)
 {
     const SgItems taken = { rest->job, rest->first, rest->count < most ? rest->count : most };
     rest->count -= taken.count;
-    for (rest->first += taken.count; rest->count && rest->first >= sg_count_items(rest->job);
+    for (rest->first += taken.count;
+         rest->job->next_in_batch && rest->first >= sg_count_items(rest->job);
          rest->job = rest->job->next_in_batch)
         rest->first -= sg_count_items(rest->job);
     return taken;

@@ -63,8 +63,7 @@ static int pixels_along(double length)
 
 static SgStatus use_corners(Params *params, SgShape *out, SgError *error)
 {
-    if (params->corners.count != 8 ||
-        (params->corners.row_length && params->corners.row_length != 2))
+    if (params->corners.count != 8 || !sg_are_points(params->corners))
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "corners takes four points, such as "
                             "[[10, 20], [600, 5], [620, 470], [0, 450]]");

@@ -103,9 +103,11 @@ static bool pick_best(Pick *pick, SgFloats scores, int64_t first, int64_t stride
         least = score < least ? score : least;
         sum += (double)score;
     }
+    if (isnan(sum) || !isfinite(most))
+        return false;
     pick->probability = (double)most;
-    if (isnan(sum) || !isfinite(most) || (least >= 0 && fabs(sum - 1) < 0.02))
-        return !isnan(sum) && isfinite(most);
+    if (least >= 0 && fabs(sum - 1) < 0.02)
+        return true;
     sum = 0;
     for (int number = 0; number < classes; number++)
         sum += (double)sg_exp(sg_float_at(scores, first + number * stride) - most);

@@ -1,16 +1,10 @@
-/* The clock that sources wait by. */
+/* How sources wait. */
 #ifndef SG_SOURCE_PACE_H
 #define SG_SOURCE_PACE_H
 
 #include <stdbool.h>
-#include <time.h>
 
-static inline double sg_seconds_now(void)
-{
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    return (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
-}
+#include "nodes/support/now.h"
 
 /* Sleeps until `due`, but for no longer than a source's next() may. Returns whether it is due. */
 static inline bool sg_wait_until(double due)

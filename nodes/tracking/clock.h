@@ -13,6 +13,7 @@ typedef struct SgClock {
     double now, passed;
     double gaps[4]; /* between the latest frames */
     uint64_t frames;
+    uint64_t began_in; /* the first frame since the latest outage, counting from 1 */
     int64_t breaks;
 } SgClock;
 
@@ -36,7 +37,9 @@ static inline bool sg_clock_advance(SgClock *clock, const SgJob *job, double bri
                  gap = now - clock->now, limit = fmax(bridged, 3.5 * sg_clock_usual_gap(clock));
     if (!clock->frames) {
         /* Until it shows its pace, a source may be a slow one. */
-        *clock = (SgClock){ .now = now, .gaps = { 30, 30 }, .frames = 1, .breaks = job->breaks };
+        *clock = (SgClock){
+            .now = now, .gaps = { 30, 30 }, .frames = 1, .began_in = 1, .breaks = job->breaks
+        };
         return false;
     }
     /* A program's own times may go back. */
@@ -45,6 +48,8 @@ static inline bool sg_clock_advance(SgClock *clock, const SgJob *job, double bri
     clock->gaps[(clock->frames++ - 1) % SG_COUNT(clock->gaps)] = clock->passed;
     clock->now = now;
     clock->breaks = job->breaks;
+    if (!follows)
+        clock->began_in = clock->frames;
     return follows;
 }
 

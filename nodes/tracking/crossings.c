@@ -131,7 +131,7 @@ static void vanish(SgCounter *counter, SgVisitor *visitor)
 static SgIdTable table_of(const SgCounter *counter)
 {
     return (SgIdTable){ counter->crossings->visitors, sizeof(SgVisitor), counter->n_visitors,
-                        counter->crossings->began_in };
+                        counter->crossings->clock.began_in };
 }
 
 SgVisitor *sg_counter_find(const SgCounter *counter, int32_t id)
@@ -192,7 +192,7 @@ static bool review(SgCounter *counter, SgVisitor *visitor)
 {
     const double unseen = counter->crossings->clock.now - visitor->present_at,
                  ages = AGES_PER_SECOND * stay_until(visitor, visitor->seen_at);
-    const bool is_forgotten = visitor->entry.seen_in < counter->crossings->began_in,
+    const bool is_forgotten = visitor->entry.seen_in < counter->crossings->clock.began_in,
                is_settled = is_forgotten || unseen > visitor->patience;
     if (is_settled)
         settle(counter, visitor);
@@ -204,11 +204,8 @@ static bool review(SgCounter *counter, SgVisitor *visitor)
 
 void sg_counter_start_frame(SgCounter *counter)
 {
-    SgCrossings *crossings = counter->crossings;
-    if (sg_clock_advance(&crossings->clock, counter->job, BRIDGED_SECONDS))
-        return;
-    crossings->began_in = crossings->clock.frames;
-    sg_counter_end_frame(counter);
+    if (!sg_clock_advance(&counter->crossings->clock, counter->job, BRIDGED_SECONDS))
+        sg_counter_end_frame(counter);
 }
 
 void sg_counter_end_frame(SgCounter *counter)

@@ -29,8 +29,7 @@ typedef struct SgVisitor {
 
 /* It starts as zeros. */
 typedef struct SgCrossings {
-    SgClock clock;
-    uint64_t began_in; /* the first frame since the latest outage; earlier visitors are forgotten */
+    SgClock clock; /* visitors from before its latest outage are forgotten */
     uint32_t entered, left;
     SgVisitor *open;
     SgVisitor visitors[];

@@ -26,7 +26,6 @@ typedef struct Walker {
 
 typedef struct Kept {
     SgClock clock;
-    uint64_t began_in; /* the first frame since the latest outage */
     Walker walkers[];
 } Kept;
 
@@ -66,7 +65,8 @@ static double follow(const SgJob *job, const uint8_t *row, const SgBox *box)
 {
     const Params *params = job->params;
     Kept *kept = job->kept;
-    const SgIdTable walkers = { kept->walkers, sizeof(Walker), params->n_walkers, kept->began_in };
+    const SgIdTable walkers = { kept->walkers, sizeof(Walker), params->n_walkers,
+                                kept->clock.began_in };
     const int32_t id = (int32_t)sg_cell_read(params->columns.id, row).number;
     Walker *walker = sg_id_place(walkers, id);
     if (!sg_id_is_in(walkers, &walker->entry, id))
@@ -101,8 +101,7 @@ static SgStatus run(const SgJob *job)
     const SgView *in = job->in[0], *out = job->out[0];
     const SgRows rows = sg_view_rows(in);
     Kept *kept = job->kept;
-    if (!sg_clock_advance(&kept->clock, job, BRIDGED_SECONDS))
-        kept->began_in = kept->clock.frames;
+    sg_clock_advance(&kept->clock, job, BRIDGED_SECONDS);
     for (uint32_t i = 0; i < rows.count; i++)
         measure(job, sg_table_row(in, i),
                 sg_row_widen(out, i, sg_table_row(in, i), rows.type->bytes));

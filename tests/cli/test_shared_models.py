@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from networks import boxes_in, require_runtime
+from networks import boxes_in, require_runtime, yolox
 from onnx_files import op, port, save
-from support import (GRAPHS, ROOT, SANITIZED, data, graph, lines_of, node, not_on_sim, packaged,
+from support import (GRAPHS, ROOT, SANITIZED, graph, lines_of, node, not_on_sim, packaged,
                      records, running, save_frames, sgrun, wait_until)
 
 CAMERAS, PICTURES = 5, 6
@@ -116,8 +116,7 @@ def detectors(path, sources, **params):
 @not_on_sim
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers slow down everything but the model")
 def test_a_model_fixed_at_one_that_cannot_keep_up_says_how_to_export_it(device):
-    require_runtime()
-    file = detectors(data("models/yolox_nano.onnx")[0], [{}] * 3,
+    file = detectors(yolox(), [{}] * 3,
                      **{"video.fps": 2000, "video.overrun": "drop", "video.frames": 10**7,
                         "video.width": 64, "video.height": 64})
     with running(file, f"--device={device}", "--threads=2", stdout=subprocess.DEVNULL):
@@ -127,8 +126,7 @@ def test_a_model_fixed_at_one_that_cannot_keep_up_says_how_to_export_it(device):
 
 @not_on_sim
 def test_yolox_gives_each_camera_the_boxes_that_it_has_alone(device):
-    require_runtime()
-    [original] = data("models/yolox_nano.onnx")
+    original = yolox()
     subprocess.run([sys.executable, ROOT / "tools/free-batch", original, "free.onnx"], check=True)
     photos = [packaged(name)[0] for name in ("opencv/messi5.jpg", "opencv/basketball1.png",
                                              "skimage/astronaut.png", "skimage/chelsea.png")]

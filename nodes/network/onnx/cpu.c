@@ -5,6 +5,7 @@
 
 #include "kernels/kernel.h"
 #include "nodes/network/onnx/inputs.h"
+#include "nodes/support/now.h"
 
 /* The scratch that an input takes on the host, unless the model reads it where it lies. */
 static size_t room_for_input(const SgInferParams *params, int index, const SgShape *wired)
@@ -82,12 +83,8 @@ static size_t room_for(const SgShape *shape)
 
 SgStatus sg_cpu_equip(SgShare *share, SgNode *node, SgError *error)
 {
-    SgError why;
     const SgCallShapes shapes = sg_share_shapes(share, share->most_items);
-    if (share->most_items > 1 && sg_model_check_independence(share->model, &shapes, &why)) {
-        share->most_items = 1;
-        sg_node_report(node, SG_NOTICE_WARNING, 1, SG_UNBATCHED_NOTICE, why.message);
-    }
+    sg_share_check_batches(share, node);
     if (share->most_items == 1 && !share->params.places)
         return SG_OK;
     size_t bytes = 0;
@@ -154,11 +151,11 @@ static SgStatus run_batch(SgShare *share, const SgJob *first)
 static SgStatus run_alone(SgShare *share, const SgJob *job)
 {
     SgCall call = { 0 };
-    const double began = sg_infer_now();
+    const double began = sg_seconds_now();
     const SgStatus status = call_on_views(&call, job);
     sg_call_release(&call);
     if (((const SgInferParams *)job->params)->wants_batches) {
-        const double seconds = sg_infer_now() - began;
+        const double seconds = sg_seconds_now() - began;
         pthread_mutex_lock(&share->lock);
         sg_share_add_load(share, job, seconds / share->model->request.threads);
         pthread_mutex_unlock(&share->lock);

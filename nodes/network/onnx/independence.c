@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/detect/detect.h"
+#include "kernels/floats.h"
 #include "nodes/network/onnx/inputs.h"
 #include "nodes/network/onnx/share.h"
 

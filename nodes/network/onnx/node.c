@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "kernels/kernel.h"
 #include "nodes/network/onnx/cpu.h"
 #include "nodes/network/onnx/family.h"
 #include "nodes/network/onnx/gpu.h"
@@ -170,8 +171,7 @@ static bool is_free(const SgTensorType *declared)
 }
 
 /* Whether each tensor has an item's numbers at one place of its first dimension, going by its
- * shape.
- */
+ * shape. */
 static bool takes_batches(const SgModel *model, const SgSetup *setup)
 {
     const SgInferParams *params = setup->params;
@@ -190,32 +190,27 @@ static bool takes_batches(const SgModel *model, const SgSetup *setup)
     return takes;
 }
 
-static int fewer(int a, int b)
-{
-    return a < b ? a : b;
-}
-
 /* On the CPU, a large batch no longer fits in the caches, and one call keeps only a few threads
  * busy. So there the items are divided among enough calls for all threads. */
 static int usual_batch(const SgModel *model, const SgSetup *setup, int items)
 {
     if (((const SgInferParams *)setup->params)->fixed_batch > 1)
         return SG_MAX_BATCH;
-    const int calls = (setup->threads + THREADS_FOR_A_CALL - 1) / THREADS_FOR_A_CALL;
-    return model->stream ? USUAL_GPU_BATCH : fewer(USUAL_CPU_BATCH, (items + calls - 1) / calls);
+    const int calls = sg_div_up(setup->threads, THREADS_FOR_A_CALL);
+    return model->stream ? USUAL_GPU_BATCH : sg_min(USUAL_CPU_BATCH, sg_div_up(items, calls));
 }
 
 static void choose_batch(const SgModel *model, SgSetup *setup)
 {
     SgInferParams *params = setup->params;
-    const int cameras = fewer(setup->parts, model->most_users);
+    const int cameras = sg_min(setup->parts, model->most_users);
     const int room = params->fixed_batch > 1 ? params->fixed_batch : SG_MAX_BATCH;
     const int items = params->places ? cameras * params->places : cameras;
     const int most =
-        fewer(fewer(items, room),
-              params->max_batch ? params->max_batch : usual_batch(model, setup, items));
+        sg_min(sg_min(items, room),
+               params->max_batch ? params->max_batch : usual_batch(model, setup, items));
     params->most_items = most > 1 && takes_batches(model, setup) ? most : 1;
-    setup->max_batch = fewer(params->most_items, cameras);
+    setup->max_batch = sg_min(params->most_items, cameras);
     params->wants_batches = most > 1 && model->in.types[0].rank && model->in.types[0].dims[0] == 1;
 }
 

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "nodes/network/onnx/cpu.h"
 #include "nodes/network/onnx/gpu.h"
+#include "nodes/support/now.h"
 
 /* A model that is taken up for this share of so many seconds does not keep up. */
 static const double FULL_LOAD = 0.8, LOAD_SECONDS = 2;
@@ -49,6 +49,16 @@ SgCallShapes sg_share_shapes(const SgShare *share, int items)
     for (int i = 0; i < SG_MAX_PORTS; i++)
         shapes.in[i].tensor.dims[0] = shapes.out[i].tensor.dims[0] = items;
     return shapes;
+}
+
+void sg_share_check_batches(SgShare *share, SgNode *node)
+{
+    SgError why;
+    const SgCallShapes shapes = sg_share_shapes(share, share->most_items);
+    if (share->most_items > 1 && sg_model_check_independence(share->model, &shapes, &why)) {
+        share->most_items = 1;
+        sg_node_report(node, SG_NOTICE_WARNING, 1, SG_UNBATCHED_NOTICE, why.message);
+    }
 }
 
 static bool are_alike(const SgShape *a, const SgShape *b)
@@ -142,16 +152,9 @@ void sg_share_release(void *prepared)
         destroy(share);
 }
 
-double sg_infer_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 void sg_share_add_load(SgShare *share, const SgJob *job, double seconds)
 {
-    const double now = sg_infer_now(), length = now - share->load_from;
+    const double now = sg_seconds_now(), length = now - share->load_from;
     share->load += seconds;
     if (length < LOAD_SECONDS)
         return;

@@ -38,13 +38,14 @@ void sg_share_release(void *prepared);
 /* With room for that many items, or for more if the model's batch is fixed. */
 SgCallShapes sg_share_shapes(const SgShare *share, int items);
 
+/* If the model mixes up the items of its largest batch, this says so and sets `most_items` to 1. */
+void sg_share_check_batches(SgShare *share, SgNode *node);
+
 /* The bytes of one item in a tensor of such a call. */
 static inline size_t sg_item_bytes(const SgCallShapes *shapes, const SgShape *tensor)
 {
     return sg_shape_bytes(tensor) / (size_t)shapes->room;
 }
-
-double sg_infer_now(void);
 
 /* Needs the lock. The model has been fully taken up for so long. If it hardly ever rests, and
  * batches would help, this says so. */

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/kernel.h"
 #include "nodes/network/onnx/stage.h"
+#include "nodes/support/now.h"
 
 enum {
     SIZE_RATIO = 3,
@@ -76,7 +78,7 @@ static SgStatus start_builder(SgShare *share, SgError *error)
 {
     SgStages *stages = share->stages;
     for (int room = share->most_items; room > stages->first.room;
-         room = (room + SIZE_RATIO - 1) / SIZE_RATIO)
+         room = sg_div_up(room, SIZE_RATIO))
         stages->larger[stages->n_larger++].room = room;
     if (!stages->n_larger)
         return SG_OK;
@@ -89,16 +91,14 @@ static SgStatus start_builder(SgShare *share, SgError *error)
 
 SgStatus sg_gpu_equip(SgShare *share, SgNode *node, SgError *error)
 {
-    SgError why = { 0 }, why_slow = { 0 };
+    SgError why_slow = { 0 };
     SgStages *stages = share->stages = calloc(1, sizeof(*stages));
     if (!stages)
         return sg_infer_no_memory(error);
     SG_TRY(CUDA(cudaEventCreateWithFlags, &stages->inputs_made, cudaEventDisableTiming));
-    const bool fills_fixed_batch = share->least.room > 1 && share->most_items > 1;
-    if (fills_fixed_batch && sg_model_check_independence(share->model, &share->least, &why)) {
-        share->most_items = 1;
-        sg_node_report(node, SG_NOTICE_WARNING, 1, SG_UNBATCHED_NOTICE, why.message);
-    }
+    /* The builder checks the sizes of a free batch. */
+    if (share->least.room > 1)
+        sg_share_check_batches(share, node);
     SG_TRY(sg_stage_build(&stages->first, share->model, share, &share->least, &why_slow, error));
     if (why_slow.status)
         sg_node_report(node, SG_NOTICE_WARNING, 1, "%s", why_slow.message);
@@ -138,9 +138,9 @@ static SgStatus queue_and_add_load(SgShare *share, SgItems items, SgError *error
     const cudaError_t earlier = cudaEventQuery(stages->first.outputs_made);
     if (earlier != cudaErrorNotReady)
         SG_TRY(sg_infer_check_cuda(earlier, "cudaEventQuery", error));
-    const double busy_from = earlier == cudaErrorNotReady ? stages->queued_at : sg_infer_now();
+    const double busy_from = earlier == cudaErrorNotReady ? stages->queued_at : sg_seconds_now();
     SG_TRY(sg_stage_queue(&stages->first, items, stages->inputs_made, error));
-    stages->queued_at = sg_infer_now();
+    stages->queued_at = sg_seconds_now();
     sg_share_add_load(share, items.job, stages->queued_at - busy_from);
     return SG_OK;
 }

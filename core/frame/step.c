@@ -143,8 +143,7 @@ static SgStatus run_test(SgSlot *slot, const SgStep *step)
 {
     const SgView *value = &slot->views[step->from];
     slot->rows[step->tested] = sg_view_rows(value).count;
-    if (value->shape.format == SG_FORMAT_TABLE ? !slot->rows[step->tested]
-                                               : !sg_condition_holds(value))
+    if (!sg_condition_holds(value))
         sg_gates_shut(&slot->plan->plan, slot->is_shut, step->tested);
     return SG_OK;
 }

@@ -17,6 +17,8 @@ SgStatus sg_condition_check(const SgPort *port, const SgShape *shape, SgError *e
 bool sg_condition_holds(const SgView *value)
 {
     const SgRows rows = sg_view_rows(value);
+    if (value->shape.format == SG_FORMAT_TABLE)
+        return rows.count > 0;
     /* NaN is not above 0. */
     return fabs(sg_cell_read(sg_column_find(rows.type, "value"), rows.data).number) > 0;
 }

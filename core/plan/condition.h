@@ -6,7 +6,8 @@
 
 SgStatus sg_condition_check(const SgPort *port, const SgShape *shape, SgError *error);
 
-/* `value` is in host memory, and has a shape that passed the check. */
+/* `value` is in host memory, and has a shape that passed the check. Or it is a table of rows to
+ * work on, which holds if it has any. */
 bool sg_condition_holds(const SgView *value);
 
 #endif

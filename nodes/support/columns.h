@@ -17,9 +17,9 @@ static inline void sg_number_write(const SgColumn *column, uint8_t *row, double 
     sg_cell_write(column, row, (SgCell){ .number = number });
 }
 
-static inline bool sg_text_write(const SgColumn *column, uint8_t *row, const char *text)
+static inline void sg_text_write(const SgColumn *column, uint8_t *row, const char *text)
 {
-    return sg_cell_write(column, row, (SgCell){ .text = text, .length = strlen(text) });
+    sg_cell_write(column, row, (SgCell){ .text = text, .length = strlen(text) });
 }
 
 /* Fails unless the table has ids. `purpose` starts the message, as in "for once". */

@@ -83,7 +83,7 @@ static SgStatus find_first_number(SgSeries *series, SgError *error)
     if (series->first_number != unknown)
         return SG_OK;
     if (sg_node_is_endless(series->node) && sg_template_has_number(series->path))
-        SG_TRY(sg_template_find_next_number(series->path, &next, error));
+        SG_TRY(sg_template_find_next_number(series->path, series->is_of_rows, &next, error));
     atomic_compare_exchange_strong(&series->first_number, &unknown, next);
     return SG_OK;
 }

@@ -38,7 +38,7 @@ static bool is_in_sequence(const char *file, const char *sequence)
 {
     char expected[PATH_MAX];
     int64_t number = 0;
-    return sg_template_matches(sequence, file, &number) &&
+    return sg_template_matches(sequence, false, file, &number) &&
            !sg_template_expand(expected, sequence, (SgFields){ number, .name = "{name}" }, NULL) &&
            !strcmp(expected, file);
 }

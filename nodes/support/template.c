@@ -57,11 +57,15 @@ static bool starts_with(const char *text, const char *field)
     return !strncmp(text, field, strlen(field));
 }
 
+static bool starts_with_column(const char *text)
+{
+    return text_field(text) && !starts_with(text, NAME_FIELD) && !starts_with(text, TIME_FIELD);
+}
+
 /* Returns NULL if there is none. */
 static const char *next_column_field(const char *path)
 {
-    while (*path &&
-           (!text_field(path) || starts_with(path, NAME_FIELD) || starts_with(path, TIME_FIELD)))
+    while (*path && !starts_with_column(path))
         path++;
     return *path ? path : NULL;
 }
@@ -173,9 +177,15 @@ void sg_template_write_glob(char pattern[SG_GLOB_BYTES], const char *path, bool 
     *pattern = '\0';
 }
 
-bool sg_template_matches(const char *path, const char *file, int64_t *number)
+static bool starts_with_field(const char *text, bool of_rows)
 {
-    for (; *path && !sg_template_number_field(path) && !text_field(path); path++, file++) {
+    return sg_template_number_field(text) ||
+           (text_field(text) && (of_rows || !starts_with_column(text)));
+}
+
+bool sg_template_matches(const char *path, bool of_rows, const char *file, int64_t *number)
+{
+    for (; *path && !starts_with_field(path, of_rows); path++, file++) {
         path += path[0] == '%' && path[1] == '%';
         if (*path != *file)
             return false;
@@ -187,7 +197,7 @@ bool sg_template_matches(const char *path, const char *file, int64_t *number)
     int64_t value = 0;
     for (size_t length = 1; length <= most && (!field || length <= MOST_DIGITS); length++) {
         value = field ? 10 * value + (file[length - 1] - '0') : 0;
-        if (sg_template_matches(path + field + text_field(path), file + length, number)) {
+        if (sg_template_matches(path + field + text_field(path), of_rows, file + length, number)) {
             *number = field ? value : *number;
             return true;
         }
@@ -195,7 +205,7 @@ bool sg_template_matches(const char *path, const char *file, int64_t *number)
     return false;
 }
 
-SgStatus sg_template_find_next_number(const char *path, int64_t *next, SgError *error)
+SgStatus sg_template_find_next_number(const char *path, bool of_rows, int64_t *next, SgError *error)
 {
     char pattern[SG_GLOB_BYTES];
     glob_t found = { 0 };
@@ -206,7 +216,7 @@ SgStatus sg_template_find_next_number(const char *path, int64_t *next, SgError *
     const bool listed = glob(pattern, GLOB_NOSORT, NULL, &found) != GLOB_NOSPACE;
     for (size_t i = 0; listed && i < found.gl_pathc; i++) {
         int64_t number = 0;
-        if (sg_template_matches(path, found.gl_pathv[i], &number) && number >= *next)
+        if (sg_template_matches(path, of_rows, found.gl_pathv[i], &number) && number >= *next)
             *next = number + 1;
     }
     globfree(&found);

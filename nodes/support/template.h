@@ -35,13 +35,16 @@ enum {
     SG_GLOB_BYTES = 2 * PATH_MAX + 2
 };
 
-/* A glob that matches a path shorter than PATH_MAX, with anything in place of its fields. */
+/* A glob that matches a path shorter than PATH_MAX, with anything in place of all that may be a
+ * field. */
 void sg_template_write_glob(char pattern[SG_GLOB_BYTES], const char *path, bool has_fields);
 
-/* Whether the fields could stand for this file, and if so with which number. */
-bool sg_template_matches(const char *path, const char *file, int64_t *number);
+/* Whether the fields could stand for this file, and if so with which number. Only with `of_rows`
+ * are columns among them. */
+bool sg_template_matches(const char *path, bool of_rows, const char *file, int64_t *number);
 
 /* One more than the highest number among the files that exist, or 0. */
-SgStatus sg_template_find_next_number(const char *path, int64_t *next, SgError *error);
+SgStatus sg_template_find_next_number(const char *path, bool of_rows, int64_t *next,
+                                      SgError *error);
 
 #endif

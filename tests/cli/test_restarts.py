@@ -69,6 +69,12 @@ def test_numbers_go_on_after_the_highest():
                                            "b-5000.pgm"]
 
 
+def test_without_a_table_a_word_in_braces_stands_for_itself():
+    write_images("shots/{a}-7.pgm", "shots/b-50.pgm")
+    sgrun(filmer("shots/{a}-%d.pgm"), "--frames=1")
+    assert sorted(os.listdir("shots")) == ["b-50.pgm", "{a}-7.pgm", "{a}-8.pgm"]
+
+
 @pytest.mark.parametrize("path, names", [("a.png", ["a-2.png", "a-3.png", "a.png"]),
                                          ("a.mkv", ["a-2.mkv", "a-3.mkv", "a.mkv"]),
                                          ("%d.mp4", ["0.mp4", "1.mp4", "2.mp4"])])

@@ -57,6 +57,13 @@ def test_rows_that_come_to_one_name_all_keep_their_picture():
     assert [cv2.imread(f"out/{name}").shape[1] for name in names] == [1, 2, 3, 4] * 2
 
 
+def test_an_endless_run_numbers_on_whatever_the_columns_were():
+    for number in 7, 9:
+        shoot([[box(1, 1, id=number)]], "out/%d-{id}.png", "photo.loop=true", "boxes.loop=true",
+              "--frames=1")
+    assert sorted(os.listdir("out")) == ["0-7.png", "1-9.png"]
+
+
 def test_text_stays_within_one_name():
     rng = random.Random(3)
     pieces = ["..", ".", "/", "-", "\n", "%d", "%s", "{id}", "{time}", "é", "🚌", "a", " ", "*", "~"]

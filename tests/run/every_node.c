@@ -32,7 +32,8 @@ typedef struct Goal {
     SgFormat format;      /* of that input */
     const SgParam *param; /* a choice param, or NULL */
     int choice;
-    bool large; /* enough for threads to share a step */
+    bool large;  /* enough for threads to share a step */
+    bool padded; /* the fourth channel is padding for certain, and not only by chance */
 } Goal;
 
 typedef struct Name {
@@ -270,7 +271,7 @@ static Sample draw_sample(const Goal *goal)
     Sample sample = { .goal = goal };
     sample.width = goal->large ? LARGE_WIDTH : random_between(100, 300) | 1;
     sample.height = goal->large ? LARGE_HEIGHT : random_between(50, 80) | 1;
-    sample.flags = draw_flags(sg_format_info(goal->format));
+    sample.flags = goal->padded ? SG_SHAPE_OPAQUE : draw_flags(sg_format_info(goal->format));
     size_t length;
     sample.writer = open_memstream(&sample.yaml, &length);
     assert_non_null(sample.writer);
@@ -543,6 +544,8 @@ static void check_chain(const SgNodeType *type, const SgFusion *fusion, const ch
             /* sim has no threads to share a step, and its kernels are slow. */
             const bool large = (!formats++ && strcmp(device, "sim") != 0) || getenv("SG_SOAK");
             check_format((Goal){ type, fusion, input, format, .large = large }, device, used);
+            if (format == SG_FORMAT_BGRA)
+                check_format((Goal){ type, fusion, input, format, .padded = true }, device, used);
         }
     }
     if (!formats)

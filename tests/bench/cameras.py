@@ -142,11 +142,11 @@ def main(names):
     if "people" in names and not MODEL.exists():
         print(f"cameras.py: count-people is left out, as there is no {MODEL}", file=sys.stderr)
     elif "people" in names:
-        model = detector("batch.onnx")
+        model, half = detector("batch.onnx"), detector("half.onnx", "--fp16")
         table(HEADER, lambda: people(1, model), lambda: people(120, model),
               lambda: people(150, model, ", `every: 3`", **{"input.every": 3}),
-              lambda: people(200, model))
-        peers(model, detector("half.onnx", "--fp16"))
+              lambda: people(150, half, ", in fp16"), lambda: people(200, model))
+        peers(model, half)
 
 
 if __name__ == "__main__":

@@ -54,18 +54,30 @@ def classify(session, frame, boxes, batch):
                       for first in range(0, BOXES, batch)])
 
 
-def peer_rate(session, frames, batch, threads):
+def model_alone(session, device):
+    """Its input and output stay in the processor's memory."""
+    blank = np.zeros((BOXES, 3, SIDE, SIDE), np.float32)
+    binding = session.io_binding()
+    binding.bind_ortvalue_input("input", onnxruntime.OrtValue.ortvalue_from_numpy(blank, device))
+    binding.bind_output("logits", device)
+    return lambda _: session.run_with_iobinding(binding)
+
+
+def peer_rate(step, threads):
+    """Gives frames a second, and the cores that were busy."""
     def work(until):
         count = 0
         while not count or time.time() < until:
-            classify(session, frames[count % len(frames)], SCENE[count % len(SCENE)], batch)
+            step(count % len(SCENE))
             count += 1
         return count
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(work, [0] * threads))
-        began = time.time()
-        return sum(pool.map(work, [began + SECONDS] * threads)) / (time.time() - began)
+        began, used = time.time(), time.process_time()
+        frames = sum(pool.map(work, [began + SECONDS] * threads))
+        seconds = time.time() - began
+        return frames / seconds, (time.process_time() - used) / seconds
 
 
 def main():
@@ -84,16 +96,21 @@ def main():
     alike = np.mean(classify(session, frames[0], SCENE[0], BOXES) == [int(row["kind"])
                                                                       for row in first])
 
-    def peer(name, batch, threads):
-        rate = max(peer_rate(session, frames, batch, each) for each in threads)
-        return [name, f"{1000 / rate:.2f} ({ours.rate / rate:.1f}x)"]
+    def loop(batch):
+        return lambda index: classify(session, frames[index], SCENE[index], batch)
+
+    def peer(name, step, threads):
+        rate, cores = max(peer_rate(step, each) for each in threads)
+        return [name, f"{1000 / rate:.2f} ({ours.rate / rate:.1f}x)", f"{cores:.2f}"]
 
     many = sorted({min(each, os.cpu_count()) for each in (2, 4, 8, 16)})
-    table([f"{BOXES} boxes through ResNet-18, {provider}", "ms a frame"],
-          [f"ours, with the peer's class for {alike:.0%} of the boxes", f"{1000 / ours.rate:.2f}"],
-          lambda: peer("a loop with a call for each box", 1, [1]),
-          lambda: peer("a loop with a call for each frame", BOXES, [1]),
-          lambda: peer(f"the same on the best of {many} threads", BOXES, many))
+    table([f"{BOXES} boxes through ResNet-18, {provider}", "ms a frame", "Cores"],
+          [f"ours, with the peer's class for {alike:.0%} of the boxes", f"{1000 / ours.rate:.2f}",
+           f"{ours.cores:.2f}"],
+          lambda: peer("a loop with a call for each box", loop(1), [1]),
+          lambda: peer("a loop with a call for each frame", loop(BOXES), [1]),
+          lambda: peer(f"the same on the best of {many} threads", loop(BOXES), many),
+          lambda: peer("the model alone", model_alone(session, "cuda" if has_gpu else "cpu"), [1]))
 
 
 if __name__ == "__main__" and ("crops" in sys.argv[2:] or not sys.argv[2:]):

@@ -125,12 +125,18 @@ def test_a_model_fixed_at_one_that_cannot_keep_up_says_how_to_export_it(device):
 
 
 @not_on_sim
-def test_yolox_gives_each_camera_the_boxes_that_it_has_alone(device):
+@pytest.mark.parametrize("options, pixels, min_score", [
+    pytest.param([], 0.01, 0.4, id="fp32"),
+    # Two boxes score so near to 0.4 that half floats may put them on either side.
+    pytest.param(["--fp16"], 2, 0.5, id="fp16")])
+def test_yolox_gives_each_camera_the_boxes_that_it_has_alone(device, options, pixels, min_score):
     original = yolox()
-    subprocess.run([sys.executable, ROOT / "tools/free-batch", original, "free.onnx"], check=True)
+    subprocess.run([sys.executable, ROOT / "tools/free-batch", original, "free.onnx", *options],
+                   check=True)
     photos = [packaged(name)[0] for name in ("opencv/messi5.jpg", "opencv/basketball1.png",
                                              "skimage/astronaut.png", "skimage/chelsea.png")]
-    sources = [{"video.path": str(photo), "video.loop": True} for photo in photos]
+    sources = [{"video.path": str(photo), "video.loop": True, "found.min-score": min_score}
+               for photo in photos]
     unbatched = sgrun(detectors(original, sources), "--frames=1", device=device)
     alone = {record["sink"]: boxes_in(record) for record in records(unbatched)}
     # On a GPU the larger batches are ready only after some seconds.
@@ -139,5 +145,7 @@ def test_yolox_gives_each_camera_the_boxes_that_it_has_alone(device):
                  device=device)
     assert len(records(done)) == 4 * frames and "slower" not in done.stderr
     for record in records(done):
-        assert len(alone[record["sink"]])
-        np.testing.assert_allclose(boxes_in(record), alone[record["sink"]], atol=0.01)
+        boxes, expected = boxes_in(record), alone[record["sink"]]
+        assert len(expected)
+        np.testing.assert_allclose(boxes[:, :4], expected[:, :4], atol=pixels)
+        np.testing.assert_allclose(boxes[:, 4:], expected[:, 4:], atol=0.01)

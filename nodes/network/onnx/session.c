@@ -10,7 +10,8 @@
 static SgStatus set_up_cuda(OrtCudaOptions *cuda, const SgModel *model, const char *device,
                             SgError *error)
 {
-    /* The default search has cuDNN compile kernels for seconds, which then run no faster. */
+    /* The default search has cuDNN compile kernels for seconds, for each size of batch. They gain
+     * only a few percent. */
     const char *const keys[] = { "device_id", "cudnn_conv_algo_search", "use_tf32" },
                       *const values[] = { device, "HEURISTIC", "0" };
     /* Versions before 1.18 refuse the last key. */

@@ -341,10 +341,12 @@ int sg_convert_cuda(const SgConvert *args, void *stream)
         return launch(args->bayer ? scale<true> : scale<false>,
                       grid_of(size.width * to.channels, 4 * BLOCK_THREADS, size.height, BLOCK_ROWS),
                       block, 0, stream, *args);
+    /* A word's last byte carries alpha, or padding if the target has that. */
+    const int last = sg_pixels_place(&to, 4) < 4 ? 4 : 3;
     Orders orders = {};
     for (int i = 0; i < 4; i++) {
-        orders.reading |= sg_pixels_place(&from, i) << 4 * i;
-        orders.writing |= (i < to.channels ? to.holds[i] : 4) << 4 * i;
+        orders.reading |= sg_pixels_place(&from, i < 3 ? i : last) << 4 * i;
+        orders.writing |= (i < to.channels ? sg_min(to.holds[i], 3) : 4) << 4 * i;
     }
     return launch(args->bayer ? convert<true> : convert<false>,
                   grid_of(size.width, PIXELS * BLOCK_THREADS, size.height, BLOCK_ROWS), block,

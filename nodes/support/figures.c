@@ -41,16 +41,14 @@ uint32_t sg_paint_for(const SgShape *image, uint32_t rgb)
 
 SgStatus sg_copy_image(const SgJob *job)
 {
-    SgView in = *job->in[0], out = *job->out[0];
-    /* Padding is copied as alpha is, since a conversion would drop it. */
-    in.shape.flags = out.shape.flags &= ~(uint32_t)SG_SHAPE_OPAQUE;
-    SgConvert copy = { .from = sg_pixels_of(&in), .to = sg_pixels_of(&out) };
+    const SgView *in = job->in[0], *out = job->out[0];
+    SgConvert copy = { .from = sg_pixels_of(in), .to = sg_pixels_of(out) };
     if (!sg_pixels_are_yuv(&copy.to))
         return RUN_KERNEL(job, sg_convert, &copy, copy.to.planes[0]);
     copy.from = copy.to = sg_layout_of(&(SgShape){ .format = SG_FORMAT_GRAY8 });
-    for (int plane = 0; plane < sg_planes_of(&out.shape); plane++) {
-        copy.from.planes[0] = sg_bytes_at(&in, plane);
-        copy.to.planes[0] = sg_bytes_at(&out, plane);
+    for (int plane = 0; plane < sg_planes_of(&out->shape); plane++) {
+        copy.from.planes[0] = sg_bytes_at(in, plane);
+        copy.to.planes[0] = sg_bytes_at(out, plane);
         SG_TRY(RUN_KERNEL(job, sg_convert, &copy, copy.to.planes[0]));
     }
     return SG_OK;

@@ -32,10 +32,12 @@ static SgPixels pixels_of(const Picture *picture)
     return sg_pixels_of(&view);
 }
 
-static uint32_t random_space(void)
+static uint32_t random_flags(void)
 {
     const uint32_t matrices[] = { 0, SG_SHAPE_BT709, SG_SHAPE_BT2020 };
-    return matrices[random_next() % 3] | (random_next() % 2 ? SG_SHAPE_FULL_RANGE : 0);
+    const uint32_t matrix = matrices[random_next() % 3];
+    const uint32_t range = random_next() % 2 ? SG_SHAPE_FULL_RANGE : 0;
+    return matrix | range | (random_next() % 2 ? SG_SHAPE_OPAQUE : 0);
 }
 
 /* Puts in what real floats have and random ones lack. */
@@ -51,9 +53,8 @@ static void convert_once(void **state, SgFormat from, SgFormat to, SgBayer bayer
                          int height)
 {
     Trial trial = trial_begin(state);
-    const uint32_t flags = random_space() | (random_next() % 2 ? SG_SHAPE_OPAQUE : 0);
-    const Picture in = add_picture(&trial, (SgShape){ from, width, height, flags }, false),
-                  out = add_picture(&trial, (SgShape){ to, width, height, random_space() }, true);
+    const Picture in = add_picture(&trial, (SgShape){ from, width, height, random_flags() }, false),
+                  out = add_picture(&trial, (SgShape){ to, width, height, random_flags() }, true);
     const bool recode =
         sg_format_info(from)->model == SG_COLOR_YUV && (from == to || random_next() % 2);
     if (from == SG_FORMAT_F32 && to == SG_FORMAT_GRAY16)
@@ -80,9 +81,6 @@ static void convert(void **state)
 {
     for (SgFormat from = SG_FORMAT_GRAY8; sg_format_info(from); from++) {
         for (SgFormat to = SG_FORMAT_GRAY8; sg_format_info(to); to++) {
-            /* The node makes these a view. */
-            if (from == to && SG_FORMAT_BIT(from) & BYTE_PIXELS)
-                continue;
             convert_once(state, from, to, SG_BAYER_NONE, random_between(1, 40),
                          random_between(1, 20));
             convert_once(state, from, to, SG_BAYER_NONE, random_between(250, 1100),

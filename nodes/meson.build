@@ -74,6 +74,8 @@ node_sources = files(
   'codecs/table_lines.c',
   'geometry/warping.c',
   'sink/events.c',
+  'sink/old_files.c',
+  'sink/retention.c',
   'sink/series.c',
   'sink/video_format.c',
   'source/listing.c',

@@ -72,9 +72,8 @@ static SgStatus write_file(SgSink *sink, const SgSinkFrame *frame, SgError *erro
         return SG_ERROR_FILE;
     }
     SgOutput *output;
-    SG_TRY(sg_node_open_output(sink->node, path,
-                               (SgOutputParams){ .flags = sg_series_flags(&state->series) },
-                               &output, error));
+    SG_TRY(
+        sg_node_open_output(sink->node, path, sg_series_output(&state->series, 0), &output, error));
     const SgStatus written = encode(sink, frame, sg_output_stream(output), error);
     /* A failed write is the cause of whatever the encoder then said. */
     SG_TRY(sg_output_close(&output, !written, error));
@@ -84,6 +83,7 @@ static SgStatus write_file(SgSink *sink, const SgSinkFrame *frame, SgError *erro
 static SgStatus write_frame(SgSink *sink, const SgSinkFrame *frame, SgError *error)
 {
     State *state = sink->state;
+    SG_TRY(sg_series_note_frame(&state->series, frame, error));
     if (!frame->held_back)
         SG_TRY(write_file(sink, frame, error));
     if (state->is_one_file) {
@@ -97,6 +97,7 @@ static SgStatus close_files(SgSink *sink, bool keep, SgError *error)
 {
     (void)keep, (void)error;
     State *state = sink->state;
+    sg_series_end(&state->series);
     if (state->had_frame && !state->written)
         sg_series_say_unwritten(&state->series);
     return SG_OK;
@@ -104,6 +105,7 @@ static SgStatus close_files(SgSink *sink, bool keep, SgError *error)
 
 const SgWriter sg_writer_files = {
     .takes = takes,
+    .has_series = true,
     .state_size = sizeof(State),
     .open = open_files,
     .write = write_frame,

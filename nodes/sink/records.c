@@ -44,9 +44,12 @@ static SgStatus open_records(SgSink *sink, SgError *error)
     SG_TRY(sink->codec->records->write_header ? sg_series_claim(series, error)
                                               : sg_series_share(series, &owner, error));
     File *file = &((State *)sg_sink_of(owner)->state)->own;
-    if (file->series.seconds != series->seconds)
+    const SgLimits limits = file->series.retention.limits;
+    if (file->series.seconds != series->seconds || limits.seconds != sink->limits.seconds ||
+        limits.bytes != sink->limits.bytes)
         return sg_error_set(error, SG_ERROR_GRAPH,
-                            "%s: node \"%s\" writes this file too; give both the same segment",
+                            "%s: node \"%s\" writes this file too; give both the same segment, "
+                            "keep and max-size",
                             series->path, owner->name);
     pthread_mutex_lock(&file->lock);
     file->series.sync |= series->sync;
@@ -66,7 +69,9 @@ static SgStatus leave(File *file, bool keep, SgError *error)
     free(file->text);
     file->draft = NULL;
     file->text = NULL;
-    return sg_output_close(&file->output, !file->failed, error);
+    const SgStatus status = sg_output_close(&file->output, !file->failed, error);
+    sg_series_end(&file->series);
+    return status;
 }
 
 static SgStatus close_records(SgSink *sink, bool keep, SgError *error)
@@ -115,9 +120,9 @@ static SgStatus begin_file(File *file, const SgSinkFrame *frame, Resumption *res
 {
     char path[PATH_MAX];
     SgSeries *series = &file->series;
-    const SgOutputParams params = { SG_OUTPUT_GROWS | sg_series_flags(series),
-                                    sg_template_has_fields(series->path) ? NULL : resume,
-                                    resumption };
+    SgOutputParams params = sg_series_output(series, SG_OUTPUT_GROWS);
+    params.resume = sg_template_has_fields(series->path) ? NULL : resume;
+    params.opaque = resumption;
     SG_TRY(sg_output_close(&file->output, true, error));
     SG_TRY(sg_series_begin(series, frame, path, error));
     return sg_node_open_output(series->node, path, params, &file->output, error);
@@ -133,6 +138,7 @@ static SgStatus finish_draft(File *file, SgError *error)
 static SgStatus append(File *file, const SgSink *sink, const SgSinkFrame *frame, SgError *error)
 {
     const SgRecordFormat *format = sink->codec->records;
+    SG_TRY(sg_series_note_frame(&file->series, frame, error));
     if (!file->draft && !(file->draft = open_memstream(&file->text, &file->length)))
         return sg_no_memory(error);
     errno = 0;
@@ -169,6 +175,7 @@ static SgStatus write_frame(SgSink *sink, const SgSinkFrame *frame, SgError *err
 const SgWriter sg_writer_records = {
     .takes = takes,
     .has_segments = true,
+    .has_series = true,
     .state_size = sizeof(State),
     .open = open_records,
     .write = write_frame,

@@ -6,10 +6,6 @@
 #include "nodes/support/template.h"
 #include "nodes/support/time_text.h"
 
-enum {
-    SORTED_DIGITS = 6 /* names then sort by time for the first eleven days of a video */
-};
-
 /* A frame that is on a boundary but for the rounding of its time starts the new segment. */
 static const double SLACK_SECONDS = 1e-4;
 
@@ -21,10 +17,28 @@ SgStatus sg_series_init(SgSeries *series, const SgSink *sink, SgError *error)
                           params->fps,       params->sync, sink->has_table,
                           .first_number = -1 };
     SG_TRY(sg_output_check_path(path, error));
-    if (params->segment > 0 && !sg_template_has_number(path) && !sg_template_has_time(path))
+    sg_retention_init(&series->retention, sink->node, path, sink->limits);
+    if (sg_template_has_number(path) || sg_template_has_time(path))
+        return SG_OK;
+    if (params->segment > 0)
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "%s: each segment needs a name; put {time} or %%04d in the path", path);
+    if (sg_limits_are_set(sink->limits))
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "%s: keep and max-size delete only files that are numbered or named by "
+                            "time; put {time} or %%04d in the path",
+                            path);
     return SG_OK;
+}
+
+SgStatus sg_series_note_frame(SgSeries *series, const SgSinkFrame *frame, SgError *error)
+{
+    return sg_retention_start(&series->retention, frame->row_type, error);
+}
+
+void sg_series_end(SgSeries *series)
+{
+    sg_retention_stop(&series->retention);
 }
 
 static bool has_column(const SgSeries *series)
@@ -88,14 +102,17 @@ static SgStatus find_first_number(SgSeries *series, SgError *error)
     return SG_OK;
 }
 
+static double utc_of(const SgSinkFrame *frame)
+{
+    return frame->has_time ? frame->utc : 0;
+}
+
 SgStatus sg_series_name(SgSeries *series, int64_t number, const SgSinkFrame *frame,
                         char path[PATH_MAX], SgError *error)
 {
     SG_TRY(find_first_number(series, error));
     const SgTimeText time =
-        frame->has_time && frame->utc > 0
-            ? sg_utc_text(frame->utc, SG_UTC_BASIC)
-            : sg_seconds_text(sg_sink_frame_time(frame, series->fps), SORTED_DIGITS);
+        sg_time_in_a_name(sg_sink_frame_time(frame, series->fps), utc_of(frame));
     const SgFields fields = { series->first_number + number, frame->name, time.text,
                               frame->row_type, frame->row };
     SG_TRY(sg_template_expand(path, series->path, fields, error));
@@ -107,10 +124,14 @@ SgStatus sg_series_name(SgSeries *series, int64_t number, const SgSinkFrame *fra
                               error);
 }
 
-uint32_t sg_series_flags(const SgSeries *series)
+SgOutputParams sg_series_output(SgSeries *series, uint32_t flags)
 {
-    return (series->sync ? SG_OUTPUT_SYNC : 0) |
-           (never_replaces(series) ? SG_OUTPUT_NEVER_REPLACES : 0);
+    return (SgOutputParams){
+        .flags = flags | (series->sync ? SG_OUTPUT_SYNC : 0) |
+                 (never_replaces(series) ? SG_OUTPUT_NEVER_REPLACES : 0),
+        .on_growth = series->retention.limits.bytes > 0 ? sg_retention_note_growth : NULL,
+        .watcher = &series->retention,
+    };
 }
 
 void sg_series_say_unwritten(const SgSeries *series)
@@ -123,12 +144,16 @@ void sg_series_say_unwritten(const SgSeries *series)
 static double span_of(const SgSeries *series, const SgSinkFrame *frame)
 {
     const double elapsed = sg_sink_frame_time(frame, series->fps) - series->origin + SLACK_SECONDS;
-    return series->seconds > 0 ? floor(elapsed / series->seconds) : 0;
+    return series->seconds > 0 ? floor((utc_of(frame) > 0 ? frame->utc : elapsed) / series->seconds)
+                               : 0;
 }
 
 bool sg_series_is_due(const SgSeries *series, const SgSinkFrame *frame)
 {
-    return !series->begun || span_of(series, frame) > series->span;
+    /* A clock that is set back starts a file too, but a frame that is only a little early does not.
+     */
+    const double span = span_of(series, frame);
+    return !series->begun || span > series->span || (utc_of(frame) > 0 && span < series->span - 1);
 }
 
 SgStatus sg_series_begin(SgSeries *series, const SgSinkFrame *frame, char path[PATH_MAX],

@@ -1,6 +1,5 @@
 /* The files that a sink's path stands for: one, one for each frame, row or clip, or one for each
- * segment, which is a fixed stretch of the frames' time. This names them, and tells the run
- * about them. */
+ * segment, which is a fixed stretch of time. This names them, and tells the run about them. */
 #ifndef SG_SINK_SERIES_H
 #define SG_SINK_SERIES_H
 
@@ -19,9 +18,10 @@ typedef struct SgSeries {
 
     _Atomic int64_t first_number; /* an endless run goes on after earlier files; -1 if unknown */
     int64_t begun;                /* files so far, counted by sg_series_begin() */
+    SgRetention retention;
     bool has_origin;
     double origin; /* the time of the first frame, or of the clip's first */
-    double span;   /* whole segments from there to the current file's first frame */
+    double span;   /* whole segments from there, or from 1970, to the current file's first frame */
 } SgSeries;
 
 SgStatus sg_series_init(SgSeries *series, const SgSink *sink, SgError *error);
@@ -37,8 +37,13 @@ bool sg_series_has_fields(const SgSeries *series);
 SgStatus sg_series_name(SgSeries *series, int64_t number, const SgSinkFrame *frame,
                         char path[PATH_MAX], SgError *error);
 
-/* The flags for opening its files. */
-uint32_t sg_series_flags(const SgSeries *series);
+/* How to open its files. `flags` are added to its own. */
+SgOutputParams sg_series_output(SgSeries *series, uint32_t flags);
+
+/* For each frame, also one that is held back; and once the last file is closed. Between the two,
+ * old files are deleted. */
+SgStatus sg_series_note_frame(SgSeries *series, const SgSinkFrame *frame, SgError *error);
+void sg_series_end(SgSeries *series);
 
 /* Tells the user of a file that `when` has kept from being made. */
 void sg_series_say_unwritten(const SgSeries *series);

@@ -80,7 +80,15 @@ static SgStatus check_params(const SgSink *sink, SgError *error)
         return sg_error_set(error, SG_ERROR_GRAPH, "bits: 1 needs a .png or .tif file");
     if (params->segment > 0 && !sink->writer->has_segments)
         return sg_error_set(error, SG_ERROR_GRAPH, "segment needs a file of video or records");
-    if (sink->has_table && (!codec || !codec->write || has_margins(params)))
+    const bool sends = sink->writer->sends;
+    if (!sink->writer->has_series && (*params->keep || (*params->max_size && !sends)))
+        return sg_error_set(error, SG_ERROR_GRAPH, "%s needs a path that names files",
+                            *params->keep ? "keep" : "max-size");
+    if (!sends &&
+        (*params->spool || *params->certificate || params->header.count || params->retain))
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "spool, certificate, header and retain need a path that is a URL");
+    if (sink->has_table && (!(sends || (codec && codec->write)) || has_margins(params)))
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "with a table, it writes a picture of each row's box; give it a path "
                             "such as \"{time}-{id}.jpg\", and no before or after");
@@ -110,6 +118,7 @@ static SgStatus open_sink(SgNode *node, SgError *error)
     sink->node = node;
     sink->has_condition = sg_is_wired(node, WHEN);
     sink->has_table = sg_is_wired(node, TABLE);
+    SG_TRY(sg_limits_parse(&sink->limits, params->keep, params->max_size, error));
     SG_TRY(check_params(sink, error));
     if (!(sink->state = sg_node_add_state(node, writer->state_size)))
         return sg_no_memory(error);
@@ -170,6 +179,8 @@ static SgStatus configure(SgSetup *setup)
         return sg_error_set(
             setup->error, SG_ERROR_GRAPH,
             "a .ply file needs points; wire in: {value: NODE.points, normals: NODE.normals}");
+    if (sink->writer->configure)
+        SG_TRY(sink->writer->configure(sink, setup));
     if (!((sink->codec ? sink->codec->formats : sink->writer->formats) & SG_FORMAT_BIT(format)))
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "a %s file cannot hold %s data; use one of%s",
@@ -200,7 +211,6 @@ static SgStatus write_boxes(const SgJob *job, SgSinkFrame frame)
         shape.width = area.right - x, shape.height = area.bottom - y;
         const SgView part = sg_view_rectangle(image, &shape, x, y);
         frame.value = &part;
-        frame.row_type = job->in[TABLE]->shape.row;
         frame.row = sg_figures_row(&boxes, i);
         SG_TRY(sink->writer->write(sink, &frame, job->error));
     }
@@ -218,6 +228,7 @@ static SgStatus run_cpu(const SgJob *job)
                                 .value = job->in[VALUE],
                                 .normals = job->in[NORMALS],
                                 .colors = job->in[COLORS],
+                                .row_type = job->in[TABLE] ? job->in[TABLE]->shape.row : NULL,
                                 .in_event = !job->held_back,
                                 .held_back = job->held_back || !job->in[VALUE]->data[0],
                                 .number = job->frame,
@@ -267,7 +278,8 @@ static const SgPort inputs[] = {
 static const SgParam params[] = {
     { PARAM("path", STRING, path), .flags = SG_PARAM_OUTPUT, .initial = "",
       .help = "The file, whose extension sets its type; %04d, {name} or {time} makes one a "
-              "frame. \"-\" is JSON lines on stdout, and \"\" drops the value" },
+              "frame. An MQTT or HTTP URL gets messages, \"-\" is JSON lines on stdout, and \"\" "
+              "drops the value" },
     { PARAM("gst", STRING, gst), .flags = SG_PARAM_OUTPUT, .initial = "",
       .help = "A GStreamer description such as autovideosink, in place of the path" },
     { PARAM("fps", FLOAT, fps), .flags = SG_PARAM_FIXED, .initial = "0", .min = 0, .max = 1000,
@@ -287,6 +299,21 @@ static const SgParam params[] = {
       .help = "1 writes a mask as a 1-bit PNG or a Group 4 TIFF; 0 keeps the image's depth" },
     { PARAM("mark-empty", BOOL, mark_empty), .flags = SG_PARAM_FIXED, .initial = "false",
       .help = "In CSV, gives a table with no rows one line with empty cells" },
+    { PARAM("keep", STRING, keep), .initial = "",
+      .help = "Deletes the files that the path could have made once they are this old, such as "
+              "12h or 7d" },
+    { PARAM("max-size", STRING, max_size), .initial = "",
+      .help = "Deletes the oldest of those files to stay under this size, such as 500G; for a URL, "
+              "the most that the spool holds, by default 1G" },
+    { PARAM("spool", STRING, spool), .initial = "",
+      .help = "The folder where messages wait until they are delivered; by default \"spool\"" },
+    { PARAM("certificate", STRING, certificate), .initial = "",
+      .help = "A file with one more certificate to trust for mqtts:// and https://: the server's "
+              "own, or its authority's" },
+    { PARAM("header", STRINGS, header), .flags = SG_PARAM_FIXED, .initial = "[]",
+      .help = "Lines to add to each HTTP request, such as \"Authorization: Bearer KEY\"" },
+    { PARAM("retain", BOOL, retain), .flags = SG_PARAM_FIXED, .initial = "false",
+      .help = "Has an MQTT broker keep the last message for those who subscribe later" },
 };
 
 const SgNodeType sg_node_sink = {

@@ -25,7 +25,7 @@ static SgStatus open_file(SgSink *sink, const char *path, SgError *error)
 {
     State *state = sink->state;
     const SgVideoWriterParams params = { path, "", sink->params->fps,
-                                         sg_series_flags(&state->series) };
+                                         sg_series_output(&state->series, SG_OUTPUT_GROWS) };
     return state->module->open_writer(&state->writer, sink->node, params, error);
 }
 
@@ -39,6 +39,11 @@ static SgStatus open_video(SgSink *sink, SgError *error)
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "%s: a video holds all the frames; take the field out of its path, set "
                             "segment, or wire when",
+                            path);
+    if (!(sink->params->segment > 0) && !sink->has_condition && sg_limits_are_set(sink->limits))
+        return sg_error_set(error, SG_ERROR_GRAPH,
+                            "%s: keep and max-size delete whole files, and a video holds all the "
+                            "frames; set segment, or wire when",
                             path);
     state->clips = sink->has_condition && sg_template_has_fields(path);
     sink->node->hears_lulls |= state->clips;
@@ -71,6 +76,7 @@ static bool needs_new_file(const SgSink *sink, const SgSinkFrame *frame)
 static SgStatus write_frame(SgSink *sink, const SgSinkFrame *frame, SgError *error)
 {
     State *state = sink->state;
+    SG_TRY(sg_series_note_frame(&state->series, frame, error));
     if (!frame->in_event && state->clips)
         return end_clip(sink, error);
     if (frame->held_back && !state->writer)
@@ -91,7 +97,10 @@ static SgStatus close_video(SgSink *sink, bool keep, SgError *error)
     State *state = sink->state;
     if (state->had_frame && !state->series.begun)
         sg_series_say_unwritten(&state->series);
-    return state->module ? state->module->close_writer(&state->writer, keep, error) : SG_OK;
+    const SgStatus status =
+        state->module ? state->module->close_writer(&state->writer, keep, error) : SG_OK;
+    sg_series_end(&state->series);
+    return status;
 }
 
 static const SgNodeType *adapter(const SgSinkParams *params)
@@ -104,6 +113,7 @@ const SgWriter sg_writer_video = {
     .formats = SG_ANY_IMAGE,
     .extensions = extensions,
     .has_segments = true,
+    .has_series = true,
     .state_size = sizeof(State),
     .open = open_video,
     .write = write_frame,

@@ -5,6 +5,7 @@
 
 #include "kernels/figures.h"
 #include "nodes/codecs/codecs.h"
+#include "nodes/sink/retention.h"
 #include "nodes/support/sink_frame.h"
 
 typedef struct SgSinkParams {
@@ -12,6 +13,10 @@ typedef struct SgSinkParams {
     double fps, segment, before, after;
     int bits;
     bool sync, mark_empty;
+    const char *keep, *max_size;
+    const char *spool, *certificate;
+    SgStrings header;
+    bool retain;
     SgFigures boxes; /* of the table, as configure() finds them */
 } SgSinkParams;
 
@@ -20,6 +25,7 @@ typedef struct SgSink {
     const SgSinkParams *params;
     const SgCodec *codec; /* that the path names, for a writer with no `formats` of its own */
     bool has_condition, has_table;
+    SgLimits limits; /* from `keep` and `max-size` */
     const struct SgWriter *writer;
     void *state; /* the writer's, zeros at first */
 } SgSink;
@@ -28,12 +34,14 @@ typedef struct SgWriter {
     bool (*takes)(const SgSinkParams *params);
     uint64_t formats;              /* or 0 for those of the path's codec */
     const char *const *extensions; /* with `formats`: for advice, as in SgCodec; or NULL */
-    bool has_segments;
+    bool has_segments, has_series; /* it heeds `segment`; and `keep` and `max-size` */
+    bool sends; /* to a server: it heeds `max-size` and the params from `spool` on */
     size_t state_size;
 
     /* All optional. close() follows every open(), also one that failed. The node is ordered unless
      * open() changes that. */
     SgStatus (*open)(SgSink *sink, SgError *error);
+    SgStatus (*configure)(const SgSink *sink, SgSetup *setup); /* may refuse the inputs */
     SgStatus (*write)(SgSink *sink, const SgSinkFrame *frame, SgError *error);
     SgStatus (*stall)(SgSink *sink, SgError *error); /* see SgNodeType.lull */
     SgStatus (*close)(SgSink *sink, bool keep, SgError *error);

@@ -9,9 +9,9 @@ typedef struct SgSinkFrame {
     bool mark_empty;  /* its param */
     const SgView *value;
     const SgView *normals, *colors; /* NULL unless they are wired */
-    const SgRowType *row_type;      /* NULL unless the value is the box of a table's `row` */
-    const uint8_t *row;
-    bool in_event;  /* as `when` says, whether or not the frame has a value */
+    const SgRowType *row_type;      /* of the input `table`, or NULL */
+    const uint8_t *row;             /* there, whose box the value is */
+    bool in_event;                  /* as `when` says, whether or not the frame has a value */
     bool held_back; /* it is in no event or has no value; only the shapes are then of use */
 
     /* As in SgJob. */

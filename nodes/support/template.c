@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "nodes/support/time_text.h"
 #include "nodes/support/utf8.h"
 
 enum {
@@ -108,6 +109,11 @@ static size_t put_component(char *to, size_t room, const char *name)
     return length;
 }
 
+static int digits_of(const SgColumn *column)
+{
+    return column->type == SG_COLUMN_FLOAT ? 7 : 15;
+}
+
 /* Text may be a stranger's, as on a sign, so it also cannot make a name too long, hidden, like an
  * option, or break a line. */
 static size_t put_cell(char *to, size_t room, const char *field, SgFields fields)
@@ -117,8 +123,7 @@ static size_t put_cell(char *to, size_t room, const char *field, SgFields fields
     const SgCell cell = column ? sg_cell_read(column, fields.row)
                                : (SgCell){ .text = label, .length = strlen(label) };
     if (!cell.text)
-        return (size_t)snprintf(to, room, "%.*g", column->type == SG_COLUMN_FLOAT ? 7 : 15,
-                                cell.number);
+        return (size_t)snprintf(to, room, "%.*g", digits_of(column), cell.number);
     const SgColumn shortened = { .type = SG_COLUMN_TEXT, .text_bytes = MOST_CELL_BYTES };
     char bytes[MOST_CELL_BYTES], text[SG_MAX_TEXT_BYTES + 1];
     sg_cell_write(&shortened, bytes, cell);
@@ -183,13 +188,21 @@ static bool starts_with_field(const char *text, bool of_rows)
            (text_field(text) && (of_rows || !starts_with_column(text)));
 }
 
-bool sg_template_matches(const char *path, bool of_rows, const char *file, int64_t *number)
+/* Passes over what both have before the path's next field. Returns false if they differ there. */
+static bool skip_to_field(const char **path, bool of_rows, const char **file)
 {
-    for (; *path && !starts_with_field(path, of_rows); path++, file++) {
-        path += path[0] == '%' && path[1] == '%';
-        if (*path != *file)
+    for (; **path && !starts_with_field(*path, of_rows); ++*path, ++*file) {
+        *path += starts_with(*path, "%%");
+        if (**path != **file)
             return false;
     }
+    return true;
+}
+
+bool sg_template_matches(const char *path, bool of_rows, const char *file, int64_t *number)
+{
+    if (!skip_to_field(&path, of_rows, &file))
+        return false;
     if (!*path)
         return !*file;
     const size_t field = sg_template_number_field(path);
@@ -203,6 +216,57 @@ bool sg_template_matches(const char *path, bool of_rows, const char *file, int64
         }
     }
     return false;
+}
+
+static bool could_be_cell(const char *field, const SgRowType *type, const char *text)
+{
+    const SgColumn *column = column_of(field, type);
+    if (!column || column->type == SG_COLUMN_TEXT)
+        return strlen(text) <= MOST_CELL_BYTES && !strchr(".-", *text);
+    char again[32];
+    const double number = strtod(text, NULL);
+    snprintf(again, sizeof(again), "%.*g", digits_of(column), number);
+    return !strcmp(text, again) &&
+           (sg_column_info(column->type)->kind == SG_CELL_REAL || !strpbrk(text, ".en"));
+}
+
+static bool could_be_field(const char *field, const SgRowType *type, const char *text)
+{
+    if (sg_template_number_field(field)) {
+        const size_t length = strlen(text), width = strtoul(field + 1, NULL, 10);
+        return length == strspn(text, "0123456789") && length >= width &&
+               (length == width || length == 1 || (*text != '0' && length <= MOST_DIGITS));
+    }
+    return starts_with(field, TIME_FIELD)
+               ? sg_is_time_in_a_name(text)
+               : starts_with(field, NAME_FIELD) || could_be_cell(field, type, text);
+}
+
+bool sg_template_could_make(const char *path, const SgRowType *type, const char *file)
+{
+    if (!skip_to_field(&path, type, &file))
+        return false;
+    if (!*path)
+        return !*file;
+    const char *rest = path + sg_template_number_field(path) + text_field(path);
+    char text[NAME_MAX + 1] = "";
+    for (size_t length = 0; length < NAME_MAX && file[length] && file[length] != '/';) {
+        text[length] = file[length];
+        if (could_be_field(path, type, text) &&
+            sg_template_could_make(rest, type, file + length + 1))
+            return true;
+        length++;
+    }
+    return false;
+}
+
+size_t sg_template_fixed_folder(const char *path, const SgRowType *type)
+{
+    size_t length = 0;
+    for (const char *at = path; *at && !starts_with_field(at, type);
+         at += 1 + starts_with(at, "%%"))
+        length = *at == '/' ? (size_t)(at + 1 - path) : length;
+    return length;
 }
 
 SgStatus sg_template_find_next_number(const char *path, bool of_rows, int64_t *next, SgError *error)

@@ -43,6 +43,12 @@ void sg_template_write_glob(char pattern[SG_GLOB_BYTES], const char *path, bool 
  * are columns among them. */
 bool sg_template_matches(const char *path, bool of_rows, const char *file, int64_t *number);
 
+/* Whether sg_template_expand() could give exactly this for some frame. `type` is as in SgFields. */
+bool sg_template_could_make(const char *path, const SgRowType *type, const char *file);
+
+/* The length of the folders before the first field, with their last slash. */
+size_t sg_template_fixed_folder(const char *path, const SgRowType *type);
+
 /* One more than the highest number among the files that exist, or 0. */
 SgStatus sg_template_find_next_number(const char *path, bool of_rows, int64_t *next,
                                       SgError *error);

@@ -2,6 +2,8 @@
 #ifndef SG_SUPPORT_TIME_TEXT_H
 #define SG_SUPPORT_TIME_TEXT_H
 
+#include <stdbool.h>
+
 typedef struct SgTimeText {
     char text[48];
 } SgTimeText;
@@ -16,5 +18,9 @@ SgTimeText sg_utc_text(double utc, SgUtcForm form);
 
 /* With at least `digits` before the point. */
 SgTimeText sg_seconds_text(double seconds, int digits);
+
+/* How {time} shows a frame, by its `utc` unless that is 0. */
+SgTimeText sg_time_in_a_name(double time, double utc);
+bool sg_is_time_in_a_name(const char *text);
 
 #endif

@@ -82,7 +82,7 @@ static SgStatus write_buffer(SgFileSink *file, GstBuffer *buffer, SgError *error
     /* A muxer's own bytes have no duration. So the file first appears with a frame in it. */
     if (!GST_BUFFER_DURATION_IS_VALID(buffer))
         return SG_OK;
-    if (file->params.flags & SG_OUTPUT_SYNC && GST_BUFFER_PTS(buffer) < file->next_flush &&
+    if (file->params.output.flags & SG_OUTPUT_SYNC && GST_BUFFER_PTS(buffer) < file->next_flush &&
         !fflush(stream))
         return SG_OK;
     file->next_flush = GST_BUFFER_PTS(buffer) + SYNC_PERIOD;
@@ -123,9 +123,7 @@ SgStatus sg_file_sink_open(SgFileSink *file, SgFileSinkParams params, GstElement
                            SgError *error)
 {
     file->params = params;
-    SG_TRY(sg_node_open_output(params.node, params.path,
-                               (SgOutputParams){ .flags = SG_OUTPUT_GROWS | params.flags },
-                               &file->output, error));
+    SG_TRY(sg_node_open_output(params.node, params.path, params.output, &file->output, error));
     FILE *stream = sg_output_stream(file->output);
     file->seekable = !ftello(stream) && !(fcntl(fileno(stream), F_GETFL) & O_APPEND);
 

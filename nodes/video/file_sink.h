@@ -12,7 +12,7 @@ typedef struct SgFileSinkParams {
     SgNode *node;
     const char *path;
     const SgEncoding *encoding;
-    uint32_t flags; /* of the output */
+    SgOutputParams output;
     bool fill_gaps; /* in a container with one rate, where a frame is late by whole periods */
 } SgFileSinkParams;
 

@@ -44,7 +44,7 @@ typedef struct SgVideoReaderParams {
 typedef struct SgVideoWriterParams {
     const char *path, *gst; /* one of them is "" */
     double fps;             /* as the sink's */
-    uint32_t flags;         /* as for sg_output_open() */
+    SgOutputParams output;  /* for a file that grows */
 } SgVideoWriterParams;
 
 typedef struct SgVideoReader SgVideoReader;

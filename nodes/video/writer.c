@@ -68,7 +68,7 @@ static SgStatus start(Writer *writer, const SgSinkFrame *frame, SgError *error)
             return error->status = SG_ERROR_FILE;
         sg_encoding_prepare(&writer->encoding, writer->pipeline.bin);
         const SgFileSinkParams file = { writer->node, params->path, &writer->encoding,
-                                        params->flags, writer->pace.by_time };
+                                        params->output, writer->pace.by_time };
         SG_TRY(sg_file_sink_open(&writer->file, file, writer->pipeline.bin, error));
     }
     SG_TRY(sg_pipeline_play(&writer->pipeline, error));

@@ -459,6 +459,7 @@ typedef enum SgNotice {
     SG_NOTICE_PASSED_OVER, /* pictures of a kind that it cannot read */
     SG_NOTICE_LEFT_UNREAD, /* files that it still had when another source ended */
     SG_NOTICE_FAILED, /* from the run itself: one part has failed for good, and the others go on */
+    SG_NOTICE_UNDELIVERED, /* messages that a sink has given up */
 } SgNotice;
 
 /* Passes a message to the program, and adds `count` to that kind's figure in SgStats. A node may
@@ -487,6 +488,9 @@ typedef struct SgOutputParams {
      * one of the path's names, until it makes one ready for more and returns true. */
     bool (*resume)(void *opaque, int descriptor);
     void *opaque;
+    /* Optional. It hears of the bytes that each flush adds to a file. */
+    void (*on_growth)(void *watcher, int64_t bytes, bool may_grow_more);
+    void *watcher;
 } SgOutputParams;
 
 /* As sg_output_open(), for a file of the run's results. An endless run never replaces a file. A

@@ -86,6 +86,7 @@ core_sources = files(
   'plan/prune.c',
   'plan/regions.c',
   'plan/sort.c',
+  'plan/streams.c',
   'plan/verify.c',
   'report/figures.c',
   'report/journal.c',

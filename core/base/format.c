@@ -39,6 +39,7 @@ static const SgFormatInfo formats[] = {
     [SG_FORMAT_RECORD]    = { "record",    .sample_bytes = 8, .n_planes = 1 },
     [SG_FORMAT_TABLE]     = { "table",     .sample_bytes = 8, .n_planes = 1 },
     [SG_FORMAT_TENSOR]    = { "tensor",    .sample_bytes = 1, .n_planes = 1 },
+    [SG_FORMAT_STREAM]    = { "stream",    .sample_bytes = 8, .n_planes = 1 },
 };
 /* clang-format on */
 

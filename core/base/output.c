@@ -322,8 +322,7 @@ static bool write_out(SgOutput *output)
         /* The writer may have gone back to fill in a header. */
         const off_t reached = lseek(fileno(stream), 0, SEEK_CUR);
         if (reached > output->whole_bytes && output->params.on_growth)
-            output->params.on_growth(output->params.watcher, reached - output->whole_bytes,
-                                     has_flag(output, SG_OUTPUT_GROWS));
+            output->params.on_growth(output->params.watcher, reached - output->whole_bytes);
         output->whole_bytes = reached > output->whole_bytes ? reached : output->whole_bytes;
     }
     errno = output->failure;

@@ -27,6 +27,8 @@ static size_t value_bytes(const SgShape *shape)
         return 256 * sizeof(uint32_t);
     case SG_FORMAT_SCALAR:
         return sizeof(int32_t);
+    case SG_FORMAT_STREAM:
+        return sizeof(int64_t);
     case SG_FORMAT_TENSOR:
         return tensor_bytes(&shape->tensor);
     case SG_FORMAT_RECORD:
@@ -71,6 +73,8 @@ SgStatus sg_shape_check(const SgShape *shape, SgError *error)
         return sg_error_set(error, SG_ERROR_USAGE, "%d is not a format", (int)shape->format);
     if (shape->format == SG_FORMAT_TENSOR)
         return sg_tensor_check(&shape->tensor, error);
+    if (shape->format == SG_FORMAT_STREAM)
+        return SG_OK;
     if (shape->format >= SG_FORMAT_RECORD && (!shape->row || !shape->row->bytes || height < 0))
         return sg_error_set(error, SG_ERROR_USAGE, "a record or a table needs a row type");
     if (!sg_format_is_image(shape->format))

@@ -34,6 +34,8 @@ typedef struct SgParcel {
     bool pinned;
     SgStamp stamp;
     uint64_t cookie[2];
+    bool has_stream;
+    int64_t place_in_stream;
     char name[SG_NAME_BYTES];
     SgEvent *ready[SG_MAX_DEVICES]; /* passed once the lender's stream has written the memory */
 } SgParcel;
@@ -54,7 +56,7 @@ static inline bool sg_parcel_is_lent(const SgParcel *parcel)
 static inline SgInput sg_parcel_input(const SgParcel *parcel)
 {
     return (SgInput){ parcel->loan.view.shape, parcel->device, sg_parcel_is_lent(parcel),
-                      parcel->pinned };
+                      parcel->pinned, parcel->has_stream };
 }
 
 void sg_parcel_swap(SgParcel *a, SgParcel *b);

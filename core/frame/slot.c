@@ -150,12 +150,16 @@ static SgStatus await_lender(SgSlot *slot, const SgParcel *parcel)
 static SgStatus attach_input(SgSlot *slot, int inlet)
 {
     const SgPlan *plan = &slot->plan->plan;
-    const SgParcel *parcel = &slot->inputs[inlet];
-    const int node = plan->index_of[slot->context->inlet_ids[inlet]];
-    if (sg_parcel_is_lent(parcel))
-        slot->views[plan->nodes[node].out[0]] = parcel->loan.view;
-    else
+    SgParcel *parcel = &slot->inputs[inlet];
+    const int node = plan->index_of[slot->context->inlet_ids[inlet]], *out = plan->nodes[node].out;
+    if (!sg_parcel_is_lent(parcel))
         memcpy(slot->jobs[node].job.cookie, parcel->cookie, sizeof(parcel->cookie));
+    else if (out[0] != SG_NONE)
+        slot->views[out[0]] = parcel->loan.view;
+    if (out[SG_STREAM_PORT] != SG_NONE)
+        slot->views[out[SG_STREAM_PORT]] =
+            (SgView){ .shape.format = SG_FORMAT_STREAM,
+                      .data[0] = (uint8_t *)&parcel->place_in_stream };
     return await_lender(slot, parcel);
 }
 

@@ -71,7 +71,8 @@ static SgStatus add_adapter(SgGraph *graph, int reader, const SgNodeType *type, 
 static bool may_need_adapter(const SgGraph *graph, const SgGraphNode *node)
 {
     const SgNodeType *type = node->type;
-    if (!type->adapter || node->in[0].node < 0 || node->in[0].is_when)
+    if (!type->adapter || node->in[0].node < 0 || node->in[0].is_when ||
+        sg_carries_stream(graph, node->in[0]))
         return false;
     const uint64_t given = sg_graph_formats_on(graph, node->in[0]) & type->inputs->formats;
     return !given || given & (type->adapted ? type->adapted : SG_ANY_IMAGE);

@@ -89,6 +89,12 @@ struct SgGraph {
     int n_left_out;
 };
 
+static inline bool sg_carries_stream(const SgGraph *graph, SgWire wire)
+{
+    return wire.node >= 0 && wire.port == SG_STREAM_PORT &&
+           sg_has_stream(sg_type_ports(graph->nodes[wire.node].type));
+}
+
 SgStatus sg_graph_create(SgGraph **graph, const char *label, SgError *error);
 SgGraph *sg_graph_ref(SgGraph *graph);
 

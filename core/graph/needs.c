@@ -10,7 +10,7 @@ uint64_t sg_graph_formats_on(const SgGraph *graph, SgWire wire)
     if (wire.node < 0)
         return 0;
     const SgGraphNode *from = &graph->nodes[wire.node];
-    if (sg_is_replaced(from))
+    if (sg_is_replaced(from) && !sg_carries_stream(graph, wire))
         return from->may_give_image ? SG_ANY_IMAGE : SG_ANY_FORMAT & ~SG_ANY_IMAGE;
     const uint64_t formats = from->type->outputs[wire.port].formats;
     return from->may_give_image || !(formats & ~SG_ANY_IMAGE) ? formats : formats & ~SG_ANY_IMAGE;
@@ -54,18 +54,37 @@ SgStatus sg_graph_review(SgGraph *graph, SgError *error)
     return SG_OK;
 }
 
-static void pass_over_replaced_sources(SgGraph *graph)
+/* A source that another replaces has that one's stream. */
+static SgStatus pass_stream_on(const SgGraph *graph, const SgGraphNode *reader, SgWire *wire,
+                               SgError *error)
+{
+    const SgGraphNode *replaced = &graph->nodes[wire->node],
+                      *replacer = &graph->nodes[replaced->in[0].node];
+    wire->node = sg_has_stream(sg_type_ports(replacer->type)) ? replaced->in[0].node : -1;
+    if (wire->node >= 0 || wire != reader->in || !sg_node_runs(reader))
+        return SG_OK;
+    sg_error_set(error, SG_ERROR_GRAPH, "\"%s\" has no stream, as its frames come from \"%s\"",
+                 replaced->name, replacer->name);
+    return sg_graph_blame(graph, wire->mark, reader, error);
+}
+
+static SgStatus pass_over_replaced_sources(SgGraph *graph, SgError *error)
 {
     for (int i = 0; i < graph->n_nodes; i++) {
-        SgWire *wires = graph->nodes[graph->order[i]].in;
-        for (SgWire *wire = wires; wire < wires + SG_MAX_PORTS; wire++) {
+        SgGraphNode *node = &graph->nodes[graph->order[i]];
+        for (SgWire *wire = node->in; wire < node->in + SG_MAX_PORTS; wire++) {
             if (wire->node < 0 || !sg_is_replaced(&graph->nodes[wire->node]))
                 continue;
+            if (sg_carries_stream(graph, *wire)) {
+                SG_TRY(pass_stream_on(graph, node, wire, error));
+                continue;
+            }
             const char *input_name = wire->input_name;
             *wire = graph->nodes[wire->node].in[0];
             wire->input_name = input_name;
         }
     }
+    return SG_OK;
 }
 
 /* It uses up the graph's `order`, for each node's new index. */
@@ -120,7 +139,7 @@ SgStatus sg_graph_select(SgGraph **selection, SgGraph *whole, SgError *error)
         sg_param_set_ref(whole->nodes[graph->n_nodes].params);
     }
     SG_TRY(sg_graph_review(graph, error));
-    pass_over_replaced_sources(graph);
+    SG_TRY(pass_over_replaced_sources(graph, error));
     drop_idle_nodes(graph);
     if (!graph->n_nodes)
         return report_nothing_to_run(whole, error);

@@ -33,8 +33,8 @@ const char *sg_ports_find_flaw(SgPorts ports)
     if (!ports_are_sound(ports.inputs, ports.n_inputs) ||
         !ports_are_sound(ports.outputs, ports.n_outputs))
         return "each port needs a name and formats, and there are at most 16 on a side";
-    if (!ports.n_inputs && ports.n_outputs != 1)
-        return "a source needs next() and exactly one output";
+    if (!ports.n_inputs && ports.n_outputs != 1 + sg_has_stream(ports))
+        return "a source needs next() and exactly one output, beside any stream";
     if (ports.n_inputs && ports.inputs[0].flags & SG_PORT_OPTIONAL)
         return "the first input cannot be optional";
     for (int i = 0, conditions = 0, tables = 0; i < ports.n_inputs; i++) {

@@ -42,6 +42,16 @@ static inline SgPorts sg_type_ports(const SgNodeType *type)
     return (SgPorts){ type->inputs, type->outputs, type->n_inputs, type->n_outputs };
 }
 
+enum {
+    SG_STREAM_PORT = 1 /* among a source's outputs; see SgStream */
+};
+
+static inline bool sg_has_stream(SgPorts ports)
+{
+    return !ports.n_inputs && ports.n_outputs > SG_STREAM_PORT &&
+           ports.outputs[SG_STREAM_PORT].formats == SG_FORMAT_BIT(SG_FORMAT_STREAM);
+}
+
 /* The input with SG_PORT_CONDITION, or -1. */
 static inline int sg_condition_port(SgPorts ports)
 {

@@ -243,14 +243,15 @@ static void make_output(Builder *builder, int index, int device, int step)
     const bool mapped = for_host && !input->lent &&
                         works_in_host_memory(builder, device, 1 + value->in_memory[device]);
     const bool direct = for_host && !input->lent && !mapped && is_stored_directly(builder, index);
-    const int space = mapped || direct ? SG_HOST : device;
+    const bool is_stream = made->shape.format == SG_FORMAT_STREAM;
+    const int space = mapped || direct || is_stream ? SG_HOST : device;
 
     const int buffer = add_buffer(builder, index, space);
     plan->nodes[made->node].out[made->port] = value->home = value->buffer[space] = buffer;
     builder->written_at[buffer] = step;
     if (space == SG_HOST && (!input->lent || input->pinned))
         value->pinned = buffer;
-    if (input->lent) {
+    if (input->lent || is_stream) {
         plan->buffers[buffer].role = SG_BUFFER_INPUT;
         plan->buffers[buffer].node = made->node;
     }

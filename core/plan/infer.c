@@ -189,10 +189,11 @@ static SgStatus infer_node(SgPlan *plan, SgPlanNode *node, const Demand *demands
     }
     for (int i = 0; i < spec->ports.n_outputs; i++) {
         const SgPort *port = &spec->ports.outputs[i];
-        const bool optional = port->flags & SG_PORT_OPTIONAL && !is_source;
+        const bool optional = is_source ? i || spec->input.shape.format == SG_FORMAT_STREAM
+                                        : port->flags & SG_PORT_OPTIONAL;
         setup.wanted[i] = !optional || demands[node->first_value + i].read;
         setup.wish[i] = demands[node->first_value + i].wish;
-        setup.out[i] = is_source ? spec->input.shape : presumed_shape(port, setup.in[0]);
+        setup.out[i] = is_source && !i ? spec->input.shape : presumed_shape(port, setup.in[0]);
         setup.out_place[i] = &plan->values[node->first_value + i].place;
         *setup.out_place[i] =
             is_source ? (SgPlace){ 0 } : plan->values[sg_input_value(plan, node, 0)].place;

@@ -81,6 +81,7 @@ SgStatus sg_plan_build(SgPlan *plan, const SgPlanRequest *request, SgError *erro
                       .n_parts = request->n_parts };
     memcpy(plan->devices, request->devices, sizeof(plan->devices));
     SG_TRY(list_nodes_and_values(plan, request, error));
+    SG_TRY(sg_plan_check_streams(plan, error));
     sg_plan_choose_devices(plan, request);
     SG_TRY(sg_plan_sort(plan, error));
     /* A node that will be dropped still has its mistakes reported. What it alone reads is no longer

@@ -20,13 +20,13 @@ typedef struct SgPlanDevice {
 typedef struct SgInput {
     SgShape shape;
     int device;
-    bool lent, pinned;
+    bool lent, pinned, has_stream;
 } SgInput;
 
 static inline bool sg_input_equal(const SgInput *a, const SgInput *b)
 {
     return sg_shape_equal(&a->shape, &b->shape) && a->device == b->device && a->lent == b->lent &&
-           a->pinned == b->pinned;
+           a->pinned == b->pinned && a->has_stream == b->has_stream;
 }
 
 /* The output that an input reads. */
@@ -49,7 +49,7 @@ typedef struct SgNodeSpec {
     int asked_device;   /* by the node's own key, or SG_NONE */
     bool keeps_to_host; /* as its open() chose */
     const char *why;    /* what its open() has to say about that, or NULL */
-    bool is_adapter, ordered, loops, ignores_held_back;
+    bool is_adapter, ordered, loops, ignores_held_back, takes_stream;
     bool bound; /* the program stands in for this source or sink */
     int bound_device;
     SgInput input;
@@ -223,6 +223,7 @@ void sg_plan_release(SgPlan *plan);
 SgStatus sg_plan_keep_nodes(SgPlan *plan, const int *indexes, int count, SgError *error);
 
 /* The passes, in order. */
+SgStatus sg_plan_check_streams(SgPlan *plan, SgError *error);
 void sg_plan_choose_devices(SgPlan *plan, const SgPlanRequest *request);
 SgStatus sg_plan_sort(SgPlan *plan, SgError *error);
 SgStatus sg_plan_infer(SgPlan *plan, int threads, SgError *error);
@@ -236,6 +237,9 @@ SgStatus sg_plan_gate_steps(SgPlan *plan, SgError *error);
 SgStatus sg_plan_assign(SgPlan *plan, SgError *error);
 SgStatus sg_plan_check_limit(const SgPlan *plan, SgError *error);
 SgStatus sg_plan_verify(const SgPlan *plan, SgError *error);
+
+/* streams.c. For pruning, once no view that changes nothing is read. */
+void sg_plan_prefer_streams(SgPlan *plan);
 
 /* Gives each node the index of one node of its region; see regions.c. */
 SgStatus sg_plan_find_regions(const SgPlan *plan, int *regions, SgError *error);

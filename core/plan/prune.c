@@ -60,6 +60,7 @@ SgStatus sg_plan_prune(SgPlan *plan, SgError *error)
     if (!has_sink(plan))
         return SG_OK;
     bypass_whole_views(plan);
+    sg_plan_prefer_streams(plan);
     bool *read = calloc((size_t)plan->n_nodes, sizeof(*read));
     int *kept = calloc((size_t)plan->n_nodes, sizeof(*kept));
     SgStatus status = read && kept ? SG_OK : sg_out_of_memory(error);

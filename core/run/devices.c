@@ -73,7 +73,7 @@ void sg_run_find_readers(SgRun *run)
         if (device.kind == SG_DEVICE_CPU || sg_devices_find(devices, device, &index, NULL))
             continue;
         for (const SgWire *wire = wires; wire < wires + SG_MAX_PORTS; wire++) {
-            if (wire->node >= 0 && !wire->is_when) {
+            if (wire->node >= 0 && !wire->is_when && !sg_carries_stream(graph, *wire)) {
                 run->nodes[wire->node]->given.read_on = device;
                 run->nodes[wire->node]->given.cuda_context = devices->backends[index]->context;
             }

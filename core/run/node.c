@@ -76,6 +76,8 @@ void sg_run_node_destroy(SgRunNode **pointer)
         return;
     sg_param_set_unref(&node->spec.params);
     sg_param_set_unref(&node->first_params);
+    if (node->stream.release)
+        node->stream.release(node->stream.shared);
     while (node->openings)
         free_latest_opening(node);
     free(node);
@@ -134,6 +136,7 @@ static SgStatus open_node(SgRunNode *node, SgError *error)
     node->spec.keeps_to_host = opened->device.kind != node->given.device.kind;
     node->spec.why = opened->why;
     node->spec.loops = opened->loops;
+    node->spec.takes_stream = opened->takes_stream;
     node->spec.ignores_held_back = opened->ignores_held_back;
     status = type->flags & SG_NODE_OWN_PORTS ? adopt_ports(node, error) : SG_OK;
     sg_executor_unlock(node->services->executor);

@@ -17,7 +17,8 @@ typedef struct SgRunNode {
     SgNodeSpec spec;
     bool drop_oldest, tells_held_back;
     bool is_bound_live;
-    int part, id; /* the part that it belongs to, and its index there */
+    SgStream stream; /* of a source */
+    int part, id;    /* the part that it belongs to, and its index there */
 
     struct SgOpening *openings; /* the latest, and any earlier one that owns a shared file */
     const SgNode *file_owner;   /* of a file that it shares, or NULL */

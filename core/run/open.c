@@ -10,6 +10,22 @@ enum {
     LEAST_DEFAULT_IN_FLIGHT = 2,
 };
 
+static void tell_of_wire(SgRun *run, int reader_index, int input)
+{
+    const SgGraphNode *reader = &run->graph->nodes[reader_index];
+    const SgWire wire = reader->in[input];
+    SgRunNode *from = run->nodes[wire.node];
+    if (sg_carries_stream(run->graph, wire)) {
+        from->given.stream = &from->stream;
+        run->nodes[reader_index]->given.stream = reader->every > 1 ? NULL : &from->stream;
+        return;
+    }
+    from->given.image_is_unread = false;
+    if (!wire.is_when)
+        from->given.read_formats &=
+            reader->type->inputs[reader->type->flags & SG_NODE_OWN_PORTS ? 0 : input].formats;
+}
+
 static void tell_nodes_their_situation(SgRun *run)
 {
     const SgGraph *graph = run->graph;
@@ -20,17 +36,14 @@ static void tell_nodes_their_situation(SgRun *run)
             run->request.devices[asked == SG_NONE ? run->request.default_device : asked].id;
         given->threads = run->request.threads;
         given->read_formats = SG_ANY_FORMAT;
+        given->image_is_unread = true;
         given->alone_on_gpu = run->params.alone_on_gpu;
         given->alpha_is_ignored = graph->nodes[i].alpha_fates == 1U << SG_ALPHA_IGNORED;
     }
-    for (const SgGraphNode *reader = graph->nodes; reader < graph->nodes + graph->n_nodes;
-         reader++) {
-        const bool own_ports = reader->type->flags & SG_NODE_OWN_PORTS;
-        for (int i = 0; i < SG_MAX_PORTS; i++)
-            if (reader->in[i].node >= 0 && !reader->in[i].is_when)
-                run->nodes[reader->in[i].node]->given.read_formats &=
-                    reader->type->inputs[own_ports ? 0 : i].formats;
-    }
+    for (int reader = 0; reader < graph->n_nodes; reader++)
+        for (int input = 0; input < SG_MAX_PORTS; input++)
+            if (graph->nodes[reader].in[input].node >= 0)
+                tell_of_wire(run, reader, input);
 }
 
 static SgStatus open_nodes(SgRun *run, SgError *error)

@@ -78,6 +78,8 @@ static SgStatus fill_head(SgSource *source, const SgArrival *arrival, SgError *e
     SG_TRY(arrival->loan.view.data[0] ? sg_loan_check(&checked, &arrival->loan, devices, error)
                                       : sg_shape_check(&arrival->loan.view.shape, error));
     memcpy(source->head.cookie, arrival->cookie, sizeof(arrival->cookie));
+    source->head.has_stream = arrival->has_stream;
+    source->head.place_in_stream = arrival->place_in_stream;
     return sg_parcel_take(&source->head, &checked, devices, error);
 }
 

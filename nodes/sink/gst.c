@@ -15,7 +15,7 @@ static bool takes(const SgSinkParams *params)
 static SgStatus open_gst(SgSink *sink, SgError *error)
 {
     State *state = sink->state;
-    const SgVideoWriterParams params = { "", sink->params->gst, sink->params->fps, { 0 } };
+    const SgVideoWriterParams params = { "", sink->params->gst, .fps = sink->params->fps };
     state->module = sg_module_load(&sg_module_video, error);
     return state->module ? state->module->open_writer(&state->writer, sink->node, params, error)
                          : error->status;

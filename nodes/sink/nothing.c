@@ -6,4 +6,4 @@ static bool takes(const SgSinkParams *params)
     return !*params->path;
 }
 
-const SgWriter sg_writer_nothing = { .takes = takes, .formats = SG_ANY_FORMAT };
+const SgWriter sg_writer_nothing = { .takes = takes, .formats = SG_ANY_FORMAT | FORMAT(STREAM) };

@@ -9,11 +9,12 @@
 enum {
     /* A listing is used for this many times as long as it took, which bounds its cost. */
     LISTING_LIFE = 100,
-    /* A file that grows has this many of its largest writes to spare, while others are deleted. */
+    /* An endless run has room for this many of its largest writes, while files are deleted. */
     SPARE_STEPS = 2,
 };
 
 static const double SHORTEST_WAIT = 0.25, LONGEST_WAIT = 60;
+static const double MOST_SPARE = 0.1; /* of max-size */
 
 /* Gives 0 for "", and NaN unless the text is a number above 0 with one of the units. strtod() would
  * go by the locale. */
@@ -67,7 +68,9 @@ static void list_files(SgRetention *retention)
     if (!sg_old_files_list(&retention->files))
         say_stuck(retention, retention->path);
     const double now = sg_seconds_now();
-    retention->fresh_until = now + fmax(SHORTEST_WAIT, LISTING_LIFE * (now - began));
+    retention->listing_seconds = now - began;
+    retention->fresh_until = now + fmax(SHORTEST_WAIT, LISTING_LIFE * retention->listing_seconds);
+    retention->has_deleted = false;
     pthread_mutex_lock(&retention->lock);
     retention->written = 0;
     pthread_mutex_unlock(&retention->lock);
@@ -76,9 +79,9 @@ static void list_files(SgRetention *retention)
 /* Of those that the list does not have, the bytes that fit. */
 static double find_room(const SgRetention *retention)
 {
-    return retention->limits.bytes > 0 ? retention->limits.bytes - retention->files.bytes -
-                                             SPARE_STEPS * retention->largest_step
-                                       : HUGE_VAL;
+    const double most = retention->limits.bytes;
+    const double spare = fmin(SPARE_STEPS * retention->largest_step, MOST_SPARE * most);
+    return most > 0 ? most - retention->files.bytes - spare : HUGE_VAL;
 }
 
 static bool is_full(SgRetention *retention)
@@ -99,19 +102,18 @@ static double seconds_left(const SgRetention *retention, const SgOldFile *file)
 static bool delete_listed(SgRetention *retention)
 {
     SgOldFiles *files = &retention->files;
-    bool has_deleted = false;
     for (const SgOldFile *file; (file = sg_old_files_oldest(files));) {
         if (seconds_left(retention, file) > 0 && !is_full(retention))
             return false;
         /* The newest may be all that there is to show. */
         if (seconds_left(retention, file) > 0 && file->is_newest)
-            return has_deleted;
+            break;
         const SgDeletion deletion = sg_old_files_delete_oldest(files);
         if (deletion == SG_DELETION_FAILED)
             say_stuck(retention, file->path);
-        has_deleted |= deletion == SG_DELETION_DONE;
+        retention->has_deleted |= deletion == SG_DELETION_DONE;
     }
-    return has_deleted;
+    return retention->has_deleted;
 }
 
 static void tidy(SgRetention *retention)
@@ -169,12 +171,12 @@ SgStatus sg_retention_start(SgRetention *retention, const SgRowType *row_type, S
     return is_running ? SG_OK : sg_error_set(error, SG_ERROR_MEMORY, "cannot start a thread");
 }
 
-void sg_retention_note_growth(void *opaque, int64_t bytes, bool may_grow_more)
+void sg_retention_note_growth(void *opaque, int64_t bytes)
 {
     SgRetention *retention = opaque;
     pthread_mutex_lock(&retention->lock);
     retention->written += (double)bytes;
-    if (may_grow_more && sg_node_is_endless(retention->node))
+    if (sg_node_is_endless(retention->node))
         retention->largest_step = fmax(retention->largest_step, (double)bytes);
     if (retention->written > retention->room)
         pthread_cond_signal(&retention->wake);
@@ -193,9 +195,9 @@ void sg_retention_stop(SgRetention *retention)
     retention->is_running = false;
     retention->largest_step = 0;
     /* An endless run has seconds to stop, and may have a million files. */
-    if (!sg_node_is_endless(retention->node))
-        retention->fresh_until = 0;
-    if (sg_seconds_now() >= retention->fresh_until || is_full(retention))
+    if (!sg_node_is_endless(retention->node) || retention->listing_seconds < SHORTEST_WAIT) {
+        list_files(retention);
         tidy(retention);
+    }
     sg_old_files_release(&retention->files);
 }

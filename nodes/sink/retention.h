@@ -35,7 +35,8 @@ typedef struct SgRetention {
 
     /* The thread's own. */
     SgOldFiles files;
-    double fresh_until; /* of that list */
+    double listing_seconds, fresh_until; /* of that list */
+    bool has_deleted;                    /* any of it */
     bool is_said_over, is_said_stuck;
 } SgRetention;
 
@@ -46,7 +47,7 @@ void sg_retention_init(SgRetention *retention, SgNode *node, const char *path, S
 SgStatus sg_retention_start(SgRetention *retention, const SgRowType *row_type, SgError *error);
 
 /* An `on_growth` for the outputs of the path. */
-void sg_retention_note_growth(void *retention, int64_t bytes, bool may_grow_more);
+void sg_retention_note_growth(void *retention, int64_t bytes);
 
 /* Once they are closed. It can then be started again. Accepts one that is all zeros. */
 void sg_retention_stop(SgRetention *retention);

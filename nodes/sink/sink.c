@@ -10,6 +10,7 @@ enum {
     WHEN,
     COLORS,
     TABLE,
+    STREAM,
 };
 
 typedef struct State {
@@ -118,6 +119,7 @@ static SgStatus open_sink(SgNode *node, SgError *error)
     sink->node = node;
     sink->has_condition = sg_is_wired(node, WHEN);
     sink->has_table = sg_is_wired(node, TABLE);
+    sink->may_choose_stream = sg_is_wired(node, STREAM);
     SG_TRY(sg_limits_parse(&sink->limits, params->keep, params->max_size, error));
     SG_TRY(check_params(sink, error));
     if (!(sink->state = sg_node_add_state(node, writer->state_size)))
@@ -179,6 +181,12 @@ static SgStatus configure(SgSetup *setup)
         return sg_error_set(
             setup->error, SG_ERROR_GRAPH,
             "a .ply file needs points; wire in: {value: NODE.points, normals: NODE.normals}");
+    if (format == SG_FORMAT_STREAM)
+        return sink->node->takes_stream
+                   ? SG_OK
+                   : sg_error_set(setup->error, SG_ERROR_GRAPH,
+                                  "a stream goes as it is into a .mp4, .mov or .mkv file, with no "
+                                  "fps or every; for anything else, wire the source's image");
     if (sink->writer->configure)
         SG_TRY(sink->writer->configure(sink, setup));
     if (!((sink->codec ? sink->codec->formats : sink->writer->formats) & SG_FORMAT_BIT(format)))
@@ -239,8 +247,10 @@ static SgStatus run_cpu(const SgJob *job)
                                 .utc = job->utc };
     if (job->in[TABLE] && !frame.held_back)
         return write_boxes(job, frame);
-    return has_margins(sink->params) ? sg_events_add(&state->events, &frame, job->error)
-                                     : sink->writer->write(sink, &frame, job->error);
+    /* A stream's margins have to reach back to a key frame, so its writer sees to them. */
+    return has_margins(sink->params) && frame.value->shape.format != SG_FORMAT_STREAM
+               ? sg_events_add(&state->events, &frame, job->error)
+               : sink->writer->write(sink, &frame, job->error);
 }
 
 static SgStatus lull(SgNode *node, bool stalled, SgError *error)
@@ -248,12 +258,12 @@ static SgStatus lull(SgNode *node, bool stalled, SgError *error)
     State *state = node->state;
     SgSink *sink = &state->sink;
     SG_TRY(sg_events_catch_up(&state->events, error));
-    return stalled && sink->writer->stall ? sink->writer->stall(sink, error) : SG_OK;
+    return sink->writer->lull ? sink->writer->lull(sink, stalled, error) : SG_OK;
 }
 
 static const SgPort inputs[] = {
     [VALUE] = { .name = "value",
-                .formats = SG_ANY_FORMAT,
+                .formats = SG_ANY_FORMAT | FORMAT(STREAM),
                 .flags = SG_PORT_MAY_BE_HELD_BACK,
                 .help = "What to write" },
     [NORMALS] = { .name = "normals",
@@ -274,6 +284,11 @@ static const SgPort inputs[] = {
                 .flags = SG_PORT_OPTIONAL | SG_PORT_ROWS,
                 .help = "Writes a picture of each row's box; its columns, such as {id}, are fields "
                         "of the path" },
+    [STREAM] = { .name = "stream",
+                 .formats = FORMAT(STREAM),
+                 .flags = SG_PORT_OPTIONAL,
+                 .help = "Is recorded in place of the value, if that is its source's image "
+                         "unchanged and the file can hold it" },
 };
 static const SgParam params[] = {
     { PARAM("path", STRING, path), .flags = SG_PARAM_OUTPUT, .initial = "",

@@ -25,7 +25,8 @@ typedef struct SgSink {
     const SgSinkParams *params;
     const SgCodec *codec; /* that the path names, for a writer with no `formats` of its own */
     bool has_condition, has_table;
-    SgLimits limits; /* from `keep` and `max-size` */
+    bool may_choose_stream; /* it is wired to the input `stream` */
+    SgLimits limits;        /* from `keep` and `max-size` */
     const struct SgWriter *writer;
     void *state; /* the writer's, zeros at first */
 } SgSink;
@@ -43,7 +44,7 @@ typedef struct SgWriter {
     SgStatus (*open)(SgSink *sink, SgError *error);
     SgStatus (*configure)(const SgSink *sink, SgSetup *setup); /* may refuse the inputs */
     SgStatus (*write)(SgSink *sink, const SgSinkFrame *frame, SgError *error);
-    SgStatus (*stall)(SgSink *sink, SgError *error); /* see SgNodeType.lull */
+    SgStatus (*lull)(SgSink *sink, bool stalled, SgError *error); /* see SgNodeType */
     SgStatus (*close)(SgSink *sink, bool keep, SgError *error);
     const SgNodeType *(*adapter)(const SgSinkParams *params); /* see SgNodeType */
 } SgWriter;

@@ -1,5 +1,5 @@
 /* A feed is one way for a source to get frames. Each is a table in a file of its own, and a line of
- * nodes/meson.build. A source gets the first in that list that takes its params. */
+ * nodes/meson.build. A source gets the first in that list that takes it. */
 #ifndef SG_SOURCE_FEED_H
 #define SG_SOURCE_FEED_H
 
@@ -57,7 +57,7 @@ typedef struct SgFed {
 } SgFed;
 
 typedef struct SgFeed {
-    bool (*takes)(const SgSourceParams *params);
+    bool (*takes)(const SgFed *source);
     bool has_times; /* it goes to `start` by itself */
     size_t state_size;
 

@@ -91,9 +91,9 @@ static SgStatus list_images(SgListing *listing, SgNode *node, const char *path, 
                                  passed_over ? " that can be read" : "");
 }
 
-static bool takes(const SgSourceParams *params)
+static bool takes(const SgFed *source)
 {
-    return *params->path;
+    return *source->params->path;
 }
 
 static SgStatus open_images(SgFed *source, SgError *error)

@@ -2,9 +2,9 @@
 #include "nodes/source/feed.h"
 #include "nodes/source/patterns/patterns.h"
 
-static bool takes(const SgSourceParams *params)
+static bool takes(const SgFed *source)
 {
-    return !*params->path && !*params->gst;
+    return !*source->params->path && !*source->params->gst;
 }
 
 static SgStatus open_pattern(SgFed *source, SgError *error)

@@ -47,10 +47,10 @@ static SgStatus parse_start(const char *text, int64_t *frames, double *seconds, 
     return SG_OK;
 }
 
-static const SgFeed *feed_for(const Params *params)
+static const SgFeed *feed_for(SgNode *node)
 {
     const SgFeed *const *candidate = sg_feeds;
-    while (!(*candidate)->takes(params))
+    while (!(*candidate)->takes(&(SgFed){ .node = node, .params = node->params }))
         candidate++;
     return *candidate;
 }
@@ -76,7 +76,7 @@ static SgStatus open_source(SgNode *node, SgError *error)
     const Params *params = node->params;
     State *state = node->state;
     SgFed *source = &state->source;
-    const SgFeed *feed = state->feed = state->feed ? state->feed : feed_for(params);
+    const SgFeed *feed = state->feed = state->feed ? state->feed : feed_for(node);
     if (!source->state)
         SG_TRY(prepare_feed(node, feed, error));
     SG_TRY(feed->open(source, error));
@@ -327,6 +327,10 @@ static const SgPort outputs[] = {
       .formats = SG_ANY_IMAGE | FORMAT(TABLE) | FORMAT(RECORD) | FORMAT(TENSOR),
       .help = "Each frame, upright and with its stored values; from .jsonl, a table; from .npy, "
               "perhaps a tensor" },
+    { .name = "stream",
+      .formats = FORMAT(STREAM),
+      .flags = SG_PORT_OPTIONAL,
+      .help = "Its H.264, H.265 or Motion JPEG as it came, for a sink to record" },
 };
 static const char *const overruns[] = {
     [SG_OVERRUN_WAIT] = "wait", [SG_OVERRUN_DROP] = "drop", NULL

@@ -2,9 +2,9 @@
 #include "nodes/source/feed.h"
 #include "nodes/source/table_file.h"
 
-static bool takes(const SgSourceParams *params)
+static bool takes(const SgFed *source)
 {
-    return !*params->gst && sg_table_file_takes(params->path);
+    return !*source->params->gst && sg_table_file_takes(source->params->path);
 }
 
 static SgStatus open_tables(SgFed *source, SgError *error)

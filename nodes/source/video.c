@@ -8,7 +8,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
+#include "nodes/codecs/codecs.h"
 #include "nodes/source/feed.h"
 #include "nodes/source/pace.h"
 
@@ -70,10 +72,13 @@ static bool names_a_recording(const char *url)
     return false;
 }
 
-static bool takes(const SgSourceParams *params)
+/* Bare Motion JPEG is otherwise read as a file of many pictures, which has no stream. */
+static bool takes(const SgFed *source)
 {
-    const char *path = params->path;
-    return *params->gst || is_url(path) || is_camera(path) || sg_file_may_be_video(path);
+    static const char *const motion_jpeg[] = { ".mjpeg", ".mjpg", NULL };
+    const char *path = source->params->path;
+    return *source->params->gst || is_url(path) || is_camera(path) || sg_file_may_be_video(path) ||
+           (source->node->stream && sg_has_extension(path, motion_jpeg) && !access(path, F_OK));
 }
 
 static void unescape(char to[PATH_MAX], const char *from)
@@ -182,6 +187,7 @@ static SgStatus begin_opening(SgFed *source, SgError *error)
         .give_jpeg = SG_HAVE_JPEG && params->decoder == SG_DECODER_GPU,
         .decoder = params->decoder,
         .timeout = params->timeout,
+        .only_stream = node->stream && node->image_is_unread,
     };
     settle_liveness(source, origin == SG_ORIGIN_CAMERA ||
                                 (origin == SG_ORIGIN_URL && !video->params.is_named_recording));

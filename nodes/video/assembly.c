@@ -116,6 +116,9 @@ static SgStatus decode(SgAssembly *assembly, const char *front, GstElement *sour
         .nvmm_route = assembly->route.nvmm,
         .turns_upright = assembly->is_recording,
         .withheld = &assembly->withheld,
+        .tap = assembly->stream ? sg_tap_new(assembly->stream) : NULL,
+        .only_stream = assembly->params->only_stream,
+        .is_tapped = assembly->uses_libav,
     };
     sg_decoding_connect(&assembly->decoding, pipeline);
     assembly->sink = gst_bin_get_by_name(GST_BIN(pipeline), SG_SINK);
@@ -154,9 +157,22 @@ static bool is_for_hardware(const GstCaps *caps, const void *decoding)
     return sg_choice_is_hardware(caps, decoding);
 }
 
+static bool needs_no_frames(const GstCaps *caps, void *opaque)
+{
+    SgDecoding *decoding = opaque;
+    g_atomic_int_set(&decoding->gives_packets, decoding->only_stream && sg_tap_takes(caps));
+    return g_atomic_int_get(&decoding->gives_packets);
+}
+
+static void feed_tap(GstCaps *caps, GstBuffer *packet, void *decoding)
+{
+    sg_tap_feed(((SgDecoding *)decoding)->tap, caps, packet);
+}
+
 static SgStatus read_with_libav(SgAssembly *assembly, SgError *error)
 {
-    const SgRecordingParams params = { assembly->bytes, is_for_hardware, &assembly->decoding };
+    const SgRecordingParams params = { assembly->bytes, is_for_hardware, needs_no_frames,
+                                       assembly->stream ? feed_tap : NULL, &assembly->decoding };
     assembly->uses_libav = true;
     return decode(assembly, "identity name=" INLET " ! decodebin", find_libav(assembly)(&params),
                   error);
@@ -289,6 +305,7 @@ void sg_assembly_clear(SgAssembly *assembly)
     }
     sg_pipeline_clear(&assembly->pipeline);
     gst_clear_object(&assembly->sink);
+    g_clear_pointer(&assembly->decoding.tap, sg_tap_free);
     g_clear_pointer(&assembly->enquiry, sg_enquiry_free);
     if (assembly->bytes && !assembly->route.download)
         assembly->bytes->destroy(assembly->bytes);

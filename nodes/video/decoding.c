@@ -63,6 +63,30 @@ static bool has_jpeg_frames(GstPad *pad, const GstCaps *caps)
              sg_element_is(GST_PAD_PARENT(pad), "multipartdemux")));
 }
 
+/* With no decoder, nothing else waits for a key frame. */
+static GstPadProbeReturn feed_tap(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    SgDecoding *decoding = data;
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
+    const bool is_list = info->type & GST_PAD_PROBE_TYPE_BUFFER_LIST;
+    bool has_had_key = false;
+    for (guint i = 0; caps && i < (is_list ? gst_buffer_list_length(info->data) : 1); i++)
+        has_had_key = sg_tap_feed(decoding->tap, caps,
+                                  is_list ? gst_buffer_list_get(info->data, i) : info->data);
+    return has_had_key || !decoding->only_stream ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+}
+
+/* The tap comes before any gate, at the first pad that has whole pictures. */
+static void try_tapping(SgDecoding *decoding, GstPad *pad, const GstCaps *caps)
+{
+    if (!decoding->tap || !sg_tap_takes(caps) ||
+        (has_media_type(caps, "image/jpeg") && !has_jpeg_frames(pad, caps)) ||
+        !g_atomic_int_compare_and_exchange(&decoding->is_tapped, false, true))
+        return;
+    gst_pad_add_probe(pad, SG_ANY_BUFFER, feed_tap, decoding, NULL);
+    g_atomic_int_set(&decoding->gives_packets, decoding->only_stream);
+}
+
 /* Sound needs no decoder, because it is ignored, and Bayer frames have none. */
 static gboolean needs_decoding(GstElement *decoder, GstPad *ghost, GstCaps *caps, gpointer data)
 {
@@ -77,7 +101,8 @@ static gboolean needs_decoding(GstElement *decoder, GstPad *ghost, GstCaps *caps
     g_assert(pad);
     if (decoding->turns_upright)
         gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, note_orientation, data, NULL);
-    return !has_media_type(caps, "video/x-bayer") &&
+    try_tapping(decoding, pad, caps);
+    return !g_atomic_int_get(&decoding->gives_packets) && !has_media_type(caps, "video/x-bayer") &&
            !(decoding->takes_jpeg && has_jpeg_frames(pad, caps));
 }
 
@@ -169,6 +194,8 @@ static bool link_through(GstElement *element, GstPad *pad, GstElement *next)
 
 static bool sink_takes(const SgDecoding *decoding, const GstCaps *given)
 {
+    if (g_atomic_int_get(&decoding->gives_packets))
+        return true;
     return !g_atomic_int_get(&decoding->is_turned) &&
            ((decoding->takes_cuda && can_be(given, CUDA_CAPS)) ||
             (decoding->nvmm_route != SG_NVMM_THROUGH_HOST && can_be(given, SG_NVMM_CAPS)) ||
@@ -190,7 +217,8 @@ static bool link_to_sink(const SgDecoding *decoding, GstPad *pad, const GstCaps 
     g_autoptr(GstPad) input = gst_element_get_static_pad(sink, "sink");
     g_autoptr(GstPad) converted = gst_pad_get_peer(input);
     g_autoptr(GstCaps) taken = gst_caps_from_string(
-        CUDA_CAPS "; " SG_NVMM_CAPS "; image/jpeg; video/x-raw, format=(string)" SG_READER_FORMATS);
+        CUDA_CAPS "; " SG_NVMM_CAPS "; image/jpeg; video/x-raw, format=(string)" SG_READER_FORMATS
+                  "; video/x-h264, alignment=au; video/x-h265, alignment=au");
     gst_app_sink_set_caps(GST_APP_SINK(sink), taken);
     gst_pad_add_probe(input, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, complete_colorimetry, NULL, NULL);
     if (has_media_type(given, "image/jpeg"))

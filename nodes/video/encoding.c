@@ -53,9 +53,11 @@ static const SgEncoder encoders[] = {
 };
 
 /* An MP4 in fragments has an index in each, and so plays without the one at its end. */
+#define FRAGMENTS "fragment-duration=500 trak-timescale=90000"
+
 static const SgContainer containers[] = {
-    { ".mp4", "mp4mux fragment-duration=500", SG_CONTAINER_TIMED },
-    { ".mov", "qtmux fragment-duration=500", SG_CONTAINER_TIMED },
+    { ".mp4", "mp4mux " FRAGMENTS, SG_CONTAINER_TIMED },
+    { ".mov", "qtmux " FRAGMENTS, SG_CONTAINER_TIMED },
     { ".mkv", "matroskamux", SG_CONTAINER_TIMED },
     { ".webm", "webmmux", SG_CONTAINER_TIMED },
     { ".avi", "avimux", SG_CONTAINER_AVI },
@@ -95,6 +97,21 @@ SgStatus sg_encoding_init(SgEncoding *encoding, const char *path, SgError *error
             encoding->container = &containers[i];
     if (!encoding->container)
         return sg_error_set(error, SG_ERROR_GRAPH, "%s: unknown kind of video file", path);
+    return SG_OK;
+}
+
+/* mp4mux takes no JPEG, and the two kinds of file differ in little but their label. */
+char *sg_encoding_describe_muxer(const SgEncoding *encoding, const GstCaps *caps)
+{
+    const char *type = gst_structure_get_name(gst_caps_get_structure(caps, 0));
+    const bool needs_qtmux =
+        g_str_equal(type, "image/jpeg") && g_str_equal(encoding->container->extension, ".mp4");
+    return g_strconcat(type, " ! ", needs_qtmux ? "qtmux " FRAGMENTS : encoding->container->muxer,
+                       NULL);
+}
+
+SgStatus sg_encoding_check_installed(const SgEncoding *encoding, const char *path, SgError *error)
+{
     for (int i = 0; i < SG_COUNT(encoders); i++)
         if (suits(&encoders[i], encoding->container) && is_available(&encoders[i]))
             return SG_OK;

@@ -21,8 +21,12 @@ typedef struct SgEncoding {
     GstVideoInfo stored; /* the frames as the file holds them */
 } SgEncoding;
 
-/* Fails if the path is no kind of video, or no encoder for it is installed. */
+/* Fails if the path is no kind of video. */
 SgStatus sg_encoding_init(SgEncoding *encoding, const char *path, SgError *error);
+SgStatus sg_encoding_check_installed(const SgEncoding *encoding, const char *path, SgError *error);
+
+/* The elements that take packets of these caps, for gst_parse_launch(). Free it. */
+char *sg_encoding_describe_muxer(const SgEncoding *encoding, const GstCaps *caps);
 
 /* Picks the best encoder that works for frames like `first`, and fills in `stored`. */
 SgStatus sg_encoding_choose(SgEncoding *encoding, const GstVideoInfo *first, const char *path,

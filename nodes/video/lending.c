@@ -56,3 +56,10 @@ SgStatus sg_lend_sample(const SgNode *node, GstSample *sample, GstVideoInfo *inf
                           : lend_mapped(node, buffer, info, &arrival->loan);
     return lent ? SG_OK : sg_error_set(error, SG_ERROR_FILE, "a frame cannot be read");
 }
+
+void sg_lend_nothing(SgArrival *arrival)
+{
+    static int64_t unread;
+    arrival->loan.view =
+        (SgView){ .shape.format = SG_FORMAT_STREAM, .data[0] = (uint8_t *)&unread };
+}

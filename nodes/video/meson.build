@@ -29,10 +29,11 @@ gst_formats = static_library('formats', 'cuda_memory.c', 'formats.c', 'nvmm.c', 
                              gnu_symbol_visibility: 'hidden')
 
 video_module = shared_module(
-  'video', 'assembly.c', 'bytes.c', 'camera_mode.c', 'choice.c', 'connection.c', 'container.c', 'damage.c',
+  'video', 'assembly.c', 'bytes.c', 'camera_mode.c', 'choice.c', 'connection.c', 'container.c', 'cutter.c',
+  'damage.c',
   'decoding.c', 'download.c', 'encoding.c', 'enquiry.c', 'file_sink.c', 'gate.c', 'lag.c', 'lending.c', 'losses.c',
-  'module.c', 'news.c', 'pace.c', 'picture_start.c', 'pipeline.c', 'quirks.c', 'reader.c', 'stamps.c', 'trust.c',
-  'turnstile.c', 'writer.c', have_gst_cuda ? 'nvdec.c' : [], name_prefix: '',
+  'module.c', 'news.c', 'pace.c', 'packet_times.c', 'picture_start.c', 'pipeline.c', 'quirks.c', 'reader.c',
+  'recorder.c', 'stamps.c', 'stream.c', 'tap.c', 'trust.c', 'turnstile.c', 'writer.c', have_gst_cuda ? 'nvdec.c' : [], name_prefix: '',
   c_args: gst_args, include_directories: includes, link_with: gst_formats,
   dependencies: [streamgraph_dep, gstreamer, gst_cuda, for_nvdec, libm, dependency('gio-2.0', include_type: 'system')],
   gnu_symbol_visibility: 'hidden',

@@ -3,6 +3,8 @@
 #ifndef SG_VIDEO_MODULE_H
 #define SG_VIDEO_MODULE_H
 
+#include <limits.h>
+
 #include "nodes/support/module.h"
 #include "nodes/support/sink_frame.h"
 
@@ -37,18 +39,37 @@ typedef struct SgVideoReaderParams {
      * address and the number of its bytes. */
     bool give_jpeg;
     SgDecoder decoder;
-    double start;   /* seconds to leave out */
-    double timeout; /* as the source's */
+    double start;     /* seconds to leave out */
+    double timeout;   /* as the source's */
+    bool only_stream; /* is read, so a picture that can be recorded is not decoded */
 } SgVideoReaderParams;
 
 typedef struct SgVideoWriterParams {
     const char *path, *gst; /* one of them is "" */
     double fps;             /* as the sink's */
     SgOutputParams output;  /* for a file that grows */
+    bool copies;            /* it gets packets, and not frames */
 } SgVideoWriterParams;
+
+/* How a recorder names its files. It calls these from one thread at a time, with a key frame. */
+typedef struct SgVideoFiles {
+    bool (*is_due)(void *opaque, const SgSinkFrame *frame);
+    /* With `goes_on`, the file takes over from another with no pause. */
+    SgStatus (*begin)(void *opaque, const SgSinkFrame *frame, bool goes_on, char path[PATH_MAX],
+                      SgOutputParams *output, SgError *error);
+    void *opaque;
+} SgVideoFiles;
+
+typedef struct SgRecorderParams {
+    SgVideoFiles files;
+    double before, after; /* as the sink's */
+    bool has_condition;
+    bool makes_clips; /* a file ends with its event */
+} SgRecorderParams;
 
 typedef struct SgVideoReader SgVideoReader;
 typedef struct SgVideoWriter SgVideoWriter;
+typedef struct SgRecorder SgRecorder; /* writes a source's stream into files, as it came */
 
 /* Opening leaves NULL after a failure, and keeps the params' text. Closing accepts NULL, and clears
  * the pointer. */
@@ -67,6 +88,15 @@ typedef struct SgVideoModule {
                             SgError *error);
     SgStatus (*write)(SgVideoWriter *writer, const SgSinkFrame *frame, SgError *error);
     SgStatus (*close_writer)(SgVideoWriter **writer, bool keep, SgError *error);
+
+    /* For a sink whose stream has its `shared`. No file is touched until the first frame. */
+    SgRecorder *(*open_recorder)(SgNode *sink, SgRecorderParams params);
+    /* For every frame, whose value is the stream. */
+    SgStatus (*record)(SgRecorder *recorder, const SgSinkFrame *frame, SgError *error);
+    SgStatus (*lull_recorder)(SgRecorder *recorder, bool stalled, SgError *error);
+    /* Ends its file, and forgets the packets so far. It has to come before freeing. */
+    SgStatus (*finish_recording)(SgRecorder *recorder, bool keep, SgError *error);
+    void (*free_recorder)(SgRecorder *recorder);
 } SgVideoModule;
 
 extern SgModule sg_module_video;

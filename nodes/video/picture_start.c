@@ -3,6 +3,8 @@
 #include <gst/base/base.h>
 
 enum {
+    H264_B_SLICE = 1,
+    H265_B_SLICE = 0,
     H264_IDR = 5,
     H264_SEI = 6,
     H265_FIRST_KEY = 16,
@@ -44,14 +46,13 @@ static bool next_unit(GstByteReader *units, guint length_bytes, GstByteReader *u
            gst_byte_reader_peek_sub_reader(units, unit, left - code - 3);
 }
 
-static guint read_exp_golomb(const guint8 *bytes, guint size)
+static guint read_exp_golomb(GstBitReader *bits)
 {
-    GstBitReader bits = { .data = bytes, .size = size };
     guint zeros = 0;
     guint32 value = 0;
-    while (gst_bit_reader_get_bits_uint32(&bits, &value, 1) && !value && zeros < MOST_COUNT_BITS)
+    while (gst_bit_reader_get_bits_uint32(bits, &value, 1) && !value && zeros < MOST_COUNT_BITS)
         zeros++;
-    return gst_bit_reader_get_bits_uint32(&bits, &value, zeros) ? (1U << zeros) - 1 + value : 0;
+    return gst_bit_reader_get_bits_uint32(bits, &value, zeros) ? (1U << zeros) - 1 + value : 0;
 }
 
 /* A camera that refreshes a stripe at a time says where a sweep starts, and how long it takes. */
@@ -63,10 +64,18 @@ static void read_messages(GstByteReader *unit, bool is_h265, SgPictureStart *sta
            gst_byte_reader_get_uint8(unit, &size) && gst_byte_reader_get_data(unit, size, &body)) {
         if (kind != RECOVERY_POINT)
             continue;
-        const guint count = read_exp_golomb(body, size);
+        const guint count = read_exp_golomb(&(GstBitReader){ .data = body, .size = size });
         start->is_key = true;
         start->refresh_frames = (int)(!is_h265 ? count : count % 2 ? count / 2 + 1 : 0);
     }
+}
+
+/* From after the bit that says that the slice is the first. H.265 allows extra bits before the
+ * kind, which no encoder of ordinary video has. */
+static bool is_b_slice(GstBitReader *bits, bool is_h265)
+{
+    const guint first = read_exp_golomb(bits);
+    return is_h265 ? read_exp_golomb(bits) == H265_B_SLICE : first % 5 == H264_B_SLICE;
 }
 
 static void read_units(GstByteReader *units, SgUnitFormat format, SgPictureStart *start)
@@ -82,7 +91,9 @@ static void read_units(GstByteReader *units, SgUnitFormat format, SgPictureStart
         if (type >= (format.is_h265 ? H265_FIRST_NON_SLICE : H264_SEI))
             continue;
         const bool is_key = type >= (format.is_h265 ? H265_FIRST_KEY : H264_IDR);
-        start->is_whole = gst_byte_reader_get_uint8(&unit, &first) && first >> 7;
+        start->is_whole = gst_byte_reader_peek_uint8(&unit, &first) && first >> 7;
+        GstBitReader bits = { unit.data + unit.byte, unit.size - unit.byte, .bit = 1 };
+        start->is_bidirectional = start->is_whole && !is_key && is_b_slice(&bits, format.is_h265);
         start->is_key |= is_key;
         start->is_closed = is_key && type != H265_CRA;
         start->refresh_frames = is_key ? 0 : start->refresh_frames;

@@ -12,14 +12,14 @@ typedef struct SgUnitFormat {
 } SgUnitFormat;
 
 typedef struct SgPictureStart {
-    bool is_whole;      /* its first slice is there */
-    bool is_key;        /* the stream says that decoding can start here */
-    bool is_closed;     /* no later picture refers to an earlier one */
-    int refresh_frames; /* from here until all of the picture is right */
+    bool is_whole;         /* its first slice is there */
+    bool is_key;           /* the stream says that decoding can start here */
+    bool is_closed;        /* no later picture refers to an earlier one */
+    bool is_bidirectional; /* it is a B-frame, which may be shown before an earlier packet */
+    int refresh_frames;    /* from here until all of the picture is right */
 } SgPictureStart;
 
 SgUnitFormat sg_unit_format_of(const GstCaps *caps);
-/* For a buffer that is marked as a key frame. */
 SgPictureStart sg_picture_start_of(GstBuffer *buffer, SgUnitFormat format);
 
 #endif

@@ -53,6 +53,11 @@ static bool is_endless(const Reader *reader)
     return !reader->assembly.is_recording && reader->params.origin != SG_ORIGIN_DESCRIPTION;
 }
 
+static bool is_live(const Reader *reader)
+{
+    return is_endless(reader) || reader->clocked;
+}
+
 static bool keeps_newest(const Reader *reader)
 {
     return reader->params.drop && !reader->assembly.is_recording;
@@ -79,7 +84,8 @@ static void keep_newest_while_unread(Reader *reader)
 /* What came before the run was ready for it is no loss. */
 static void note_reading(Reader *reader)
 {
-    reader->is_read = true;
+    if (!atomic_exchange(&reader->is_read, true) && reader->assembly.stream)
+        sg_stream_set_read(reader->assembly.stream, true);
     if (!atomic_exchange(&reader->has_short_queue, false))
         return;
     reader->begins_late = true;
@@ -154,14 +160,19 @@ static SgStatus start(Reader *reader, SgRoute route, SgError *error)
                            .assembly = { .node = assembly->node,
                                          .params = &reader->params,
                                          .trust = assembly->trust,
+                                         .stream = assembly->stream,
                                          .route = route } };
     *reader = fresh;
     SG_TRY(sg_assembly_build(assembly, error));
     if (assembly->sink)
         set_up_sink(reader);
+    if (assembly->decoding.tap)
+        sg_tap_set_live(assembly->decoding.tap, is_endless(reader));
     GstElement *pipeline = assembly->pipeline.bin;
     const GstStateChangeReturn paused = gst_element_set_state(pipeline, GST_STATE_PAUSED);
     reader->clocked = paused == GST_STATE_CHANGE_NO_PREROLL;
+    if (assembly->decoding.tap && reader->clocked)
+        sg_tap_set_live(assembly->decoding.tap, true);
     if (paused != GST_STATE_CHANGE_FAILURE &&
         gst_element_set_state(pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE)
         return SG_OK;
@@ -207,18 +218,17 @@ SgStatus sg_video_reader_open(Reader **reader, SgNode *source, Params params, Sg
     SG_TRY(sg_video_init(error));
     const bool takes_nvmm = source->read_on.kind != SG_DEVICE_CPU && sg_nvmm_is_available();
     const SgRoute first = { .nvmm = takes_nvmm ? SG_NVMM_DIRECT : SG_NVMM_THROUGH_HOST };
-    *reader = g_memdup2(&(Reader){ params, .assembly.node = source }, sizeof(Reader));
+    SgVideoStream *stream = sg_stream_of_source(source);
+    if (stream)
+        sg_stream_set_read(stream, false);
+    *reader =
+        g_memdup2(&(Reader){ params, .assembly = { source, .stream = stream } }, sizeof(Reader));
     SgStatus status = sg_trust_create(&(*reader)->assembly.trust, params.certificate, error);
     if (!status)
         status = start(*reader, first, error);
     if (status)
         sg_video_reader_close(reader);
     return status;
-}
-
-static bool is_live(const Reader *reader)
-{
-    return is_endless(reader) || reader->clocked;
 }
 
 SgLiveness sg_video_reader_liveness(const Reader *reader)
@@ -437,9 +447,16 @@ static SgStatus take_frame(Reader *reader, GstSample *sample, SgArrival *arrival
                       is_live(reader));
     const guint64 dropped = buffer->offset - reader->taken - 1;
     reader->taken = buffer->offset;
+    const SgDecoding *decoding = &reader->assembly.decoding;
+    arrival->has_stream = decoding->tap &&
+                          sg_tap_find_frame(decoding->tap, GST_BUFFER_PTS(buffer), dropped,
+                                            &arrival->place_in_stream) &&
+                          !g_atomic_int_get(&decoding->is_turned);
     if (is_before_start(reader))
         return SG_AGAIN;
-    if (sg_lend_sample(reader->assembly.node, sample, &info, arrival, error))
+    if (g_atomic_int_get(&decoding->gives_packets))
+        sg_lend_nothing(arrival);
+    else if (sg_lend_sample(reader->assembly.node, sample, &info, arrival, error))
         return sg_error_prefix(error, "%s", reader->assembly.pipeline.label);
     arrival->dropped = reader->given || !reader->begins_late ? (int64_t)dropped : 0;
     reader->given = true;
@@ -473,6 +490,8 @@ SgStatus sg_video_reader_read(Reader *reader, SgArrival *arrival, SgError *error
             : gst_app_sink_try_pull_sample(GST_APP_SINK(reader->assembly.sink), SG_PATIENCE);
     if (!sample) {
         const SgStatus status = explain_no_frame(reader, error);
+        if (status == SG_END && reader->assembly.stream)
+            sg_stream_note_end(reader->assembly.stream);
         return status < 0 ? try_another_way(reader, status, error) : status;
     }
     reader->waiting_since = 0;

@@ -9,7 +9,7 @@
 #include "nodes/video/damage.h"
 #include "nodes/video/lag.h"
 #include "nodes/video/nvmm.h"
-#include "nodes/video/picture_start.h"
+#include "nodes/video/stream.h"
 #include "nodes/video/turnstile.h"
 #include "nodes/video/video.h"
 
@@ -83,9 +83,13 @@ typedef struct SgDecoding {
     SgNvmmRoute nvmm_route;
     bool turns_upright; /* the elements after SG_CONVERTER do that */
     SgWithheld *withheld;
+    SgTap *tap;       /* or NULL */
+    bool only_stream; /* as in the reader's params */
+    gint is_tapped;   /* a track has been chosen for the tap */
 
     GstElement *pipeline;
-    gint is_turned; /* the stream's tags have said so */
+    gint gives_packets; /* so the sink gets what the tap has had, and no frames */
+    gint is_turned;     /* the stream's tags have said so */
     bool linked;
 } SgDecoding;
 
@@ -118,6 +122,8 @@ void sg_probe_set_colorimetry(GstPadProbeInfo *info, const GstCaps *caps, const 
  * and that the GPU cannot read it there. */
 SgStatus sg_lend_sample(const SgNode *node, GstSample *sample, GstVideoInfo *info,
                         SgArrival *arrival, SgError *error);
+/* For a picture that is only recorded. */
+void sg_lend_nothing(SgArrival *arrival);
 
 /* quirks.c. Adjusts one of GStreamer's elements, if it is known to need that. */
 void sg_quirks_apply(GstElement *element, GstElement *pipeline);
@@ -210,6 +216,7 @@ typedef struct SgAssembly {
     SgNode *node;
     const SgVideoReaderParams *params;
     SgTrust *trust;
+    SgVideoStream *stream; /* or NULL */
     SgRoute route;
 
     SgPipeline pipeline;
@@ -217,14 +224,14 @@ typedef struct SgAssembly {
     GstElement *sink;   /* an appsink, and otherwise NULL */
     SgBytes *bytes;     /* of a file or the download */
     bool is_recording, uses_libav;
-    SgDecoding decoding;
+    SgDecoding decoding; /* its tap is the assembly's to free */
     SgConnection connection;
     SgWithheld withheld;
     gint packets; /* of coded video that have come, whether or not they give a frame */
     _Atomic gint64 first_packet_us; /* by the monotonic clock, or 0 */
 } SgAssembly;
 
-/* Fill in the first four, and leave the rest as zeros. Clear it after a failure too. */
+/* Fill in the first five, and leave the rest as zeros. Clear it after a failure too. */
 SgStatus sg_assembly_build(SgAssembly *assembly, SgError *error);
 /* Leaves the route's download. */
 void sg_assembly_clear(SgAssembly *assembly);

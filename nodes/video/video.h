@@ -1,4 +1,5 @@
-/* The inside of the video module: a reader, a writer, and the GStreamer pipeline that each runs. */
+/* The inside of the video module: a reader, a writer, the GStreamer pipeline that each runs, and a
+ * recorder. */
 #ifndef SG_VIDEO_VIDEO_H
 #define SG_VIDEO_VIDEO_H
 
@@ -17,6 +18,15 @@ SgStatus sg_video_writer_open(SgVideoWriter **writer, SgNode *sink, SgVideoWrite
                               SgError *error);
 SgStatus sg_video_writer_write(SgVideoWriter *writer, const SgSinkFrame *frame, SgError *error);
 SgStatus sg_video_writer_close(SgVideoWriter **writer, bool keep, SgError *error);
+SgRecorder *sg_recorder_open(SgNode *sink, SgRecorderParams params);
+SgStatus sg_recorder_write(SgRecorder *recorder, const SgSinkFrame *frame, SgError *error);
+SgStatus sg_recorder_lull(SgRecorder *recorder, bool stalled, SgError *error);
+SgStatus sg_recorder_finish(SgRecorder *recorder, bool keep, SgError *error);
+void sg_recorder_free(SgRecorder *recorder);
+
+/* For a writer that `copies`. It takes over the buffer. The first caps hold for the whole file. */
+SgStatus sg_video_writer_copy(SgVideoWriter *writer, const GstCaps *caps, GstBuffer *buffer,
+                              SgError *error);
 
 typedef struct SgPipeline {
     GstElement *bin;

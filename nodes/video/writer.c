@@ -4,6 +4,7 @@
 
 enum {
     QUEUED_FRAMES = 3,
+    QUEUED_PACKETS = 64,
     /* How long a pipeline may take nothing before it has started, with and without a loose pad. */
     LOOSE_PAD_SECONDS = 2,
     START_SECONDS = 20,
@@ -16,7 +17,7 @@ typedef struct SgVideoWriter {
     Params params;
     SgPipeline pipeline;
     GstElement *source;
-    bool to_file, started;
+    bool to_file, started, has_pushed;
     GstVideoInfo info; /* of the latest frame that was pushed */
     SgPace pace;
     SgEncoding encoding;
@@ -26,8 +27,8 @@ typedef struct SgVideoWriter {
 
 static SgStatus make_pipeline(Writer *writer, const char *rest, SgError *error)
 {
-    g_autofree char *text =
-        g_strconcat("appsrc name=sg-source format=time max-bytes=0 ! videoconvert ! ", rest, NULL);
+    g_autofree char *text = g_strconcat("appsrc name=sg-source format=time max-bytes=0 ! ",
+                                        writer->params.copies ? "" : "videoconvert ! ", rest, NULL);
     SG_TRY(sg_pipeline_parse(&writer->pipeline, text, "",
                              writer->to_file ? writer->params.path : rest, error));
     writer->source = gst_bin_get_by_name(GST_BIN(writer->pipeline.bin), "sg-source");
@@ -42,6 +43,16 @@ static GstVideoInfo info_of(const Writer *writer, const SgShape *shape, const Sg
     gst_util_double_to_fraction(rate, &info.fps_n, &info.fps_d);
     info.fps_n = MAX(info.fps_n, 1);
     return info;
+}
+
+static SgStatus make_file(Writer *writer, const char *up_to_muxer, SgError *error)
+{
+    g_autofree char *rest = g_strconcat(up_to_muxer, " ! " SG_FILE_SINK, NULL);
+    if (make_pipeline(writer, rest, error))
+        return error->status = SG_ERROR_FILE;
+    const SgFileSinkParams file = { writer->node, writer->params.path, &writer->encoding,
+                                    writer->params.output, writer->pace.by_time };
+    return sg_file_sink_open(&writer->file, file, writer->pipeline.bin, error);
 }
 
 static SgStatus start(Writer *writer, const SgSinkFrame *frame, SgError *error)
@@ -63,13 +74,8 @@ static SgStatus start(Writer *writer, const SgSinkFrame *frame, SgError *error)
                            "row of each %dx%d frame is repeated",
                            params->path, stored->width, stored->height, first.width, first.height);
         g_autofree char *encoder = sg_encoding_describe(&writer->encoding);
-        g_autofree char *rest = g_strconcat(encoder, " ! " SG_FILE_SINK, NULL);
-        if (make_pipeline(writer, rest, error))
-            return error->status = SG_ERROR_FILE;
+        SG_TRY(make_file(writer, encoder, error));
         sg_encoding_prepare(&writer->encoding, writer->pipeline.bin);
-        const SgFileSinkParams file = { writer->node, params->path, &writer->encoding,
-                                        params->output, writer->pace.by_time };
-        SG_TRY(sg_file_sink_open(&writer->file, file, writer->pipeline.bin, error));
     }
     SG_TRY(sg_pipeline_play(&writer->pipeline, error));
     writer->started = true;
@@ -142,8 +148,8 @@ static bool has_ended(const Writer *writer)
 
 static bool has_room(const Writer *writer)
 {
-    return has_ended(writer) ||
-           gst_app_src_get_current_level_buffers(GST_APP_SRC(writer->source)) < QUEUED_FRAMES;
+    return has_ended(writer) || gst_app_src_get_current_level_buffers(GST_APP_SRC(writer->source)) <
+                                    (writer->params.copies ? QUEUED_PACKETS : QUEUED_FRAMES);
 }
 
 /* appsrc's own blocking would never notice an error downstream. */
@@ -191,6 +197,31 @@ static SgStatus draw(GstBuffer *buffer, GstVideoInfo info, const SgView *image, 
     return status;
 }
 
+static SgStatus push(Writer *writer, GstBuffer **buffer, SgError *error)
+{
+    writer->has_pushed = true;
+    if (has_ended(writer) || gst_app_src_push_buffer(GST_APP_SRC(writer->source),
+                                                     g_steal_pointer(buffer)) != GST_FLOW_OK)
+        return sg_error_set(error, SG_ERROR_FILE, "%s: it takes no more frames",
+                            writer->pipeline.label);
+    return SG_OK;
+}
+
+SgStatus sg_video_writer_copy(Writer *writer, const GstCaps *caps, GstBuffer *buffer,
+                              SgError *error)
+{
+    g_autoptr(GstBuffer) held = buffer;
+    if (!writer->started) {
+        g_autofree char *muxer = sg_encoding_describe_muxer(&writer->encoding, caps);
+        SG_TRY(make_file(writer, muxer, error));
+        gst_app_src_set_caps(GST_APP_SRC(writer->source), caps);
+        SG_TRY(sg_pipeline_play(&writer->pipeline, error));
+        writer->started = true;
+    }
+    SG_TRY(wait_until(has_room, writer, error));
+    return push(writer, &held, error);
+}
+
 SgStatus sg_video_writer_write(Writer *writer, const SgSinkFrame *frame, SgError *error)
 {
     /* Where frames are spaced by their numbers, those that are held back leave no pause. */
@@ -216,11 +247,7 @@ SgStatus sg_video_writer_write(Writer *writer, const SgSinkFrame *frame, SgError
         gst_app_src_set_caps(GST_APP_SRC(writer->source), caps);
         writer->info = info;
     }
-    if (has_ended(writer) || gst_app_src_push_buffer(GST_APP_SRC(writer->source),
-                                                     g_steal_pointer(&buffer)) != GST_FLOW_OK)
-        return sg_error_set(error, SG_ERROR_FILE, "%s: it takes no more frames",
-                            writer->pipeline.label);
-    return SG_OK;
+    return push(writer, &buffer, error);
 }
 
 SgStatus sg_video_writer_close(Writer **pointer, bool keep, SgError *error)
@@ -235,7 +262,7 @@ SgStatus sg_video_writer_close(Writer **pointer, bool keep, SgError *error)
                        writer->params.path, writer->left_out);
     SgStatus status = SG_OK;
     /* The end of the stream is what makes a muxer write its index. */
-    if (writer->info.finfo && !writer->pipeline.failed) {
+    if (writer->has_pushed && !writer->pipeline.failed) {
         gst_app_src_end_of_stream(GST_APP_SRC(writer->source));
         status = wait_until(has_ended, writer, error);
     }
@@ -250,8 +277,12 @@ SgStatus sg_video_writer_close(Writer **pointer, bool keep, SgError *error)
 static SgStatus prepare(Writer *writer, SgError *error)
 {
     SG_TRY(sg_video_init(error));
-    if (writer->to_file)
-        return sg_encoding_init(&writer->encoding, writer->params.path, error);
+    if (writer->to_file) {
+        SG_TRY(sg_encoding_init(&writer->encoding, writer->params.path, error));
+        return writer->params.copies
+                   ? SG_OK
+                   : sg_encoding_check_installed(&writer->encoding, writer->params.path, error);
+    }
     SG_TRY(make_pipeline(writer, writer->params.gst, error));
     return sg_pipeline_claim_files(&writer->pipeline, writer->node, error);
 }

@@ -5,7 +5,9 @@ import zlib
 
 import pytest
 
-from support import BUILD, GRAPHS, SANITIZED, SGRUN, stop_ignoring_signals
+from films import FRAMES, RATE
+from support import (BUILD, GRAPHS, SANITIZED, SGRUN, ffmpeg, packaged, require_gstreamer,
+                     stop_ignoring_signals)
 
 stop_ignoring_signals()
 # The workers already fill the processors, where idle pool threads would only spin.
@@ -42,6 +44,15 @@ def pictures(request):
     """See either_source()."""
     find, patterns = request.param
     return [path for pattern in patterns for path in find(pattern)]
+
+
+@pytest.fixture(scope="session")
+def street(tmp_path_factory):
+    require_gstreamer()
+    path = tmp_path_factory.mktemp("street") / "street.y4m"
+    ffmpeg(f"-r {RATE} -i {packaged('opencv/vtest.avi')[0]} -vsync passthrough "
+           f"-frames:v {FRAMES} -s 160x144", path)
+    return path
 
 
 @pytest.fixture(autouse=True)

@@ -15,29 +15,12 @@ import cv2
 import numpy as np
 import pytest
 
+from films import ENCODERS, FRAMES, GOP, RATE, X264, X265, rtp_packets, timed
 from servers import certificate, rtsp_camera, send_in_time, serving, web_camera, web_files
 from support import (ffmpeg, graph, jetson, node, not_on_sim, packaged, records, require_gstreamer,
                      require_libav, running, sgrun, wait_until, with_plugin)
 
-RATE, GOP, FRAMES = 50, 12, 96
 SEEDS = 120 if os.environ.get("SG_SOAK") else 8
-KEYS = f"keyint={GOP}:min-keyint={GOP}:scenecut=0:repeat-headers=1:"
-X264 = f"libx264 -preset veryfast -x264-params {KEYS}"
-X265 = f"libx265 -preset ultrafast -x265-params log-level=none:{KEYS}"
-ENCODERS = [("H264", X264 + "bframes=0"), ("H265", X265 + "bframes=0:open-gop=0"),
-            ("H264", X264 + "bframes=0:slices=4"), ("H265", X265 + "bframes=0:slices=2:ctu=16"),
-            ("H264", X264 + "bframes=2:b-adapt=0:open-gop=1"),
-            ("H265", X265 + "bframes=4:open-gop=1"),
-            ("H264", X264 + "bframes=0:intra-refresh=1:ref=1"), ("JPEG", "mjpeg -huffman 0 -q:v 6")]
-
-
-@pytest.fixture(scope="module")
-def street(tmp_path_factory):
-    require_gstreamer()
-    path = tmp_path_factory.mktemp("street") / "street.y4m"
-    ffmpeg(f"-r {RATE} -i {packaged('opencv/vtest.avi')[0]} -vsync passthrough "
-           f"-frames:v {FRAMES} -s 160x144", path)
-    return path
 
 
 @pytest.fixture(autouse=True)
@@ -59,26 +42,6 @@ def watch(status=0, env=None, device="cpu", **source):
     done = sgrun(watcher(**source), "--stats=stats.json", status=status, env=env, device=device)
     done.records = records(done)
     return done
-
-
-def rtp_packets(street, encoding, encoder):
-    """Writes film.mkv, and gives its packets as (picture, bytes), in the order of their sending."""
-    ffmpeg(f"-i {street} -pix_fmt yuvj420p -c:v {encoder}", "film.mkv")
-    name = encoding.lower()
-    pay = "rtpjpegpay" if name == "jpeg" else f"{name}parse ! rtp{name}pay config-interval=-1"
-    stream = subprocess.check_output("gst-launch-1.0 -q filesrc location=film.mkv ! matroskademux "
-                                     f"! {pay} pt=96 mtu=400 ! rtpstreampay ! fdsink".split())
-    packets, picture = [], 0
-    while stream:
-        end = 2 + struct.unpack_from(">H", stream)[0]
-        packets.append((picture, stream[2:end]))
-        picture, stream = picture + (stream[3] >> 7), stream[end:]
-    assert picture == FRAMES
-    return packets
-
-
-def timed(packets):
-    return [((picture - packets[0][0]) / RATE, packet) for picture, packet in packets]
 
 
 def play_rtsp(encoding, packets, scheme="rtsp", device="cpu"):

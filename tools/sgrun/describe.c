@@ -27,7 +27,7 @@ void list_types(const SgNodeType *const *types)
 
 static void print_formats(uint64_t formats)
 {
-    if (formats == SG_ANY_FORMAT) {
+    if ((formats & SG_ANY_FORMAT) == SG_ANY_FORMAT) {
         fputs("anything", stdout);
         return;
     }

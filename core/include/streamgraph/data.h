@@ -44,12 +44,14 @@ typedef enum SgFormat {
     SG_FORMAT_RECORD,         /* one row */
     SG_FORMAT_TABLE,          /* an SgTableHeader, then room for `height` rows */
     SG_FORMAT_TENSOR,         /* items in C order, with no padding; see sg_tensor_shape() */
+    SG_FORMAT_STREAM,         /* int64_t: the frame's place in its source's coded video */
 } SgFormat;
 
 /* Sets of formats. */
 #define SG_FORMAT_BIT(format) (UINT64_C(1) << (format))
 #define SG_ANY_IMAGE (SG_FORMAT_BIT(SG_FORMAT_HISTOGRAM) - SG_FORMAT_BIT(SG_FORMAT_GRAY8))
-#define SG_ANY_FORMAT (~SG_FORMAT_BIT(SG_FORMAT_NONE))
+/* But a stream, which goes only from a source to a sink. */
+#define SG_ANY_FORMAT (~(SG_FORMAT_BIT(SG_FORMAT_NONE) | SG_FORMAT_BIT(SG_FORMAT_STREAM)))
 
 /* What an image's channels mean, and the order in which they are numbered. */
 typedef enum SgColorModel {

@@ -112,6 +112,17 @@ typedef struct SgParam {
  * Returns NULL if there is no memory. */
 SG_API char *sg_param_format(const SgParam *param, const void *params);
 
+/* A source may have a second output, of SG_FORMAT_STREAM, for its coded video. Frames may be
+ * dropped, so they bring a sink only their places. The video itself goes through `shared`, which
+ * the source makes at its first open(), and which lasts as long as the run.
+ *
+ * A sink may also have a later, optional input for a stream. That then takes the place of its first
+ * input, wherever this is the same source's image, unchanged. */
+typedef struct SgStream {
+    void *shared;
+    void (*release)(void *shared);
+} SgStream;
+
 /* One node of one run, from its open() to its close(). */
 typedef struct SgNode {
     const char *name;
@@ -163,6 +174,11 @@ typedef struct SgNode {
      * of its inputs. Its open() spares it that with the first of these. With the second, the images
      * of a frame that is held back may have no data. */
     bool never_blocks, ignores_held_back;
+    /* Of a source whose stream is read, and of a sink that reads one and has no `every`. Or NULL.
+     */
+    SgStream *stream;
+    bool image_is_unread; /* for such a source's open(): it need not decode */
+    bool takes_stream;    /* such a sink's open() sets this, to get the stream at a later input */
 } SgNode;
 
 /* Takes the point (u, v) to (x + u * scale_x, y + v * scale_y). Points count from an image's top
@@ -322,6 +338,9 @@ typedef struct SgArrival {
      * have none, and whether `time` is to stay as it is. */
     int64_t unused_numbers;
     bool keeps_time;
+    /* See SgStream. If `image_is_unread`, the loan may be any value of SG_FORMAT_STREAM. */
+    bool has_stream;
+    int64_t place_in_stream;
 } SgArrival;
 
 /* Unless the node is ordered, several frames may be in here at once. On CUDA it queues work on
@@ -489,7 +508,7 @@ typedef struct SgOutputParams {
     bool (*resume)(void *opaque, int descriptor);
     void *opaque;
     /* Optional. It hears of the bytes that each flush adds to a file. */
-    void (*on_growth)(void *watcher, int64_t bytes, bool may_grow_more);
+    void (*on_growth)(void *watcher, int64_t bytes);
     void *watcher;
 } SgOutputParams;
 

@@ -62,7 +62,7 @@ static void add_colours(GstCaps *caps, enum AVColorSpace matrix, enum AVColorRan
 
 /* Only it leaves out the frames that an edit list hides, or that need ones before the start. And
  * only decoded frames can be mapped from HDR, or turned. */
-static bool needs_libavcodec(const SgTrack *track, const GstCaps *caps)
+bool sg_needs_libavcodec(const SgTrack *track, const GstCaps *caps)
 {
     const AVCodecParameters *codec = track->stream->codecpar;
     const SgUnitFormat format = sg_unit_format_of(caps);
@@ -84,7 +84,7 @@ GstCaps *sg_caps_of_packets(const SgTrack *track)
         i++;
     if (i == SG_COUNT(codecs) || !pixels)
         return NULL;
-    g_autoptr(GstCaps) caps = gst_caps_from_string(codecs[i].caps);
+    GstCaps *caps = gst_caps_from_string(codecs[i].caps);
     add_size_and_rate(caps, track, NULL);
     add_colours(caps, codec->color_space, codec->color_range);
     gst_caps_set_simple(caps, "bit-depth-luma", G_TYPE_UINT, (guint)pixels->comp[0].depth,
@@ -99,7 +99,7 @@ GstCaps *sg_caps_of_packets(const SgTrack *track)
         gst_caps_set_simple(caps, "stream-format", G_TYPE_STRING, codecs[i].with_lengths,
                             "codec_data", GST_TYPE_BUFFER, sets, NULL);
     }
-    return needs_libavcodec(track, caps) ? NULL : g_steal_pointer(&caps);
+    return caps;
 }
 
 GstCaps *sg_caps_of_frame(const SgTrack *track, AVFrame *frame)

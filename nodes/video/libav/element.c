@@ -8,6 +8,8 @@ typedef struct SgRecording {
     GstPushSrc parent;
     SgRecordingParams params;
     SgTrack track;
+    GstCaps *packet_caps; /* or NULL */
+    bool has_read;
     AVCodecContext *decoder; /* NULL if it gives packets */
     AVFrame *frame;
     SgConversion conversion;
@@ -53,8 +55,10 @@ static int open_recording(SgRecording *self)
         gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, sg_orientation_of(&self->track), NULL);
     /* gst_element_send_event() takes a lock that a thread which stops us may hold. */
     parent_class->send_event(GST_ELEMENT(self), gst_event_new_tag(tags));
-    g_autoptr(GstCaps) caps = sg_caps_of_packets(&self->track);
-    if (caps && self->params.is_decoded_later(caps, self->params.opaque))
+    GstCaps *caps = self->packet_caps = sg_caps_of_packets(&self->track);
+    if (caps && (self->params.is_never_decoded(caps, self->params.opaque) ||
+                 (!sg_needs_libavcodec(&self->track, caps) &&
+                  self->params.is_decoded_later(caps, self->params.opaque))))
         gst_base_src_set_caps(GST_BASE_SRC(self), caps);
     else
         AV_TRY(open_decoder(self));
@@ -65,7 +69,25 @@ static int open_recording(SgRecording *self)
     return 0;
 }
 
-static int read_good_packet(SgRecording *self)
+static GstBuffer *copy_packet(const SgRecording *self)
+{
+    const AVPacket *packet = self->track.packet;
+    const AVCodecParameters *codec = self->track.stream->codecpar;
+    GstBuffer *buffer = gst_buffer_new_memdup(packet->data, (gsize)packet->size);
+    /* Headers that the container holds, with start codes, belong in front of the stream. */
+    if (!self->has_read && codec->extradata_size && !codec->extradata[0])
+        buffer = gst_buffer_append(
+            gst_buffer_new_memdup(codec->extradata, (gsize)codec->extradata_size), buffer);
+    const bool in_order = packet->pts == AV_NOPTS_VALUE && !codec->video_delay;
+    GST_BUFFER_PTS(buffer) = sg_track_time(&self->track, in_order ? packet->dts : packet->pts);
+    GST_BUFFER_FLAG_SET(
+        buffer, (packet->flags & AV_PKT_FLAG_KEY ? 0 : GST_BUFFER_FLAG_DELTA_UNIT) |
+                    (packet->flags & AV_PKT_FLAG_DISCARD ? GST_BUFFER_FLAG_DECODE_ONLY : 0));
+    return buffer;
+}
+
+/* `copy` may be NULL. */
+static int read_good_packet(SgRecording *self, GstBuffer **copy)
 {
     SgTrack *track = &self->track;
     do {
@@ -83,24 +105,13 @@ static int read_good_packet(SgRecording *self)
             self->spoilt_packets = true;
         }
     } while (self->spoilt_packets);
-    return 0;
-}
-
-static int give_packet(SgRecording *self, GstBuffer **buffer)
-{
-    AV_TRY(read_good_packet(self));
-    const AVPacket *packet = self->track.packet;
-    const AVCodecParameters *codec = self->track.stream->codecpar;
-    *buffer = gst_buffer_new_memdup(packet->data, (gsize)packet->size);
-    /* Headers that the container holds, with start codes, belong in front of the stream. */
-    if (!self->started && codec->extradata_size && !codec->extradata[0])
-        *buffer = gst_buffer_append(
-            gst_buffer_new_memdup(codec->extradata, (gsize)codec->extradata_size), *buffer);
-    const bool in_order = packet->pts == AV_NOPTS_VALUE && !codec->video_delay;
-    GST_BUFFER_PTS(*buffer) = sg_track_time(&self->track, in_order ? packet->dts : packet->pts);
-    GST_BUFFER_FLAG_SET(
-        *buffer, (packet->flags & AV_PKT_FLAG_KEY ? 0 : GST_BUFFER_FLAG_DELTA_UNIT) |
-                     (packet->flags & AV_PKT_FLAG_DISCARD ? GST_BUFFER_FLAG_DECODE_ONLY : 0));
+    const bool is_watched = self->params.on_packet && self->packet_caps;
+    g_autoptr(GstBuffer) buffer = copy || is_watched ? copy_packet(self) : NULL;
+    self->has_read = true;
+    if (is_watched)
+        self->params.on_packet(self->packet_caps, buffer, self->params.opaque);
+    if (copy)
+        *copy = g_steal_pointer(&buffer);
     return 0;
 }
 
@@ -132,7 +143,8 @@ static int decode_some(SgRecording *self)
         return track->end_status ? track->end_status : status;
     const bool has_frame = !status;
     if (status == AVERROR(EAGAIN))
-        status = avcodec_send_packet(self->decoder, read_good_packet(self) ? NULL : track->packet);
+        status =
+            avcodec_send_packet(self->decoder, read_good_packet(self, NULL) ? NULL : track->packet);
     if (status == AVERROR(ENOMEM))
         return status;
     if (status < 0 || frame->decode_error_flags)
@@ -184,7 +196,7 @@ static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer)
     SgRecording *self = (SgRecording *)source;
     int status = self->started ? 0 : open_recording(self);
     if (!status)
-        status = self->decoder ? give_frame(self, buffer) : give_packet(self, buffer);
+        status = self->decoder ? give_frame(self, buffer) : read_good_packet(self, buffer);
     if (status)
         return explain(self, status);
     self->started = true;
@@ -211,6 +223,7 @@ static gboolean seek(GstBaseSrc *source, GstSegment *segment)
 static void finalize(GObject *object)
 {
     SgRecording *self = (SgRecording *)object;
+    gst_clear_caps(&self->packet_caps);
     sg_conversion_clear(&self->conversion);
     av_frame_free(&self->frame);
     avcodec_free_context(&self->decoder);

@@ -11,7 +11,10 @@ typedef struct SgRecordingParams {
     SgBytes *bytes; /* has to last as long as the element runs */
     /* Whether to give a track with these caps as it is, to a decoder that follows. */
     bool (*is_decoded_later)(const GstCaps *caps, const void *opaque);
-    const void *opaque;
+    bool (*is_never_decoded)(const GstCaps *caps, void *opaque);
+    /* Optional. It sees each packet of a kind that has caps, however the track is given. */
+    void (*on_packet)(GstCaps *caps, GstBuffer *packet, void *opaque);
+    void *opaque;
 } SgRecordingParams;
 
 /* Bytes of a kind that it does not know give the error GST_STREAM_ERROR_WRONG_TYPE. */

@@ -47,8 +47,9 @@ GstClockTime sg_track_time(const SgTrack *track, int64_t stamp);
 void sg_track_close(SgTrack *track);
 
 /* caps.c. What GStreamer needs to be told. */
-/* NULL unless hardware may be able to decode the track. */
+/* NULL unless hardware may know the codec. */
 GstCaps *sg_caps_of_packets(const SgTrack *track);
+bool sg_needs_libavcodec(const SgTrack *track, const GstCaps *caps_of_packets);
 GstCaps *sg_caps_of_frame(const SgTrack *track, AVFrame *frame);
 /* A value of GST_TAG_IMAGE_ORIENTATION. */
 const char *sg_orientation_of(const SgTrack *track);

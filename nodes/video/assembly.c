@@ -52,6 +52,8 @@ static void adopt(SgAssembly *assembly, GstElement *element)
     sg_quirks_apply(element, assembly->pipeline.bin);
     if (!assembly->is_recording)
         sg_losses_watch(element);
+    if (assembly->params->only_stream)
+        sg_fragments_join(element);
     /* A camera may send its parameter sets only once, and the gate may drop the frame that has
      * them. */
     if (!assembly->is_recording &&

@@ -106,8 +106,9 @@ char *sg_encoding_describe_muxer(const SgEncoding *encoding, const GstCaps *caps
     const char *type = gst_structure_get_name(gst_caps_get_structure(caps, 0));
     const bool needs_qtmux =
         g_str_equal(type, "image/jpeg") && g_str_equal(encoding->container->extension, ".mp4");
-    return g_strconcat(type, " ! ", needs_qtmux ? "qtmux " FRAGMENTS : encoding->container->muxer,
-                       NULL);
+    const char *muxer = needs_qtmux ? "qtmux " FRAGMENTS : encoding->container->muxer;
+    /* With no latency, that muxer's thread would be woken for each packet. */
+    return g_strconcat(type, " ! ", muxer, strstr(muxer, FRAGMENTS) ? " latency=2000000000" : "", NULL);
 }
 
 SgStatus sg_encoding_check_installed(const SgEncoding *encoding, const char *path, SgError *error)

@@ -186,6 +186,9 @@ char *sg_camera_choose_mode(GstElement *camera, GstElement *filter);
 #define SG_LOSS_EVENT "streamgraph-loss"
 void sg_losses_watch(GstElement *element);
 
+/* fragments.c. Spares an RTSP source most of its work, if the element is its manager. */
+void sg_fragments_join(GstElement *element);
+
 /* gate.c. What a gate needs to keep its decoder from falling behind, or zeros if it should not. */
 typedef struct SgFreshness {
     const _Atomic gint64 *first_packet_us;

@@ -16,19 +16,26 @@ ENCODERS = [("H264", X264 + "bframes=0"), ("H265", X265 + "bframes=0:open-gop=0"
             ("H264", X264 + "bframes=0:intra-refresh=1:ref=1"), ("JPEG", "mjpeg -huffman 0 -q:v 6")]
 
 
-def rtp_packets(street, encoding, encoder):
-    """Writes film.mkv, and gives its packets as (picture, bytes), in the order of their sending."""
-    ffmpeg(f"-i {street} -pix_fmt yuvj420p -c:v {encoder}", "film.mkv")
+def packets_of(film, encoding, most_bytes):
+    """A .mkv file in RTP, as (picture, bytes), in the order of their sending."""
     name = encoding.lower()
     pay = "rtpjpegpay" if name == "jpeg" else f"{name}parse ! rtp{name}pay config-interval=-1"
-    stream = subprocess.check_output("gst-launch-1.0 -q filesrc location=film.mkv ! matroskademux "
-                                     f"! {pay} pt=96 mtu=400 ! rtpstreampay ! fdsink".split())
-    packets, picture = [], 0
-    while stream:
-        end = 2 + struct.unpack_from(">H", stream)[0]
-        packets.append((picture, stream[2:end]))
-        picture, stream = picture + (stream[3] >> 7), stream[end:]
-    assert picture == FRAMES
+    stream = subprocess.check_output(
+        f"gst-launch-1.0 -q filesrc location={film} ! matroskademux ! {pay} pt=96 mtu={most_bytes} "
+        "! rtpstreampay ! fdsink".split())
+    packets, picture, start = [], 0, 0
+    while start < len(stream):
+        end = start + 2 + struct.unpack_from(">H", stream, start)[0]
+        packets.append((picture, stream[start + 2:end]))
+        picture, start = picture + (stream[start + 3] >> 7), end
+    return packets
+
+
+def rtp_packets(street, encoding, encoder):
+    """Writes film.mkv, and gives its packets."""
+    ffmpeg(f"-i {street} -pix_fmt yuvj420p -c:v {encoder}", "film.mkv")
+    packets = packets_of("film.mkv", encoding, 400)
+    assert packets[-1][0] == FRAMES - 1
     return packets
 
 

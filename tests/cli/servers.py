@@ -43,7 +43,8 @@ def serving(answer, tls=None):
 def send_in_time(send, timed_pieces):
     start = time.monotonic()
     for seconds, piece in timed_pieces:
-        time.sleep(max(0, start + seconds - time.monotonic()))
+        if (early := start + seconds - time.monotonic()) > 0:
+            time.sleep(early)
         send(piece)
 
 

@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 import pytest
 
-from films import ENCODERS, FRAMES, GOP, RATE, X264, X265, rtp_packets, timed
+from films import ENCODERS, FRAMES, GOP, RATE, X264, rtp_packets, timed
 from servers import certificate, rtsp_camera, send_in_time, serving, web_camera, web_files
-from support import (ffmpeg, graph, jetson, node, not_on_sim, packaged, records, require_gstreamer,
+from support import (ffmpeg, graph, jetson, node, not_on_sim, records, require_gstreamer,
                      require_libav, running, sgrun, wait_until, with_plugin)
 
 SEEDS = 120 if os.environ.get("SG_SOAK") else 8

@@ -57,6 +57,7 @@ import('pkgconfig').generate(
 
 subdir('nodes/network/onnx')
 subdir('nodes/video')
+subdir('nodes/messages')
 subdir('gst-plugin')
 subdir('python')
 subdir('tools')
@@ -65,4 +66,4 @@ subdir('tests')
 summary({'CUDA': have_cuda ? ' '.join(cuda_archs) : false, 'PNG': png.found(), 'JPEG': jpeg.found(),
          'TIFF': tiff.found(), 'BMP': stb.found(), 'WebP': webp.found(),
          'GStreamer': have_gstreamer, 'CUDAMemory': have_gst_cuda, 'libav': have_libav,
-         'Python': have_python}, bool_yn: true)
+         'MQTT and HTTP': have_messages, 'Python': have_python}, bool_yn: true)

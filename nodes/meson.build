@@ -58,7 +58,7 @@ node_types = [
 # The tables sg_feed_NAME, sg_writer_NAME and sg_codec_NAME, each in NAME.c or, as FILE:NAME, in FILE.c.
 # The first that suits is used.
 feeds = ['pattern', 'tables', 'video', 'images']
-writers = ['gst', 'nothing', 'video', 'records', 'files']
+writers = ['gst', 'nothing', 'messages', 'video', 'records', 'files']
 codecs = ['jsonl', 'csv', 'npy', 'png', 'jpeg', 'tiff', 'bmp', 'webp', 'pnm', 'pnm:pgm', 'pnm:ppm', 'ply']
 
 node_sources = files(
@@ -133,7 +133,7 @@ configure_file(output: 'lists.h', configuration: lists)
 module_links = meson.project_build_root() / 'streamgraph'
 run_command('mkdir', '-p', module_links, check: true)
 run_command('ln', '-sf', '../nodes/video/video.so', '../nodes/video/libav.so', '../nodes/network/onnx/infer.so',
-            module_links, check: true)
+            '../nodes/messages/messages.so', module_links, check: true)
 
 yaml = dependency('yaml-0.1', include_type: 'system')
 json = dependency('json-c', version: '>= 0.15', include_type: 'system')

@@ -58,6 +58,7 @@ foreach name, source : {'add-one': '../examples/add-one/add_one.c', 'awkward': '
   plugins += shared_module(name, source, kernel, name_prefix: '', c_args: [test_args, have_cuda ? '-DWITH_CUDA' : []],
                            dependencies: [streamgraph_dep, cudart])
 endforeach
+plugins += shared_module('names', 'plugins/names.c', name_prefix: '', c_args: test_args, dependencies: cc.find_library('dl'))
 
 if have_gstreamer
   gst_check = dependency('gstreamer-check-1.0', include_type: 'system')
@@ -84,10 +85,10 @@ if python.found() and not meson.is_cross_build()
   # There are more workers than a small machine has cores, since many of the cases mostly wait.
   test('cli', python, args: [pytest, '-n', '4', meson.current_source_dir() / 'cli'],
        env: {'SG_BUILD': meson.project_build_root(), 'SG_SANITIZED': get_option('b_sanitize') == 'none' ? '' : '1'},
-       depends: [sgrun, infer_module, plugins, have_gstreamer ? [gst_plugin, video_module, libav_module] : []], suite: 'cli', priority: 1, timeout: 1800)
+       depends: [sgrun, infer_module, messages_module, plugins, have_gstreamer ? [gst_plugin, video_module, libav_module] : []], suite: 'cli', priority: 1, timeout: 1800)
   if have_python
     test('python', python, args: [pytest, meson.current_source_dir() / 'python'],
          env: {'SG_BUILD': meson.project_build_root()}, suite: 'python', timeout: 1200,
-         depends: [sgrun, infer_module, plugins, python_package, have_gstreamer ? video_module : []])
+         depends: [sgrun, infer_module, messages_module, plugins, python_package, have_gstreamer ? video_module : []])
   endif
 endif

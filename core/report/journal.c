@@ -23,6 +23,7 @@ void sg_journal_add(SgJournal *journal, SgNotice notice, int64_t count, const ch
     journal->skipped += notice == SG_NOTICE_SKIPPED ? count : 0;
     journal->passed_over += notice == SG_NOTICE_PASSED_OVER ? count : 0;
     journal->left_unread += notice == SG_NOTICE_LEFT_UNREAD ? count : 0;
+    journal->undelivered += notice == SG_NOTICE_UNDELIVERED ? count : 0;
     journal->losses += notice == SG_NOTICE_LOST ? count : 0;
     pthread_mutex_unlock(&journal->lock);
 
@@ -77,6 +78,7 @@ void sg_journal_read(SgJournal *journal, SgStats *stats)
     stats->skipped = journal->skipped;
     stats->passed_over = journal->passed_over;
     stats->left_unread = journal->left_unread;
+    stats->undelivered = journal->undelivered;
     stats->losses = journal->losses;
     stats->seconds_lost = (double)journal->lost_ns * 1e-9;
     pthread_mutex_unlock(&journal->lock);

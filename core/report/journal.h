@@ -12,7 +12,7 @@ typedef struct SgJournal {
     pthread_mutex_t telling_lock; /* so that those are called one at a time */
 
     pthread_mutex_t lock; /* for the figures, which a slow callback must not hold up */
-    int64_t skipped, passed_over, left_unread, losses;
+    int64_t skipped, passed_over, left_unread, losses, undelivered;
     int lost_now;
     int64_t lost_ns, lost_counted_at_ns;
 } SgJournal;

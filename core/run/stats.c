@@ -18,6 +18,7 @@ void sg_run_read_stats(SgRun *run, SgStats *out)
                       .dropped_by_sinks = sum.dropped_by_sinks,
                       .overflowed = sum.overflowed,
                       .cut_short = run->cut_short,
+                      .endless = sg_run_has_started(run) && run->services.results.endless,
                       .copies = sum.copies,
                       .copied_bytes = sum.copied_bytes,
                       .seconds = sg_figures_seconds(&sum),
@@ -101,6 +102,7 @@ SgStatus sg_run_write_stats(SgRun *run, FILE *to, SgError *error)
     sg_json_add_int(&json, json.root, "skipped", stats.skipped);
     sg_json_add_int(&json, json.root, "passed_over", stats.passed_over);
     sg_json_add_int(&json, json.root, "left_unread", stats.left_unread);
+    sg_json_add_int(&json, json.root, "undelivered", stats.undelivered);
     sg_json_add_int(&json, json.root, "overflowed", stats.overflowed);
     sg_json_add_int(&json, json.root, "losses", stats.losses);
     sg_json_add_real(&json, json.root, "seconds_lost", stats.seconds_lost);

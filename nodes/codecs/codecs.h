@@ -53,4 +53,8 @@ SgReadFunction sg_npy_read_tensor;
 SgWriteFunction sg_npy_write, sg_jpeg_write, sg_png_write, sg_png_write_bilevel, sg_tiff_write,
     sg_tiff_write_bilevel;
 
+/* A long comment takes several segments. */
+SgStatus sg_jpeg_write_with_comment(FILE *file, const SgView *value, const char *comment,
+                                    size_t length, SgError *error);
+
 #endif

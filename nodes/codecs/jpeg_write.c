@@ -9,8 +9,14 @@
 #include "nodes/codecs/picture.h"
 
 enum {
-    QUALITY = 95
+    QUALITY = 95,
+    MOST_SEGMENT_BYTES = 65533,
 };
+
+typedef struct Comment {
+    const char *text;
+    size_t length;
+} Comment;
 
 typedef struct Guard {
     struct jpeg_error_mgr errors;
@@ -27,7 +33,8 @@ static void on_error(j_common_ptr jpeg)
     longjmp(guard->escape, 1);
 }
 
-static void encode(FILE *file, const SgPicture *picture, struct jpeg_compress_struct *jpeg)
+static void encode(FILE *file, const SgPicture *picture, Comment comment,
+                   struct jpeg_compress_struct *jpeg)
 {
     const SgShape *shape = &picture->view->shape;
     jpeg_create_compress(jpeg);
@@ -45,6 +52,11 @@ static void encode(FILE *file, const SgPicture *picture, struct jpeg_compress_st
         jpeg->Y_density = (UINT16)density.y;
     }
     jpeg_start_compress(jpeg, TRUE);
+    for (size_t done = 0; done < comment.length; done += MOST_SEGMENT_BYTES) {
+        const size_t rest = comment.length - done;
+        jpeg_write_marker(jpeg, JPEG_COM, (const JOCTET *)comment.text + done,
+                          rest < MOST_SEGMENT_BYTES ? (unsigned)rest : MOST_SEGMENT_BYTES);
+    }
     for (int y = 0; y < shape->height; y++) {
         JSAMPROW row = sg_picture_copy_row(picture, y);
         jpeg_write_scanlines(jpeg, &row, 1);
@@ -52,24 +64,30 @@ static void encode(FILE *file, const SgPicture *picture, struct jpeg_compress_st
     jpeg_finish_compress(jpeg);
 }
 
-static SgStatus try_encode(FILE *file, const SgPicture *picture, struct jpeg_compress_struct *jpeg,
-                           Guard *guard)
+static SgStatus try_encode(FILE *file, const SgPicture *picture, Comment comment,
+                           struct jpeg_compress_struct *jpeg, Guard *guard)
 {
     if (setjmp(guard->escape))
         return SG_ERROR_FILE;
-    encode(file, picture, jpeg);
+    encode(file, picture, comment, jpeg);
     return SG_OK;
 }
 
-SgStatus sg_jpeg_write(FILE *file, const SgView *value, SgError *error)
+SgStatus sg_jpeg_write_with_comment(FILE *file, const SgView *value, const char *comment,
+                                    size_t length, SgError *error)
 {
     SgPicture picture;
     SG_TRY(sg_picture_begin(&picture, value, FORMAT(GRAY8) | FORMAT(RGB), error));
     Guard guard = { .error = error };
     struct jpeg_compress_struct jpeg = { .err = jpeg_std_error(&guard.errors) };
     guard.errors.error_exit = on_error;
-    const SgStatus status = try_encode(file, &picture, &jpeg, &guard);
+    const SgStatus status = try_encode(file, &picture, (Comment){ comment, length }, &jpeg, &guard);
     jpeg_destroy_compress(&jpeg);
     free(picture.spare);
     return status;
+}
+
+SgStatus sg_jpeg_write(FILE *file, const SgView *value, SgError *error)
+{
+    return sg_jpeg_write_with_comment(file, value, NULL, 0, error);
 }

@@ -85,13 +85,8 @@ static void write_bins(FILE *file, const uint32_t *bins)
     fputc(']', file);
 }
 
-static void write_line(FILE *file, const SgSinkFrame *frame)
+static void begin_object(FILE *file, const SgSinkFrame *frame, SgRecordFields fields)
 {
-    const SgView *value = frame->value;
-    const SgRows rows = sg_view_rows(value);
-    const bool is_table = value->shape.format == SG_FORMAT_TABLE;
-    /* A table's columns are inside its rows, so their names are free out here. */
-    const SgRecordFields fields = sg_record_fields(frame, is_table ? NULL : value->shape.row);
     fprintf(file, "{\"frame\":%" PRId64, frame->number);
     write_string(file, ",\"sink\":", frame->sink);
     if (fields.name)
@@ -100,6 +95,29 @@ static void write_line(FILE *file, const SgSinkFrame *frame)
         fprintf(file, isfinite(frame->time) ? ",\"time\":%.6f" : ",\"time\":null", frame->time);
     if (fields.utc)
         write_string(file, ",\"utc\":", sg_utc_text(frame->utc, SG_UTC_EXTENDED).text);
+}
+
+void sg_json_write_message(FILE *file, const char *id, const SgSinkFrame *frame,
+                           const SgRowType *type, const uint8_t *row)
+{
+    begin_object(file, frame, sg_record_fields(frame, type));
+    write_string(file, ",\"message\":", id);
+    if (frame->value->shape.format == SG_FORMAT_HISTOGRAM)
+        write_bins(file, (const uint32_t *)row);
+    else if (row)
+        write_row(file, ",", type, row,
+                  sg_row_type_labels(type).count && !sg_column_find(type, "label"));
+    fputc('}', file);
+}
+
+static void write_line(FILE *file, const SgSinkFrame *frame)
+{
+    const SgView *value = frame->value;
+    const SgRows rows = sg_view_rows(value);
+    const bool is_table = value->shape.format == SG_FORMAT_TABLE;
+    /* A table's columns are inside its rows, so their names are free out here. */
+    const SgRecordFields fields = sg_record_fields(frame, is_table ? NULL : value->shape.row);
+    begin_object(file, frame, fields);
     if (value->shape.format == SG_FORMAT_HISTOGRAM)
         write_bins(file, (const uint32_t *)rows.data);
     else if (is_table)

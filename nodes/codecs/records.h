@@ -42,6 +42,10 @@ typedef struct SgRecordFormat {
 SgStatus sg_record_write(const SgRecordFormat *format, const SgRecordLayout *layout, FILE *file,
                          const SgSinkFrame *frame, SgError *error);
 
+/* One JSON object with the frame's fields, the message's id and the row, which may be NULL. */
+void sg_json_write_message(FILE *file, const char *id, const SgSinkFrame *frame,
+                           const SgRowType *type, const uint8_t *row);
+
 /* Whether a record's own field, in JSON or CSV, has this name. */
 static inline bool sg_is_record_field(const char *name)
 {

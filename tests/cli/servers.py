@@ -18,21 +18,23 @@ def read_request(lines):
 
 
 @contextlib.contextmanager
-def serving(answer, tls=None):
-    """Gives the address. answer(request, client) returns true to hear another request."""
+def serving(answer, tls=None, port=0, with_stream=False):
+    """Gives the address. answer(request, client) returns true to hear another request. With
+    `with_stream` it also gets the stream that has the request's body."""
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
             plain = self.request
             with (contextlib.suppress(OSError),
                   tls.wrap_socket(plain, server_side=True) if tls else plain as client,
                   client.makefile("rb") as lines):
-                while (request := read_request(lines)) and answer(request, client):
+                more = [lines] if with_stream else []
+                while (request := read_request(lines)) and answer(request, client, *more):
                     pass
 
     class Server(socketserver.ThreadingTCPServer):
-        daemon_threads, request_queue_size = True, 64
+        daemon_threads, request_queue_size, allow_reuse_address = True, 64, bool(port)
 
-    with Server(("127.0.0.1", 0), Handler) as server:
+    with Server(("127.0.0.1", port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         try:
             yield "127.0.0.1:%d" % server.server_address[1]

@@ -171,13 +171,16 @@ static int conclude(const Work *work, SgStatus status, int64_t skipped, SgError 
         status = sg_error_set(error, SG_ERROR_FILE, "stdout: cannot write: %s", strerror(errno));
     if (skipped)
         fprintf(stderr, "sgrun: %" PRId64 " skipped in all\n", skipped);
+    const int64_t undelivered = work->figures.undelivered;
+    if (undelivered)
+        fprintf(stderr, "sgrun: %" PRId64 " undelivered in all\n", undelivered);
     if (!status && work->figures.cut_short) {
         fputs("sgrun: stopped before the end of the input, so no earlier file is replaced\n",
               stderr);
         return EXIT_SIGNAL + stop_signal();
     }
     if (!status)
-        return skipped ? EXIT_SKIPPED : EXIT_DONE;
+        return skipped || (undelivered && !work->figures.endless) ? EXIT_SKIPPED : EXIT_DONE;
     fprintf(stderr, "sgrun: %s\n", error->message);
     /* A service is not started again after this status, which is right only if it never worked. */
     return (status == SG_ERROR_USAGE || status == SG_ERROR_GRAPH) && !work->figures.frames

@@ -197,6 +197,9 @@ typedef struct SgStats {
     int64_t overflowed;               /* frames in which a table had no room for all its rows */
     bool cut_short;                   /* once finished: a batch was stopped before its end */
     int64_t dropped_by_sinks; /* those of `dropped` that only a blocked or slow sink has missed */
+    int64_t
+        undelivered; /* messages that sinks have dropped or set aside, but not those that wait */
+    bool endless;    /* the run is no batch; see sg_node_is_endless() */
 } SgStats;
 
 SG_API void sg_run_read_stats(SgRun *run, SgStats *stats);

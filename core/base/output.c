@@ -251,7 +251,7 @@ SgStatus sg_output_check_path(const char *path, SgError *error)
     const size_t first = strcspn(path, "/");
     if (first && path[first] && path[first - 1] == ':')
         return sg_error_set(error, SG_ERROR_USAGE,
-                            "%s: this is a URL, and only files can be written; give a file's path",
+                            "%s: this is a URL, or a mistyped one, where a file's path is needed",
                             path);
     return SG_OK;
 }

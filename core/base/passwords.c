@@ -150,6 +150,18 @@ static void hide_login(Text *text, const char *colon)
     }
 }
 
+/* The key of a webhook is in its path, as in /api/webhook/KEY and hooks.example.com/services/KEY.
+ */
+static void hide_webhook(Text *text, const char *url)
+{
+    const char *end = url;
+    while (!ends_quotation(end) && !strchr(SPACES, *end))
+        end++;
+    const char *hook = strcasestr(url, "hook");
+    const char *slash = hook && hook < end ? memchr(hook, '/', (size_t)(end - hook)) : NULL;
+    hide(text, slash ? slash + 1 : end, end);
+}
+
 void sg_hide_passwords(char *message)
 {
     if (!strpbrk(message, "=@") && !strstr(message, "://"))
@@ -157,6 +169,8 @@ void sg_hide_passwords(char *message)
     Text text = { .start = message };
     for (const char *c = message; (c = strpbrk(c, "=:")); c++)
         (*c == '=' ? hide_value : hide_login)(&text, c);
+    for (const char *url = message; (url = strstr(url, "://")); url++)
+        hide_webhook(&text, url);
     char *to = message;
     for (size_t i = 0; message[i]; i++)
         if (!text.hidden[i] || !i || !text.hidden[i - 1])

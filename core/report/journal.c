@@ -71,6 +71,32 @@ void sg_journal_end_outage(SgJournal *journal)
     pthread_mutex_unlock(&journal->lock);
 }
 
+bool sg_journal_may_wait(SgJournal *journal)
+{
+    const SgRunParams *params = journal->params;
+    const bool is_asked = params->is_interrupted && params->is_interrupted(params->opaque);
+    pthread_mutex_lock(&journal->lock);
+    journal->has_cut_a_wait |= is_asked || journal->is_interrupted;
+    const bool may_wait = !journal->has_cut_a_wait;
+    pthread_mutex_unlock(&journal->lock);
+    return may_wait;
+}
+
+void sg_journal_interrupt(SgJournal *journal)
+{
+    pthread_mutex_lock(&journal->lock);
+    journal->is_interrupted = true;
+    pthread_mutex_unlock(&journal->lock);
+}
+
+bool sg_journal_has_cut_a_wait(SgJournal *journal)
+{
+    pthread_mutex_lock(&journal->lock);
+    const bool has_cut = journal->has_cut_a_wait;
+    pthread_mutex_unlock(&journal->lock);
+    return has_cut;
+}
+
 void sg_journal_read(SgJournal *journal, SgStats *stats)
 {
     pthread_mutex_lock(&journal->lock);

@@ -13,6 +13,7 @@ typedef struct SgJournal {
 
     pthread_mutex_t lock; /* for the figures, which a slow callback must not hold up */
     int64_t skipped, passed_over, left_unread, losses, undelivered;
+    bool is_interrupted, has_cut_a_wait;
     int lost_now;
     int64_t lost_ns, lost_counted_at_ns;
 } SgJournal;
@@ -29,6 +30,11 @@ void sg_journal_warn(SgJournal *journal, const char *format, ...)
 /* One more source is without frames, or one fewer. The silence before a loss is noticed counts. */
 void sg_journal_begin_outage(SgJournal *journal, int64_t last_frame_ns);
 void sg_journal_end_outage(SgJournal *journal);
+
+/* For sg_node_may_wait(), which gives false from an interruption on. */
+bool sg_journal_may_wait(SgJournal *journal);
+void sg_journal_interrupt(SgJournal *journal);
+bool sg_journal_has_cut_a_wait(SgJournal *journal);
 
 /* Fills in its own figures, and leaves the others. */
 void sg_journal_read(SgJournal *journal, SgStats *stats);

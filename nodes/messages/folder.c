@@ -165,8 +165,7 @@ void sg_folder_close(SgFolder *folder, bool is_spent)
     sg_close_descriptor(&folder->parent);
 }
 
-/* A run that is at work has published its lock in no other way, and is not to be disturbed by a
- * try at it. So its folder counts too. */
+/* The folder of a run at work counts too, since a try at its lock could turn such a run away. */
 static bool holds_messages(int parent, const char *name)
 {
     struct dirent **entries;

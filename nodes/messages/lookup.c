@@ -70,7 +70,8 @@ SgLookup *sg_lookup_begin(const char *host, int wake)
     lookup->wake = wake;
     lookup->has_thread = !sg_host_is_numeric(host);
     if (!lookup->has_thread) {
-        look_up(lookup);
+        find_addresses(host, &lookup->found);
+        lookup->is_done = true;
     } else if (!sg_start_deaf_thread(&lookup->thread, look_up, lookup)) {
         destroy(lookup);
         return NULL;

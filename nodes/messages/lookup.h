@@ -17,7 +17,8 @@ typedef struct SgAddresses {
 
 typedef struct SgLookup SgLookup;
 
-/* Returns NULL if there is no memory. It adds to the eventfd `wake` when it is done. */
+/* Returns NULL if there is no memory. Unless it is done at once, it then adds to the eventfd
+ * `wake`. */
 SgLookup *sg_lookup_begin(const char *host, int wake);
 
 /* Returns false if it is not done yet. */

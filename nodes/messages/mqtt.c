@@ -344,6 +344,10 @@ static void wait_mqtt(SgLink *link, int timeout_ms)
 {
     Mqtt *mqtt = link->state;
     const Connection *connection = &mqtt->connection;
+    /* Answers may have come behind a refusal. */
+    take_answers_in_order(link);
+    if (link->delivered || link->fault)
+        return;
     exchange(link, link->wake, timeout_ms);
     const double now = sg_seconds_now(), silence = now - connection->heard_at;
     if (link->is_ready ? connection->n_flying && silence > SG_ANSWER_SECONDS

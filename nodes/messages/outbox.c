@@ -8,7 +8,7 @@
 #include "nodes/support/now.h"
 
 enum {
-    DEFAULT_BYTES = 1 << 30,
+    DEFAULT_BYTES = 1000000000,
     ASIDE_SHARE = 16, /* of max-size */
     PATIENCE_SECONDS = 30,
 };
@@ -117,12 +117,15 @@ static SgStatus add(SgOutbox *outbox, const SgMessage *message, SgError *error)
         return SG_OK;
     }
     const double since = sg_seconds_now();
-    /* A batch that is stopped keeps its last frames, though the spool is full. */
     while (outbox->is_batch && !sg_spool_has_room(spool, message))
         SG_TRY(await_progress(outbox, since, error));
     while (!outbox->is_batch && !sg_spool_has_room(spool, message))
         outbox->lost[SG_LOSS_DROPPED] += sg_spool_drop_oldest(spool);
-    SG_TRY(sg_spool_add(spool, message, error));
+    const SgStatus status = sg_spool_add(spool, message, error);
+    /* A failure would close the sender too, which alone can make room. */
+    if (status && (outbox->is_batch || !spool->is_disk_full))
+        return status;
+    outbox->lost[SG_LOSS_DISK_FULL] += status != SG_OK;
     if (outbox->sender_is_idle)
         wake_sender(outbox);
     return SG_OK;

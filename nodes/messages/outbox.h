@@ -9,6 +9,7 @@
 typedef enum SgLoss {
     SG_LOSS_DROPPED,
     SG_LOSS_TOO_LARGE,
+    SG_LOSS_DISK_FULL,
     SG_LOSS_DAMAGED,
     SG_LOSS_SET_ASIDE,
     SG_LOSS_NOT_KEPT, /* refused, with no room to set it aside */

@@ -62,6 +62,8 @@ static void say_loss(const Sender *sender, SgLoss loss, uint64_t count)
         sg_error_set(&why, SG_OK, "dropped, the oldest first, since %s has reached max-size", path);
     else if (loss == SG_LOSS_TOO_LARGE)
         sg_error_set(&why, SG_OK, "dropped as too large for max-size");
+    else if (loss == SG_LOSS_DISK_FULL)
+        sg_error_set(&why, SG_OK, "dropped, since the disk is full at %s", path);
     else if (loss == SG_LOSS_DAMAGED)
         sg_error_set(&why, SG_OK, "lost to damage in %s", path);
     else if (loss == SG_LOSS_SET_ASIDE)
@@ -200,7 +202,6 @@ static void hang_up(Sender *sender)
     SgLink *link = &sender->link;
     sender->transport->hang_up(link);
     link->is_ready = false;
-    link->fault = SG_FAULT_NONE;
     link->retry_after = 0;
     sender->n_flying = 0;
     sender->phase = PHASE_PAUSED;
@@ -209,6 +210,7 @@ static void hang_up(Sender *sender)
 static void recover(Sender *sender)
 {
     SgLink *link = &sender->link;
+    const bool is_link_sound = link->fault == SG_FAULT_REFUSED;
     if (link->fault == SG_FAULT_CUT_OFF && note_cut(sender)) {
         link->fault = SG_FAULT_NONE;
         sg_link_fail(link, SG_FAULT_REFUSED,
@@ -218,7 +220,9 @@ static void recover(Sender *sender)
         set_oldest_aside(sender);
     else
         pause_after(sender, link->fault);
-    hang_up(sender);
+    link->fault = SG_FAULT_NONE;
+    if (!is_link_sound)
+        hang_up(sender);
 }
 
 static bool may_send_more(const Sender *sender)

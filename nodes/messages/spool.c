@@ -18,8 +18,9 @@ typedef struct Position {
     uint64_t oldest, inverse;
 } Position;
 
-static SgStatus fail(const SgSpool *spool, const char *verb, SgError *error)
+static SgStatus fail(SgSpool *spool, const char *verb, SgError *error)
 {
+    spool->is_disk_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     return sg_spool_error(error, spool->folder->path, verb);
 }
 
@@ -210,6 +211,18 @@ static SgStatus begin_segment(SgSpool *spool, SgError *error)
     return SG_OK;
 }
 
+/* After a write has failed. The segment ends there, so that it can be deleted once delivered. */
+static SgStatus take_back(SgSpool *spool, SgError *error)
+{
+    const SgStatus status = fail(spool, "write", error);
+    const uint64_t bytes = last_segment(spool)->bytes;
+    if (!ftruncate(spool->writing, (off_t)bytes) && bytes) {
+        SG_TRY(sg_spool_flush(spool, error));
+        sg_close_descriptor(&spool->writing);
+    }
+    return status;
+}
+
 SgStatus sg_spool_add(SgSpool *spool, const SgMessage *message, SgError *error)
 {
     const uint64_t share = spool->most_bytes / FEWEST_SEGMENTS;
@@ -218,11 +231,8 @@ SgStatus sg_spool_add(SgSpool *spool, const SgMessage *message, SgError *error)
         (last_segment(spool)->bytes && !fits(last_segment(spool)->bytes, message, most)))
         SG_TRY(begin_segment(spool, error));
     SgSegment *last = last_segment(spool);
-    if (!sg_record_put(spool->writing, last->bytes, spool->next, message)) {
-        const SgStatus status = fail(spool, "write", error);
-        /* What stays if this fails too is passed over as damage. */
-        return ftruncate(spool->writing, (off_t)last->bytes) ? SG_ERROR_FILE : status;
-    }
+    if (!sg_record_put(spool->writing, last->bytes, spool->next, message))
+        return take_back(spool, error);
     last->bytes += SG_RECORD_HEAD_BYTES + message->size;
     spool->bytes += SG_RECORD_HEAD_BYTES + message->size;
     spool->next++;

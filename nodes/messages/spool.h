@@ -21,6 +21,7 @@ typedef struct SgSpool {
 
     int writing; /* the last segment, or -1 until this run has begun one */
     bool sync, needs_sync;
+    bool is_disk_full; /* and that was the cause of the last failure */
 
     int reading; /* or -1 */
     uint64_t reading_first;

@@ -36,7 +36,7 @@ typedef struct SgLink {
     /* For the transport to set. */
     bool is_ready; /* for send() */
     int delivered; /* how many more of the oldest messages in flight have arrived */
-    SgFault fault; /* it comes after those; hang_up() follows */
+    SgFault fault; /* it comes after those; hang_up() follows any but a refusal */
     char reason[256];
     double retry_after; /* seconds, if the server has named any */
 } SgLink;

@@ -68,8 +68,9 @@ def record(number, payload, kind=1):
 
 
 def with_names():
-    """An environment with the made-up hosts of tests/plugins/names.c."""
-    return {**os.environ, "LD_PRELOAD": str(BUILD / "tests/names.so"),
+    """An environment with the made-up hosts of tests/plugins/names.c, and with none of the
+    system's certificates, which are slow to load."""
+    return {**os.environ, "LD_PRELOAD": str(BUILD / "tests/names.so"), "SSL_CERT_FILE": os.devnull,
             "ASAN_OPTIONS": "verify_asan_link_order=0:" + os.environ.get("ASAN_OPTIONS", "")}
 
 

@@ -89,10 +89,10 @@ def test_a_file_that_a_description_reads_is_not_replaced(description):
     assert "reads this file" in done.stderr and Path("a.avi").read_bytes() == before
 
 
-@pytest.mark.parametrize("setting", ["out.path=", "--stats="])
+@pytest.mark.parametrize("setting", ["out.path=ftp://", "out.path=mqtt:/", "--stats=http://"])
 def test_a_url_is_no_folder(setting):
-    said = sgrun(BINARIZE, f"{setting}ftp://me:secret@127.0.0.1/a.png", status=2).stderr
-    assert "is a URL" in said and "secret" not in said and not os.listdir()
+    said = sgrun(BINARIZE, f"{setting}me:secret@127.0.0.1/a.png", status=2).stderr
+    assert "a URL" in said and "file's path" in said and "secret" not in said and not os.listdir()
 
 
 @pytest.mark.parametrize("closed", [[1], [2], [0, 1, 2]])

@@ -34,7 +34,8 @@ def test_the_elements_share_only_the_code_for_frames_and_text():
 
 
 def test_the_library_knows_a_module_by_one_header():
-    modules = {ROOT / "nodes/video": "module.h", ROOT / "nodes/network/onnx": "params.h"}
+    modules = {ROOT / "nodes/video": "module.h", ROOT / "nodes/network/onnx": "params.h",
+               ROOT / "nodes/messages": "module.h"}
     for path, parts in includes("nodes"):
         folder = ROOT.joinpath(*parts[:-1])
         if folder in modules and folder not in path.parents:

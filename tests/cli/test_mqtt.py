@@ -120,13 +120,13 @@ def test_a_password_comes_from_the_environment_and_stays_secret():
 
         assert "needs a user and password" in run("", status=1)
         assert "refuses the user or password" in run("site:Zq9", status=1)
-        assert "refuses the user or password; trying again" in run(
-            "site:Zq9", "in.loop=true", "--frames=3")
         for file in Path("spool").glob("*/*"):
             assert not re.search(rb"Zq9|site|127\.0", bytes(file) + file.read_bytes())
         for option in "--plan", "--plan=json", "--plan=dot", "--nodes", "--stats=-", "--trace=-":
             run("site:Zq9%2Fx%40K7", option)
-        wait_until(lambda: numbers_of(subscriber.fields("t"))[-9:] == [0, 1, 2] * 3)
+        wait_until(lambda: numbers_of(subscriber.fields("t"))[:9] == [0, 1, 2] * 3)
+        with running(events(broker.url("t", "site:Zq9"), [1], fps=50, loop=True)):
+            wait_until(lambda: "refuses the user or password; trying again" in said())
 
 
 def test_what_a_user_may_not_publish_is_kept():
@@ -186,6 +186,7 @@ def test_a_message_that_is_too_large_blocks_no_other(limit):
         done = sgrun(with_a_large_one(broker.url("t")), status=3)
         assert "1 message is set aside" in done.stderr
         await_numbers(subscriber, [n for n in range(30) if n != 7])
+        assert subscriber.payloads("t/status").count(b"online") == 1
     [aside] = Path("spool").glob("*/refused/*.json")
     assert json.loads(aside.read_text())["n"] == 7
 
@@ -285,7 +286,7 @@ def test_no_event_is_lost_through_kills(broker, seed):
                     break
                 broker.kill() if broker.process else broker.start()
             assert process.wait() in (0, -signal.SIGKILL), said()
-        first = newest() + 1 if process.returncode else total
+        first = newest() + 1 if process.returncode and Path("spool").exists() else total
     if not process.returncode:
         assert json.loads(Path("stats.json").read_text())["dropped"] == 0
     if not broker.process:

@@ -25,12 +25,23 @@ static SgStatus set(SgGraph *graph, const char *setting, const char *ending, con
     return sg_graph_set(graph, key, setting[length] ? setting + length + 1 : otherwise, error);
 }
 
+/* How much of a refused setting to repeat. A header, or the path of a webhook, may be a key. */
+static int quotable_length(const char *setting)
+{
+    const char *header = strstr(setting, ".head");
+    const size_t key = strcspn(setting, "=");
+    const bool is_secret = (header && header < setting + key) || strcasestr(setting, "http://") ||
+                           strcasestr(setting, "https://");
+    return (int)(is_secret ? key : strlen(setting));
+}
+
 /* Taps come last, since rewiring may change what a node gives. */
 static SgStatus apply_overrides(SgGraph *graph, const Options *options, SgError *error)
 {
     for (int i = 0; i < options->n_overrides; i++)
         if (set(graph, options->overrides[i], "", "", error))
-            return sg_error_prefix(error, "%s", options->overrides[i]);
+            return sg_error_prefix(error, "%.*s", quotable_length(options->overrides[i]),
+                                   options->overrides[i]);
     for (int i = 0; i < options->n_taps; i++)
         if (set(graph, options->taps[i], ".tap", "auto", error))
             return sg_error_prefix(error, "--tap %s", options->taps[i]);
@@ -48,6 +59,12 @@ static void say_notice(void *opaque, SgNotice notice, const char *message)
     (void)opaque;
     fprintf(stderr, "sgrun: %s%s\n", message,
             notice == SG_NOTICE_FAILED ? "; that part of the graph has stopped" : "");
+}
+
+static bool is_signalled(void *opaque)
+{
+    (void)opaque;
+    return stop_signal();
 }
 
 static void say_device(const SgRun *run)
@@ -197,6 +214,7 @@ int main(int argc, char **argv)
     int64_t skipped = 0;
     options.run.on_skip = say_skipped;
     options.run.on_notice = say_notice;
+    options.run.is_interrupted = is_signalled;
     options.run.opaque = &skipped;
     options.run.alone_on_gpu = true;
     Work work = { .out = stdout };

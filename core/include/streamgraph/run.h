@@ -50,6 +50,9 @@ typedef struct SgRunParams {
     void (*on_notice)(void *opaque, SgNotice notice, const char *message);
     /* Nothing else in the process calls cudaDeviceSynchronize(), so nodes may capture streams. */
     bool alone_on_gpu;
+    /* Asked from any thread, many times a second, while a batch waits for a server to take its
+     * messages. True ends the wait, and the batch is then cut short. It must not call the run. */
+    bool (*is_interrupted)(void *opaque);
 } SgRunParams;
 
 /* `params` may be NULL. */

@@ -23,6 +23,7 @@ void sg_journal_add(SgJournal *journal, SgNotice notice, int64_t count, const ch
     journal->skipped += notice == SG_NOTICE_SKIPPED ? count : 0;
     journal->passed_over += notice == SG_NOTICE_PASSED_OVER ? count : 0;
     journal->left_unread += notice == SG_NOTICE_LEFT_UNREAD ? count : 0;
+    journal->undelivered += notice == SG_NOTICE_UNDELIVERED ? count : 0;
     journal->losses += notice == SG_NOTICE_LOST ? count : 0;
     pthread_mutex_unlock(&journal->lock);
 
@@ -70,6 +71,32 @@ void sg_journal_end_outage(SgJournal *journal)
     pthread_mutex_unlock(&journal->lock);
 }
 
+bool sg_journal_may_wait(SgJournal *journal)
+{
+    const SgRunParams *params = journal->params;
+    const bool is_asked = params->is_interrupted && params->is_interrupted(params->opaque);
+    pthread_mutex_lock(&journal->lock);
+    journal->has_cut_a_wait |= is_asked || journal->is_interrupted;
+    const bool may_wait = !journal->has_cut_a_wait;
+    pthread_mutex_unlock(&journal->lock);
+    return may_wait;
+}
+
+void sg_journal_interrupt(SgJournal *journal)
+{
+    pthread_mutex_lock(&journal->lock);
+    journal->is_interrupted = true;
+    pthread_mutex_unlock(&journal->lock);
+}
+
+bool sg_journal_has_cut_a_wait(SgJournal *journal)
+{
+    pthread_mutex_lock(&journal->lock);
+    const bool has_cut = journal->has_cut_a_wait;
+    pthread_mutex_unlock(&journal->lock);
+    return has_cut;
+}
+
 void sg_journal_read(SgJournal *journal, SgStats *stats)
 {
     pthread_mutex_lock(&journal->lock);
@@ -77,6 +104,7 @@ void sg_journal_read(SgJournal *journal, SgStats *stats)
     stats->skipped = journal->skipped;
     stats->passed_over = journal->passed_over;
     stats->left_unread = journal->left_unread;
+    stats->undelivered = journal->undelivered;
     stats->losses = journal->losses;
     stats->seconds_lost = (double)journal->lost_ns * 1e-9;
     pthread_mutex_unlock(&journal->lock);

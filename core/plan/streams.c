@@ -47,5 +47,7 @@ void sg_plan_prefer_streams(SgPlan *plan)
                 from[0] = from[input];
             from[input].node = SG_NONE;
         }
+        if (node->spec.takes_stream && is_stream(plan, from[0]))
+            node->reason = "records the stream as it came";
     }
 }

@@ -53,7 +53,7 @@ static const SgEncoder encoders[] = {
 };
 
 /* An MP4 in fragments has an index in each, and so plays without the one at its end. */
-#define FRAGMENTS "fragment-duration=500 trak-timescale=90000"
+#define FRAGMENTS "fragment-duration=500"
 
 static const SgContainer containers[] = {
     { ".mp4", "mp4mux " FRAGMENTS, SG_CONTAINER_TIMED },
@@ -107,8 +107,10 @@ char *sg_encoding_describe_muxer(const SgEncoding *encoding, const GstCaps *caps
     const bool needs_qtmux =
         g_str_equal(type, "image/jpeg") && g_str_equal(encoding->container->extension, ".mp4");
     const char *muxer = needs_qtmux ? "qtmux " FRAGMENTS : encoding->container->muxer;
-    /* With no latency, that muxer's thread would be woken for each packet. */
-    return g_strconcat(type, " ! ", muxer, strstr(muxer, FRAGMENTS) ? " latency=2000000000" : "", NULL);
+    /* Its clock would go by a rate that cameras misstate, and with no latency its thread would be
+     * woken for each packet. */
+    const char *more = strstr(muxer, FRAGMENTS) ? " trak-timescale=30000 latency=2000000000" : "";
+    return g_strconcat(type, " ! ", muxer, more, NULL);
 }
 
 SgStatus sg_encoding_check_installed(const SgEncoding *encoding, const char *path, SgError *error)

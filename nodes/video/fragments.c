@@ -1,6 +1,7 @@
 /* RTP carries a picture in fragments of some 1,400 bytes. GStreamer takes each through several
- * elements and a second thread, to put late ones in order, which is most of what a camera costs when
- * nothing decodes it. Over TCP none is late, so the fragments of a unit are joined as they come. */
+ * elements and a second thread, to put late ones in order, which is most of what a camera costs
+ * when nothing decodes it. Over TCP none is late, so the fragments of a unit are joined as they
+ * come. */
 #include "nodes/video/reader.h"
 
 enum {

@@ -165,7 +165,7 @@ static SgStatus pass_breaks(Recorder *recorder, gint64 time, SgError *error)
             index++;
         if (packet_at(recorder, index)->time >= time)
             break;
-        if (recorder->follows)
+        if (recorder->until == FOREVER && !recorder->is_recording)
             begin_at(recorder, -FOREVER);
         SG_TRY(stop_recording(recorder, recorder->is_live, error));
         drop_oldest(recorder, index + 1);

@@ -24,7 +24,7 @@ PARAMS = {"convert": {"format": "rgb"}, "expr": {"value": "in"}, "filter": {"whe
 OTHERS = {"gray": node("blur-gray", "photo"), "record": node("corner-match", {"a": "gray"}),
           "table": node("blobs", "gray"), "tensor": node("tensor", "photo", width=8, height=8)}
 # No node makes what these inputs take of a mere picture.
-NOT_FROM_A_PICTURE = {"depth", "normals", "zone", "totals", "match", "when"}
+NOT_FROM_A_PICTURE = {"depth", "normals", "zone", "totals", "match", "when", "stream"}
 # Advice for these is followed as far as the tensor, since what comes then needs a model.
 NEED_A_MODEL = {"infer", "detect", "classify", "segment", "text"}
 
@@ -105,7 +105,7 @@ def assert_shows_the_coins(nodes, steps):
 
 
 def test_the_reference_is_understood():
-    assert len(FORMATS) == 15 and len(INPUTS) > 30 and len(INPUTS["sink"]) == 5
+    assert len(FORMATS) == 15 and len(INPUTS) > 30 and len(INPUTS["sink"]) == 6
 
 
 @pytest.mark.parametrize("format", FORMATS)

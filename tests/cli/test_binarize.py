@@ -126,7 +126,7 @@ def test_copies_are_the_fewest_and_as_planned(device, job):
 
 # test_networks.py runs those that need a model.
 @pytest.mark.parametrize("path", [path for path in sorted(GRAPHS.glob("*.yaml"))
-                                  if "type: infer" not in path.read_text()],
+                                  if "net.model" not in path.read_text()],
                          ids=lambda path: path.stem)
 def test_shipped_graphs_give_the_same_bytes_everywhere(device, path):
     def outputs(folder, *args, **options):

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from films import ENCODERS, FRAMES, GOP, KEYS, RATE, X264, X265, pictures_of, rtp_packets, timed
+from films import (ENCODERS, FRAMES, GOP, KEYS, RATE, X264, X265, packets_of, pictures_of,
+                   rtp_packets, timed)
 from judge import probe
 from servers import rtsp_camera, web_camera, web_files
 from support import (GRAPHS, ffmpeg, graph, jetson, node, not_on_sim, records,
@@ -207,9 +208,31 @@ def test_a_camera_is_recorded_from_its_first_key_frame(street, encoder, kind, wa
                        env={**os.environ, "GST_DEBUG": "GST_ELEMENT_FACTORY:4"})
     files = recorded()
     assert joined(files) == pictures_of("film.mkv")[0][0 if encoder == JPEG else GOP:]
-    assert bool(re.search(r'creating element "(avdec|openh264dec|jpegdec|libde)', done.stderr)) == watched
+    assert bool(re.search(r'creating element "(avdec|\w+dec")', done.stderr)) == watched
     spans = [utc_in_name(path) // 0.5 for path in sorted(glob("film/*"))]
     assert len(files) > 1 and spans == sorted(set(spans))
+
+
+@pytest.mark.parametrize("encoder, watched", [(H264, False), (H265, True)])
+def test_a_camera_that_changes_its_size_starts_a_file(street, encoder, watched):
+    parts = [encode(street, encoder[1], f"{side}.mkv", f"-s {side}x{side} -frames:v 24")
+             for side in (96, 128)]
+    pictures = [(24 * index + picture, packet) for index, part in enumerate(parts)
+                for picture, packet in packets_of(part, encoder[0], 400)]
+    packets = [(picture, packet[:2] + struct.pack(">HII", number, picture * 1800, 1) + packet[12:])
+               for number, (picture, packet) in enumerate(pictures)]
+    record_rtsp(encoder[0], timed(packets), "film/%d.mp4", watched, segment=1e9)
+    assert recorded() == pictures_of(*parts)
+
+
+def test_a_lost_fragment_costs_only_its_own_picture(street):
+    """A server that falls behind leaves packets out, even over TCP."""
+    packets = rtp_packets(street, "H264", X264.replace(KEYS, "keyint=1"))
+    packets.remove([each for each in packets if each[0] == 40][-2])
+    record_rtsp("H264", timed(packets), "film/all.mkv")
+    whole = pictures_of("film.mkv")[0]
+    found = ffmpeg("-v quiet -i film/all.mkv -vsync passthrough -f framemd5", "-")
+    assert [picture for picture in whole if picture.encode() not in found] == [whole[40]]
 
 
 def test_motion_jpeg_over_http(street):
@@ -286,8 +309,18 @@ def test_a_full_disk_is_an_error_that_names_the_file(street):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
-    done = sgrun(recorder({"path": encode(street, JPEG[1])}, "copy.mkv"), status=1, preexec_fn=limit)
+    path = recorder({"path": encode(street, JPEG[1])}, "copy.mkv")
+    done = sgrun(path, status=1, preexec_fn=limit)
     assert "copy.mkv: cannot write: File too large" in done.stderr
+
+
+@not_on_sim
+def test_a_camera_is_recorded_while_another_device_reads_its_frames(street, device):
+    with rtsp_camera("H264", timed(rtp_packets(street, *H264_B))) as address:
+        # The GPU's plugin would still be loading at the stream's end, so an element loads it first.
+        source = {"gst": f"{'cudaupload' * (device == 'cuda')} rtspsrc location=rtsp://{address}/"}
+        done = sgrun(recorder(source, "film/%d.mp4", True, segment=0.5), status=1, device=device)
+    assert records(done) and joined(recorded()) == pictures_of("film.mkv")[0]
 
 
 def test_record_events_takes_the_stream_where_there_is_one(street):
@@ -324,12 +357,12 @@ def test_an_included_graph_has_the_stream_of_the_source_that_replaces_its_own(st
     ({"path": "film.mkv"}, {"type": "delay"}, "video.stream gives stream")])
 def test_what_cannot_be_recorded_is_refused_before_the_first_frame(street, source, sink, words):
     if source:
-        encode(street, H264[1] if "mkv" in source["path"] else "mpeg4", source["path"], "-frames:v 2")
-    done = sgrun(graph(video=node("source", **source), film={**node("sink", "video.stream"), **sink}),
-                 status=2)
+        encode(street, H264[1] if "mkv" in source["path"] else "mpeg4", source["path"], "-frames 2")
+    film = {**node("sink", "video.stream"), **sink}
+    done = sgrun(graph(video=node("source", **source), film=film), status=2)
     assert words in done.stderr and not glob("[a0]*")
 
 
 def test_a_plan_writes_nothing(street):
     plan = sgrun(recorder({"path": encode(street, H264[1])}, "film/a.mp4"), "--plan").stdout
-    assert "film" in plan and not Path("film").exists()
+    assert "records the stream as it came" in plan and not Path("film").exists()

@@ -58,7 +58,8 @@ def test_only_what_the_path_could_have_made_is_deleted(seed):
 
     def name(**instead):
         return "".join(instead.get(f"at{at}", chance.choice(FIELDS[piece][0]) if piece in FIELDS
-                                   else piece.replace("%%", "%")) for at, piece in enumerate(pieces))
+                                   else piece.replace("%%", "%"))
+                       for at, piece in enumerate(pieces))
     last = f"at{len(pieces) - 1}"
     doomed = {plant(name(**{last: end + ".pgm"})) for end in ["", "", "", "-2", "-31", ".partial"]}
     for at, piece in enumerate(pieces):
@@ -160,7 +161,8 @@ def test_a_live_run_deletes_as_it_goes_but_not_the_file_that_it_writes():
 
 def test_a_live_segment_ends_where_the_clock_is_a_multiple_of_its_length():
     sgrun(graph(video=node("source", pattern="traffic", width=64, height=64, fps=50, frames=60),
-                light=node("stats", "video"), out=node("sink", "light", path="%d.csv", segment=0.3)))
+                light=node("stats", "video"),
+                out=node("sink", "light", path="%d.csv", segment=0.3)))
 
     def span(line):
         utc = datetime.strptime(line.split(",")[-1], "%Y-%m-%dT%H:%M:%S.%fZ")

@@ -4,8 +4,6 @@
 
 #include "nodes/messages/folder.h"
 
-#define SG_ASIDE_FOLDER "refused"
-
 /* The oldest there make way for it. Returns whether it was kept. */
 bool sg_set_aside(const SgFolder *folder, const SgMessage *message, uint64_t most_bytes);
 

@@ -110,20 +110,44 @@ static bool make_and_lock(SgFolder *folder, bool sync)
     return held.st_ino == named.st_ino;
 }
 
+static int is_foreign(const struct dirent *entry)
+{
+    const char *name = entry->d_name;
+    return !sg_is_segment(entry) && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+           strcmp(name, SG_ASIDE_FOLDER) != 0;
+}
+
+static bool holds_any(int parent, const char *name, int (*filter)(const struct dirent *))
+{
+    struct dirent **entries;
+    const int count = scandirat(parent, name, &entries, filter, NULL);
+    sg_free_entries(entries, count);
+    return count > 0;
+}
+
+static SgStatus refuse_foreign(const SgFolder *folder, SgError *error)
+{
+    return sg_error_set(error, SG_ERROR_FILE,
+                        "%s: this folder holds other files, and is no spool; name another in spool",
+                        folder->path);
+}
+
 /* A power cut may have left the file empty. */
 static SgStatus settle_version(const SgFolder *folder, SgError *error)
 {
+    if (faccessat(folder->descriptor, VERSION_FILE, F_OK, 0) &&
+        holds_any(folder->descriptor, ".", is_foreign))
+        return refuse_foreign(folder, error);
     int file =
         openat(folder->descriptor, VERSION_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    char text[16] = "";
+    char text[16] = "", *end;
     const bool is_read = file >= 0 && pread(file, text, sizeof(text) - 1, 0) >= 0;
-    const long version = strtol(text, NULL, 10);
+    const long version = strtol(text, &end, 10);
     SgStatus status = SG_OK;
     if (!is_read || (!*text && dprintf(file, "%d\n", VERSION) < 0))
         status = sg_spool_error(error, folder->path, "write");
-    else if (*text && version < VERSION)
-        status = sg_error_set(error, SG_ERROR_FILE, "%s: this is no spool; name another in spool",
-                              folder->path);
+    else if (*text && (version < VERSION || strcmp(end, "\n") != 0))
+        status = refuse_foreign(folder, error);
     else if (version > VERSION)
         status = sg_error_set(error, SG_ERROR_FILE,
                               "%s: this spool has version %ld, from a newer streamgraph; let that "
@@ -166,14 +190,6 @@ void sg_folder_close(SgFolder *folder, bool is_spent)
 }
 
 /* The folder of a run at work counts too, since a try at its lock could turn such a run away. */
-static bool holds_messages(int parent, const char *name)
-{
-    struct dirent **entries;
-    const int count = scandirat(parent, name, &entries, sg_is_segment, NULL);
-    sg_free_entries(entries, count);
-    return count > 0;
-}
-
 void sg_folder_report_strays(const SgFolder *folder, SgNode *node)
 {
     const size_t length = strcspn(folder->name, ".");
@@ -182,7 +198,7 @@ void sg_folder_report_strays(const SgFolder *folder, SgNode *node)
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         if (strcspn(name, ".") == length && !strncmp(name, folder->name, length) &&
-            strcmp(name, folder->name) != 0 && holds_messages(folder->parent, name))
+            strcmp(name, folder->name) != 0 && holds_any(folder->parent, name, sg_is_segment))
             sg_node_report(node, SG_NOTICE_WARNING, 1,
                            "%s/%s holds messages for another address, which this run does not "
                            "send; to have them sent here, rename it to %s between two runs",

@@ -7,6 +7,8 @@
 
 #include "nodes/messages/destination.h"
 
+#define SG_ASIDE_FOLDER "refused"
+
 typedef struct SgFolder {
     const char *parent_path;
     bool is_default;

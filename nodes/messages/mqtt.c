@@ -114,7 +114,6 @@ static void on_connect(struct mosquitto *client, void *opaque, int code)
         code < MQTT_RC_UNSPECIFIED ? mosquitto_connack_string(code) : mosquitto_reason_string(code);
     if (!code) {
         mqtt->connection.is_accepted = true;
-        publish_status(link, ONLINE);
     } else if (code == MQTT_RC_BAD_USERNAME_OR_PASSWORD || code == MQTT_RC_NOT_AUTHORIZED ||
                code == OLD_BAD_PASSWORD || code == OLD_NOT_AUTHORIZED) {
         sg_link_fail(link, SG_FAULT_DENIED, "%s",
@@ -348,7 +347,10 @@ static void wait_mqtt(SgLink *link, int timeout_ms)
     take_answers_in_order(link);
     if (link->delivered || link->fault)
         return;
+    const bool was_accepted = connection->is_accepted;
     exchange(link, link->wake, timeout_ms);
+    if (connection->is_accepted && !was_accepted && !link->fault)
+        publish_status(link, ONLINE);
     const double now = sg_seconds_now(), silence = now - connection->heard_at;
     if (link->is_ready ? connection->n_flying && silence > SG_ANSWER_SECONDS
                        : silence > SG_CONNECT_SECONDS)

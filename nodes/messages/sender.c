@@ -47,8 +47,10 @@ typedef struct Sender {
     uint64_t suspects_end, suspect;
     int strikes;
 
-    double pause, resume_at, asked_until; /* the last is the server's Retry-After */
-    SgFault said;                         /* the outage that the user knows of */
+    double pause, resume_at;
+    bool server_is_busy; /* and that is why it pauses */
+    bool was_asked;      /* to wait, by a Retry-After, since the last progress */
+    SgFault said;        /* the outage that the user knows of */
     char refusal[sizeof(((SgLink *)0)->reason)];
     double quiet_until[SG_N_LOSSES];
 } Sender;
@@ -136,7 +138,8 @@ static void settle(Sender *sender, int count)
     pthread_mutex_unlock(&outbox->lock);
     sender->n_flying -= count;
     memmove(sender->flying, sender->flying + count, (size_t)sender->n_flying * sizeof(Flying));
-    sender->pause = sender->asked_until = 0;
+    sender->pause = 0;
+    sender->was_asked = false;
     say_return(sender);
 }
 
@@ -186,14 +189,15 @@ static void pause_after(Sender *sender, SgFault fault)
     sender->resume_at = now + fmax(sender->pause, asked);
 
     pthread_mutex_lock(&outbox->lock);
-    if (asked > 0 && sender->asked_until <= 0)
+    if (asked > 0 && !sender->was_asked)
         outbox->progress_at = now + asked;
     outbox->fault = fault;
     memcpy(outbox->reason, link->reason, sizeof(outbox->reason));
     outbox->failed_while_closing = sender->knows_of_closing;
     pthread_cond_signal(&outbox->changed);
     pthread_mutex_unlock(&outbox->lock);
-    sender->asked_until = asked > 0 ? now + asked : sender->asked_until;
+    sender->was_asked |= asked > 0;
+    sender->server_is_busy = fault == SG_FAULT_BUSY;
     say_outage(sender, fault);
 }
 
@@ -314,14 +318,14 @@ static void connect_when_found(Sender *sender)
                      link->addresses.failure);
 }
 
-/* A sink that closes cuts the pause short, unless the server has asked for it. */
+/* A sink that closes cuts the pause short, unless the server is busy. */
 static bool goes_on(Sender *sender)
 {
     SgOutbox *outbox = sender->outbox;
     eventfd_read(outbox->wake, &(eventfd_t){ 0 });
     pthread_mutex_lock(&outbox->lock);
-    if (outbox->is_closing && !sender->knows_of_closing)
-        sender->resume_at = sender->asked_until;
+    if (outbox->is_closing && !sender->knows_of_closing && !sender->server_is_busy)
+        sender->resume_at = 0;
     sender->knows_of_closing = outbox->is_closing;
     const bool is_stopping = outbox->is_stopping;
     pthread_mutex_unlock(&outbox->lock);

@@ -20,7 +20,7 @@ from broker import (CONNACK, CONNECT, PUBACK, PUBLISH, Broker, Message, fields_o
 from messages import (SOAK, events, needs_broker, needs_module, numbers_of, said, spooled,
                       spooled_numbers, with_names)
 from servers import certificate
-from support import graph, node, records, running, save_frames, sgrun, wait_until
+from support import graph, node, noise, records, running, save_frames, sgrun, wait_until
 
 pytestmark = [needs_module, needs_broker]
 
@@ -155,6 +155,20 @@ def test_certificates_are_checked():
         run(2, certificate="authority.pem")
         run(3, "site.test", certificate="broker.pem")
         await_numbers(subscriber, range(4))
+
+
+def test_a_large_picture_in_yuv_arrives_whole_through_tls():
+    certificate("broker")
+    with Broker(tls="broker") as broker:
+        subscriber = broker.subscribe()
+        sgrun(graph(photo=node("source", path=save_frames([noise(1080, 1920, 3)] * 2)),
+                    yuv=node("convert", "photo", format="nv12"),
+                    file=node("sink", "yuv", path="%d.jpg"),
+                    out=node("sink", "yuv", path=broker.url("t", scheme="mqtts"),
+                             certificate="broker.pem")), env=with_names())
+        wait_until(lambda: len(subscriber.payloads("t")) == 2)
+    pixels = Path("1.jpg").read_bytes()[20:]
+    assert len(pixels) > 1e6 and all(each.endswith(pixels) for each in subscriber.payloads("t"))
 
 
 def test_mqtts_never_speaks_in_the_clear(broker):

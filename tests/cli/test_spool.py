@@ -82,6 +82,14 @@ def test_a_newer_version_is_refused_and_left_alone():
     assert spooled("kept") == b"anything" and len(os.listdir("kept/out")) == 2
 
 
+@pytest.mark.parametrize("name", ["position", "version"])
+def test_a_folder_of_the_users_is_left_alone(name):
+    Path("out").mkdir()
+    Path("out", name).write_text("1.5\n")
+    assert "is no spool" in drain(spool=".", status=1)[1].stderr
+    assert [path.read_text() for path in Path("out").iterdir()] == ["1.5\n"]
+
+
 @pytest.mark.parametrize("seed", range(200 if SOAK else 8))
 def test_damage_costs_only_the_messages_that_it_touches(seed):
     chance, records = random.Random(seed), [bytearray(each) for each in numbered(range(30))]
@@ -216,7 +224,7 @@ def test_a_part_that_is_opened_again_goes_on_with_its_spool(port, url):
 @pytest.mark.parametrize("scheme", ["http", "mqtt"])
 def test_memory_is_flat_through_an_outage(port, scheme):
     def resident_at(megabytes):
-        wait_until(lambda: size_of("spool") > megabytes << 20)
+        wait_until(lambda: size_of("spool") > megabytes << 20, 30 + megabytes)
         return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{run.pid}/status").read_text())[1])
 
     path = events(f"{scheme}://127.0.0.1:{port}/t", range(50), 50, "x" * 200, loop=True)

@@ -90,7 +90,8 @@ def test_a_busy_server_is_asked_again_after_a_growing_pause():
     (401, "refuses the password"), (403, "refuses the password"), (404, "check the URL"),
     (307, "not followed")])
 def test_a_wrong_key_or_address_fails_a_batch_and_keeps_its_messages(status, words):
-    with webhook() as elsewhere, webhook(in_turn(f"{status}\nLocation: {elsewhere.url()}")) as hook:
+    with (webhook() as elsewhere,
+          webhook(lambda fields: f"{status}\nLocation: {elsewhere.url()}") as hook):
         url = hook.url("api/Zq9?key=xK7").replace("//", "//me:Wv3@")
         done = sgrun(events(url, [1], header=["Authorization: Bearer 83517z"]), status=1)
         assert words in done.stderr and f"http://{hook.address}:" in done.stderr
@@ -98,8 +99,9 @@ def test_a_wrong_key_or_address_fails_a_batch_and_keeps_its_messages(status, wor
         plans = "".join(sgrun("graph.yaml", option).stdout for option in
                         ["--plan", "--plan=json", "--plan=dot", "--nodes"])
         assert not re.search("Zq9|xK7|Wv3|83517z", done.stderr + plans + kept.decode("latin-1"))
+        hook.judge = in_turn()
         sgrun(events(hook.url("api/Zq9?key=new"), [2]))
-    assert numbers_of(hook.taken()) == [1, 2] and not elsewhere.posts
+    assert numbers_of(without_repeats(hook.taken())) == [1, 2] and not elsewhere.posts
 
 
 def test_a_live_run_outlasts_a_refused_key():

@@ -223,6 +223,7 @@ void sg_run_abort(SgRun *run, const SgError *reason)
         sg_run_break(run, &failure, NULL);
         return;
     }
+    sg_journal_interrupt(&run->services.journal);
     sg_executor_lock(run->services.executor);
     for (int i = 0; run->state == SG_RUN_STARTED && i < run->n_parts; i++) {
         SgFlight *flight = &run->parts[i].flight;

@@ -262,6 +262,11 @@ bool sg_node_is_endless(const SgNode *node)
     return run_node_of(node)->services->results.endless;
 }
 
+bool sg_node_may_wait(SgNode *node)
+{
+    return sg_journal_may_wait(&run_node_of(node)->services->journal);
+}
+
 SgStatus sg_node_open_output(SgNode *node, const char *path, SgOutputParams params,
                              SgOutput **output, SgError *error)
 {

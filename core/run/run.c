@@ -168,7 +168,8 @@ int sg_run_part_of(SgRun *run, const char *name)
 /* A program that lets go of its run without finishing it may not have meant to stop it. */
 static SgEnding find_ending(SgRun *run, SgStatus outcome)
 {
-    bool whole = !outcome, cut_short = run->aborted;
+    bool whole = !outcome;
+    bool cut_short = run->aborted || sg_journal_has_cut_a_wait(&run->services.journal);
     for (int i = 0; i < run->n_parts; i++) {
         const SgPart *part = &run->parts[i];
         whole &= part->is_whole;
@@ -263,6 +264,7 @@ void sg_run_destroy(SgRun **pointer)
         return;
     SgServices *services = &run->services;
     if (run->state == SG_RUN_STARTED) {
+        sg_journal_interrupt(&services->journal);
         sg_executor_lock(services->executor);
         for (int i = 0; i < run->n_parts; i++)
             abandon_frames(&run->parts[i]);

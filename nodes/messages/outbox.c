@@ -117,7 +117,8 @@ static SgStatus add(SgOutbox *outbox, const SgMessage *message, SgError *error)
         return SG_OK;
     }
     const double since = sg_seconds_now();
-    while (outbox->is_batch && !sg_spool_has_room(spool, message))
+    /* A batch that is stopped keeps its last frames, though the spool is full. */
+    while (outbox->is_batch && !sg_spool_has_room(spool, message) && sg_node_may_wait(outbox->node))
         SG_TRY(await_progress(outbox, since, error));
     while (!outbox->is_batch && !sg_spool_has_room(spool, message))
         outbox->lost[SG_LOSS_DROPPED] += sg_spool_drop_oldest(spool);
@@ -137,7 +138,8 @@ static SgStatus deliver_the_rest(SgOutbox *outbox, bool is_whole, SgError *error
     const double since = sg_seconds_now();
     outbox->is_closing = true;
     wake_sender(outbox);
-    while (outbox->is_batch && is_whole && sg_spool_waiting(spool))
+    while (outbox->is_batch && is_whole && sg_spool_waiting(spool) &&
+           sg_node_may_wait(outbox->node))
         SG_TRY(await_progress(outbox, since, error));
     while (sg_spool_waiting(spool) && !outbox->failed_while_closing &&
            sg_seconds_now() < since + LAST_MOMENT)

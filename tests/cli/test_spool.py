@@ -5,6 +5,7 @@ import random
 import re
 import resource
 import shutil
+import signal
 import struct
 import subprocess
 import threading
@@ -193,6 +194,17 @@ def test_a_batch_waits_for_room():
         is_open.set()
         assert run.wait() == 0
     assert numbers_of(hook.taken()) == list(range(150)) and max(sizes) <= 4000
+
+
+@pytest.mark.parametrize("room", ["1G", "0.004M"], ids=["at its end", "for room"])
+def test_ctrl_c_stops_a_batch_that_waits(port, url, room):
+    with running(events(url, range(100), max_size=room)) as process:
+        wait_until(lambda: "trying again" in said() and len(spooled()) > 3400)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 128 + signal.SIGINT
+    waiting = spooled_numbers()
+    assert f"{len(waiting)} messages wait" in said()
+    assert numbers_of(drain(port)[0].taken()) == waiting == list(range(len(waiting)))
 
 
 @pytest.mark.skipif(not SOAK, reason="waits for 30 s; set SG_SOAK")

@@ -501,6 +501,10 @@ SG_API SgStatus sg_node_claim_file(SgNode *node, const char *path, SgFileUse use
  * on. Any other run is a batch. */
 SG_API bool sg_node_is_endless(const SgNode *node);
 
+/* For a sink of a batch that waits for a server, to ask many times a second. After false it has to
+ * go on without waiting, and the batch counts as cut short. */
+SG_API bool sg_node_may_wait(SgNode *node);
+
 typedef struct SgOutputParams {
     uint32_t flags; /* as for sg_output_open() */
     /* Optional, for a file that can be added to. In an endless run it gets each earlier file with

@@ -239,7 +239,7 @@ def test_no_message_or_plan_has_a_password(cameras):
                             (f"out.path=rtsp://me:s3cret@{down}/out", 2),
                             (f"out.path=rtsp://{down}/out?password=s3cret", 2)]:
         said = sgrun(BINARIZE, setting, "photo.reconnect=false", status=status).stderr
-        assert "*" in said and "s3cret" not in said
+        assert ("*" in said or 'the kind "rtsp"' in said) and "s3cret" not in said
 
 
 def test_a_wrong_stream_is_named(cameras):

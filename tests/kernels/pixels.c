@@ -81,6 +81,9 @@ static void convert(void **state)
 {
     for (SgFormat from = SG_FORMAT_GRAY8; sg_format_info(from); from++) {
         for (SgFormat to = SG_FORMAT_GRAY8; sg_format_info(to); to++) {
+            /* convert makes these a view, and no node draws on a copy of them. */
+            if (from == to && (from == SG_FORMAT_LAB || from == SG_FORMAT_HSV))
+                continue;
             convert_once(state, from, to, SG_BAYER_NONE, random_between(1, 40),
                          random_between(1, 20));
             convert_once(state, from, to, SG_BAYER_NONE, random_between(250, 1100),

@@ -33,7 +33,8 @@ void print_help(void)
           "  sgrun binarize photo.path=scans 'out.path=masks/{name}.png'\n"
           "\n"
           "Exit status: 0 done, 1 the run failed, 2 bad usage or a bad graph,\n"
-          "3 done, but damaged input was skipped, 128 + N a batch was stopped by signal N.\n",
+          "3 done, but damaged input was skipped or messages were given up,\n"
+          "128 + N a batch was stopped by signal N.\n",
           stdout);
 }
 

@@ -267,6 +267,19 @@ def test_frames_that_the_graph_and_the_decoder_drop_are_recorded(street):
     assert len(records(done)) < 0.85 * FRAMES and joined(recorded()) == pictures_of("film.mkv")[0]
 
 
+def test_events_may_come_from_another_camera(street):
+    packets = timed(rtp_packets(street, *H264_B))
+    with rtsp_camera("H264", packets) as large, rtsp_camera("H264", packets) as small:
+        sgrun(graph(video=node("source", path=f"rtsp://{large}/", reconnect=False),
+                    small=node("source", path=f"rtsp://{small}/", reconnect=False),
+                    light=node("stats", "small"), event=node("expr", "light", value="frame >= 60"),
+                    film=node("sink", {"value": "video.stream", "when": "event"},
+                              path="film/%d.mp4", before=0.1)), status=1)
+    [clip], [whole] = recorded(), pictures_of("film.mkv")
+    first = whole.index(clip[0])
+    assert clip == whole[first:first + len(clip)] and first % GOP == 0 and first > 0
+
+
 def test_each_outage_ends_a_file(street):
     packets = [each for each in rtp_packets(street, *H264_B) if each[0] < 2 * GOP]
     with rtsp_camera("H264", timed(packets)) as address, running(graph(

@@ -4,7 +4,7 @@ nodes:
   video:  {type: source, pattern: traffic, width: 640, height: 360, overrun: drop}
   find:   {type: graph, path: motion.yaml, in: {video: video}}
   busy:   {type: expr, in: find.moving, value: "count(in) > 0"}
-  input:  {type: tensor, in: {image: find.bytes, when: busy}, every: 3}
+  input:  {type: tensor, in: {image: find.bytes, when: busy}, every: 2}
   net:    {type: infer, in: input, assume: yolo}
   found:  {type: detect, in: net, min-score: 0.1}
   tracks: {type: track, in: found}

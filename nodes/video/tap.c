@@ -1,7 +1,5 @@
 /* Pictures come in many layouts, and their parameter sets perhaps only once. A parser of the tap's
  * own, which runs in the caller's thread, makes each key frame a place where a file can start. */
-#include <gst/base/base.h>
-
 #include "nodes/video/stream.h"
 
 enum {
@@ -9,6 +7,7 @@ enum {
     JPEG_MARK = 0xff,
     JPEG_FIRST_FRAME = 0xc0, /* the marks of baseline, extended and progressive pictures */
     JPEG_LAST_FRAME = 0xc2,
+    JPEG_SIZE_END = 9, /* in such a segment */
 };
 
 /* After so long with no key frame that says so, any picture that needs no other has to do. */
@@ -207,19 +206,17 @@ static void take_caps(SgTap *tap, GstCaps *caps)
     gst_pad_push_event(tap->to_parser, gst_event_new_segment(&segment));
 }
 
-static bool read_jpeg_size(GstByteReader *bytes, guint16 *width, guint16 *height)
+/* After the first mark come segments, each with a mark and its length. */
+static bool read_jpeg_size(const GstMapInfo *jpeg, int *width, int *height)
 {
-    guint8 mark = 0;
-    guint16 length = 0;
-    for (gst_byte_reader_skip(bytes, 2);
-         gst_byte_reader_get_uint8(bytes, &mark) && mark == JPEG_MARK;) {
-        while (mark == JPEG_MARK && gst_byte_reader_get_uint8(bytes, &mark))
-            continue;
-        if (mark >= JPEG_FIRST_FRAME && mark <= JPEG_LAST_FRAME)
-            return gst_byte_reader_skip(bytes, 3) && gst_byte_reader_get_uint16_be(bytes, height) &&
-                   gst_byte_reader_get_uint16_be(bytes, width) && *width && *height;
-        if (!gst_byte_reader_peek_uint16_be(bytes, &length) || !gst_byte_reader_skip(bytes, length))
-            break;
+    for (gsize at = 2; at + JPEG_SIZE_END <= jpeg->size && jpeg->data[at] == JPEG_MARK;) {
+        const guint8 *segment = jpeg->data + at;
+        if (segment[1] >= JPEG_FIRST_FRAME && segment[1] <= JPEG_LAST_FRAME) {
+            *height = segment[5] << 8 | segment[6];
+            *width = segment[7] << 8 | segment[8];
+            return *width && *height;
+        }
+        at += segment[1] == JPEG_MARK ? 1 : 2 + (gsize)(segment[2] << 8 | segment[3]);
     }
     return false;
 }
@@ -228,11 +225,10 @@ static bool read_jpeg_size(GstByteReader *bytes, guint16 *width, guint16 *height
 static void feed_jpeg(SgTap *tap, GstBuffer *buffer)
 {
     GstMapInfo map;
-    guint16 width = 0, height = 0;
+    int width = 0, height = 0;
     if (!gst_buffer_map(buffer, &map, GST_MAP_READ))
         return;
-    const bool has_size = read_jpeg_size(
-        &(GstByteReader){ .data = map.data, .size = (guint)map.size }, &width, &height);
+    const bool has_size = read_jpeg_size(&map, &width, &height);
     gst_buffer_unmap(buffer, &map);
     if (!has_size)
         return;

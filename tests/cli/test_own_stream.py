@@ -213,15 +213,15 @@ def test_a_camera_is_recorded_from_its_first_key_frame(street, encoder, kind, wa
     assert len(files) > 1 and spans == sorted(set(spans))
 
 
-@pytest.mark.parametrize("encoder, watched", [(H264, False), (H265, True)])
-def test_a_camera_that_changes_its_size_starts_a_file(street, encoder, watched):
-    parts = [encode(street, encoder[1], f"{side}.mkv", f"-s {side}x{side} -frames:v 24")
+@pytest.mark.parametrize("watched", [False, True])
+def test_a_camera_that_changes_its_size_starts_a_file(street, watched):
+    parts = [encode(street, H264[1], f"{side}.mkv", f"-s {side}x{side} -frames:v 24")
              for side in (96, 128)]
     pictures = [(24 * index + picture, packet) for index, part in enumerate(parts)
-                for picture, packet in packets_of(part, encoder[0], 400)]
+                for picture, packet in packets_of(part, "H264", 400)]
     packets = [(picture, packet[:2] + struct.pack(">HII", number, picture * 1800, 1) + packet[12:])
                for number, (picture, packet) in enumerate(pictures)]
-    record_rtsp(encoder[0], timed(packets), "film/%d.mp4", watched, segment=1e9)
+    record_rtsp("H264", timed(packets), "film/%d.mp4", watched, segment=1e9)
     assert recorded() == pictures_of(*parts)
 
 

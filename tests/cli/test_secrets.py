@@ -1,11 +1,11 @@
 """No message shows a secret, however it and the URL around it are spelt."""
 import os
 import random
-import socket
 import subprocess
 
 import pytest
 
+from servers import serving
 from support import SGRUN, chain, node, require_gstreamer, sgrun
 
 SEEDS, SPELLINGS = 40 if os.environ.get("SG_SOAK") else 4, 40
@@ -64,12 +64,15 @@ def draw_setting(chance, host):
 
 @pytest.fixture
 def host(monkeypatch):
-    """It refuses connections."""
+    """It hangs up on RTSP, and refuses any password for HTTP."""
     require_gstreamer()
     monkeypatch.setenv("no_proxy", "*")
-    with socket.socket() as holder:
-        holder.bind(("127.0.0.1", 0))
-        yield "127.0.0.1:%d" % holder.getsockname()[1]
+
+    def refuse(request, client):
+        if "HTTP/" in request:
+            client.sendall(b"HTTP/1.0 401 No\r\nContent-Length: 0\r\n\r\n")
+    with serving(refuse) as address:
+        yield address
 
 
 def camera_graph():

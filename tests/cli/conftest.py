@@ -1,3 +1,4 @@
+import collections
 import functools
 import os
 import subprocess
@@ -6,8 +7,8 @@ import zlib
 import pytest
 
 from films import FRAMES, RATE
-from support import (BUILD, GRAPHS, SANITIZED, SGRUN, ffmpeg, packaged, require_gstreamer,
-                     stop_ignoring_signals)
+from support import (BUILD, GRAPHS, SANITIZED, SGRUN, ffmpeg, long_when_sanitized, packaged,
+                     require_gstreamer, stop_ignoring_signals)
 
 stop_ignoring_signals()
 # The workers already fill the processors, where idle pool threads would only spin.
@@ -19,6 +20,8 @@ os.environ.update(GST_PLUGIN_PATH=str(BUILD / "gst-plugin"),
 
 def pytest_configure(config):
     """Makes GStreamer's registry once, before the workers start."""
+    config.addinivalue_line("markers", "sampled: its cases reach much the same code, so a "
+                                       "sanitizer runs every third")
     if not hasattr(config, "workerinput") and (BUILD / "nodes/video/video.so").exists():
         subprocess.run(["gst-inspect-1.0", "--exists", "--atleast-version=0.1", "streamgraph"],
                        check=True)
@@ -65,8 +68,12 @@ def tag(case):
     return f"{case.originalname}_{zlib.crc32(case.nodeid.encode()):08x}"
 
 
-def pytest_itemcollected(item):
+def pytest_itemcollected(item, counts=collections.Counter()):
     item.extra_keyword_matches.add(tag(item))
+    if SANITIZED and item.get_closest_marker("sampled"):
+        if counts[item.function] % 3:
+            item.add_marker(long_when_sanitized)
+        counts[item.function] += 1
 
 
 @pytest.fixture(autouse=True)

@@ -109,6 +109,7 @@ def test_the_reference_is_understood():
 
 
 @pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.sampled
 def test_advice_leads_to_a_right_result(format):
     nodes, followed = picture_in(format), set()
     for kind, ports in INPUTS.items():

@@ -33,6 +33,7 @@ def levels(images, device, **params):
 @either_source(packaged=["opencv/*.jpg", "opencv/*.png", "skimage/page.png", "skimage/text.png"],
                data=["documents/*", "pairs/*", "depth/*color*", "jpeg/*"])
 @not_on_sim
+@pytest.mark.sampled
 def test_masks_equal_opencv(device, job, pictures):
     # OpenCV's CMYK is a rough approximation, so that file has a test of its own.
     photos = [path for path in pictures if "cmyk" not in path.name and "gt" not in path.name]

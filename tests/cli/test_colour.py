@@ -88,6 +88,7 @@ def test_yuv_is_read_as_it_is_tagged(device, picture, space, layout):
 
 @pytest.mark.parametrize("layout", ["i420", "yuy2"])
 @pytest.mark.parametrize("matrix, span", SPACES)
+@pytest.mark.sampled
 def test_yuv_is_written_as_asked_and_tagged(device, picture, matrix, span, layout):
     convert = node("convert", format=layout, matrix=matrix, range=span)
     yuv, caps = element(picture.tobytes(), "format=RGB", convert, device=device)
@@ -107,6 +108,7 @@ FILES = [("mp4", H264, space) for space in SPACES] + [
 
 
 @pytest.mark.parametrize("extension, codec, space", FILES)
+@pytest.mark.sampled
 def test_files_are_read_as_they_are_tagged(picture, extension, codec, space):
     layout = codec.partition("-pix_fmt ")[2] or "yuv420p"
     yuv = ffmpeg(picture.tobytes(), "rgb24", layout, "out", *space)

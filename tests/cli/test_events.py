@@ -40,6 +40,7 @@ def told(events):
 @pytest.mark.parametrize("zone", [AREA, LINE], ids=["polygon", "line"])
 @pytest.mark.parametrize("seed, fps, tracking", [
     (0, 30, {}), (1, 10, {"hidden": True}), (2, 3, {"max_age": 3}), (3, 10, {"min_hits": 1})])
+@pytest.mark.sampled
 def test_there_is_one_event_for_each_count(zone, seed, fps, tracking):
     """A crowd under a poor detector, with an outage half way, and then an empty scene."""
     scene = detector(crowd(seed, 30, fps, 20), seed, misses=0.2) + [[]] * (12 * fps)

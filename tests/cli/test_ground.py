@@ -62,6 +62,7 @@ def test_a_steady_pace_is_within_three_percent(start, pace, size, seconds, settl
 @pytest.mark.parametrize("fps", [2, 10, 30])
 @pytest.mark.parametrize("jitter", [0, 0.01, 0.03])
 @pytest.mark.parametrize("place, size", [((2, 15), PERSON), ((-3, 70), CAR)])
+@pytest.mark.sampled
 def test_what_stands_has_no_speed(place, size, jitter, fps):
     times, found = speeds(lambda time: place, size, 15, fps, jitter)
     assert np.nanmax(found) < 0.1 and not np.isnan(found[times > 2]).any()

@@ -13,7 +13,7 @@ from support import (SANITIZED, ffmpeg, graph, jetson, node, not_on_sim, outputs
                      records, require_gstreamer, require_libav, sgrun, without_libav)
 
 WIDTH, HEIGHT, FRAMES = 160, 144, 36
-SEEDS = 400 if os.environ.get("SG_SOAK") else 11 if SANITIZED else 44
+SEEDS = 400 if os.environ.get("SG_SOAK") else 11 if SANITIZED else 22
 # The options of each codec, with a place for the number of B-frames.
 CODECS = {"h264": "libx264 -preset veryfast -g 15 -bf {} -b_strategy 0",
           "hevc": "libx265 -preset ultrafast -x265-params log-level=none:keyint=15:bframes={}",

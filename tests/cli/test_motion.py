@@ -64,6 +64,7 @@ def test_a_waver_stays_and_someone_who_stands_still_goes():
 
 @pytest.mark.parametrize("weather", [outdoors.snow, outdoors.hard_cloud, outdoors.wind,
                                      outdoors.turned_away], ids=lambda weather: weather.__name__)
+@pytest.mark.sampled
 def test_every_device_gives_the_same_rows(device, weather):
     def hurrier(time):
         return outdoors.walker(time + 4)

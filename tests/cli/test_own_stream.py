@@ -103,6 +103,7 @@ def test_parameter_sets_that_come_once_reach_every_file_and_sound_is_left_out(st
 
 @pytest.mark.parametrize("encoder", [("H264", X264 + "open-gop=1"), *ENCODERS[4:7]],
                          ids=["mixed h264", "open h264", "open h265", "refresh"])
+@pytest.mark.sampled
 def test_no_cut_falls_where_later_pictures_look_back(street, encoder):
     film = encode(street, encoder[1])
     sgrun(recorder({"path": film}, "film/%04d.mkv", segment=GOP / RATE))

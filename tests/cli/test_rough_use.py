@@ -122,6 +122,7 @@ def tear_last_line(chance):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.sampled
 def test_nothing_that_was_whole_is_ever_gone(seed):
     chance = random.Random(seed)
     for number in range(RUNS):

@@ -80,6 +80,7 @@ def camera_graph():
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.sampled
 def test_no_spelling_of_a_secret_is_shown(host, seed):
     chance, path, leaks = random.Random(seed), camera_graph(), []
     for _ in range(SPELLINGS):

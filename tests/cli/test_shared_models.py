@@ -129,6 +129,7 @@ def test_a_model_fixed_at_one_that_cannot_keep_up_says_how_to_export_it(device):
     pytest.param([], 0.01, 0.4, id="fp32"),
     # Two boxes score so near to 0.4 that half floats may put them on either side.
     pytest.param(["--fp16"], 2, 0.5, id="fp16")])
+@pytest.mark.sampled
 def test_yolox_gives_each_camera_the_boxes_that_it_has_alone(device, options, pixels, min_score):
     original = yolox()
     subprocess.run([sys.executable, ROOT / "tools/free-batch", original, "free.onnx", *options],

@@ -17,7 +17,8 @@ from support import (BUILD, GRAPHS, ffmpeg, graph, lines_of, long_when_sanitized
 
 SOAK = bool(os.environ.get("SG_SOAK"))
 NAMES, RATE = ["gate", "yard"], 10
-SECONDS, SEGMENT, CAP, PICTURES = (3600, 20, 20e6, 795) if SOAK else (0, 1, 5e5, 100)
+SECONDS, SEGMENT, CAP = (3600, 20, 20e6) if SOAK else (0, 1, 5e5)
+START, PICTURES = (0, 795) if SOAK else (13, 100)  # in which several people cross the line
 LONGEST = 60 if SOAK else 1  # of the outages
 
 
@@ -61,8 +62,8 @@ def test_every_event_is_delivered_and_the_disk_stays_under_its_cap(monkeypatch):
     if not MOSQUITTO or not (BUILD / "nodes/messages/messages.so").exists():
         pytest.skip("no broker, or built without messages")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    ffmpeg(f"-i {packaged('opencv/vtest.avi')[0]} -frames:v {PICTURES} -c:v libx264 -bf 0 "
-           f"-preset veryfast -g {RATE} -sc_threshold 0 -b:v 600k", "film.mkv")
+    ffmpeg(f"-i {packaged('opencv/vtest.avi')[0]} -ss {START} -frames:v {PICTURES} -c:v libx264 "
+           f"-bf 0 -preset veryfast -g {RATE} -sc_threshold 0 -b:v 600k", "film.mkv")
     chance, down, outages, fullest, usages = random.Random(0), set(), [], [0], []
     reels = [Reel("film.mkv", RATE, lambda name=name: name not in down) for name in NAMES]
     for name in NAMES:

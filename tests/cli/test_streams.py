@@ -214,6 +214,7 @@ PART = b"Content-Type: image/jpeg\r\nContent-Length: %(size)d\r\n\r\n%(jpeg)s\r\
     ("text/plain", b"\r\n--next\r\nContent-Type: image/jpeg\r\n\r\n%(jpeg)s"),
     ("video/x-motion-jpeg", b"%(jpeg)s")],
     ids=["tidy", "boundary last", "wrong headers", "wrong type", "bare"])
+@pytest.mark.sampled
 def test_a_motion_jpeg_camera_is_live_under_any_name(kind, part):
     require_gstreamer()
     pieces = [(number / 10, part % {b"size": len(jpeg), b"jpeg": jpeg})
@@ -235,6 +236,7 @@ def test_a_jpeg_that_is_cut_short_is_no_frame(street):
 
 @pytest.mark.parametrize("options", ["-f mpegts", "-f flv",
                                      "-f mp4 -movflags empty_moov+frag_every_frame"])
+@pytest.mark.sampled
 def test_a_stream_that_comes_in_real_time_is_live_and_its_end_a_loss(street, options):
     stream = ffmpeg(f"-i {street} -c:v {X264}bframes=0 {options}", "-")
     step = len(stream) // FRAMES + 1
@@ -302,6 +304,7 @@ def slow_reader(**source):
     ("a.ts", "", {}), ("a.mpg", "", {}), ("a.ts", "", {"ranges": False, "length": False}),
     ("a.mp4", "-movflags faststart", {"ranges": False, "length": False}),
     ("a.m3u8", f"-g {GOP} -hls_time 0.4 -hls_list_size 0", {})])
+@pytest.mark.sampled
 def test_a_recording_on_a_server_gives_every_frame_under_any_name(street, name, options, server):
     require_libav()
     ffmpeg(f"-i {street} -c:v libx264 -preset ultrafast {options}", name)

@@ -46,6 +46,7 @@ def copy_to_all(source, **options):
 @pytest.mark.parametrize("width, height, matrix, levels", [
     (1280, 720, "bt601", "tv"), (640, 360, "bt709", "tv"), (854, 480, "bt2020", "tv"),
     (320, 180, "bt709", "pc"), (320, 180, "bt601", "pc")])
+@pytest.mark.sampled
 def test_a_copy_plays_in_true_colours(width, height, matrix, levels):
     film_bars("in.mkv", width, height, matrix, levels)
     assert copy_to_all("in.mkv").stderr == ""
@@ -55,6 +56,7 @@ def test_a_copy_plays_in_true_colours(width, height, matrix, levels):
 
 @pytest.mark.parametrize("width, height, gray", [(1280, 720, False), (854, 480, False),
                                                  (1280, 720, True)])
+@pytest.mark.sampled
 def test_rgb_and_gray_frames_play_in_true_colours(width, height, gray):
     picture = bars(width, height)
     copy_to_all(save_frames([picture[..., 1] if gray else picture] * 2))

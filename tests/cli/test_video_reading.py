@@ -151,6 +151,7 @@ def test_each_record_has_its_frames_time(film):
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "fragments.mp4", "a.avi", "a.ts"])
+@pytest.mark.sampled
 def test_start_is_a_frame_or_a_time(film, demuxer, name):
     ffmpeg(f"-i {film} {CONTAINERS[name]}", name)
     whole = means(name)

@@ -9,7 +9,7 @@ enum {
 
 #define FOREVER (G_MAXINT64 / 2)
 
-static const gint64 FOLLOWING_US = G_USEC_PER_SEC / 4;
+static const gint64 FOLLOWING_US = G_USEC_PER_SEC / 4, SILENCE_US = G_USEC_PER_SEC;
 /* After this, a camera that has shown no B-frames is trusted to send none for its last picture. */
 static const gint64 GROUP_PATIENCE_US = G_USEC_PER_SEC * 3 / 10;
 /* A frame that is at the edge of an event but for the rounding of its time belongs to it. */
@@ -268,8 +268,13 @@ SgStatus sg_recorder_lull(Recorder *recorder, bool stalled, SgError *error)
     if (recorder->follower || recorder->failure.status)
         return SG_OK;
     collect(recorder);
-    return stalled ? stop_recording(recorder, recorder->makes_clips, error)
-                   : write_wanted(recorder, false, error);
+    /* If packets still come, only frames are being dropped, and the clip goes on. */
+    const guint count = recorder->held->len;
+    const bool flows =
+        recorder->is_live && count &&
+        g_get_monotonic_time() - packet_at(recorder, count - 1)->arrived_us < SILENCE_US;
+    return stalled && !flows ? stop_recording(recorder, recorder->makes_clips, error)
+                             : write_wanted(recorder, false, error);
 }
 
 SgStatus sg_recorder_finish(Recorder *recorder, bool keep, SgError *error)

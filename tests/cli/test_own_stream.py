@@ -281,6 +281,19 @@ def test_events_may_come_from_another_camera(street):
     assert clip == whole[first:first + len(clip)] and first % GOP == 0 and first > 0
 
 
+def test_a_clip_goes_on_while_no_frame_comes_through(street):
+    packets = [(picture / 25, packet) for picture, packet in rtp_packets(street, *H264)]
+    pausing = [each for each in packets if not 24 / 25 <= each[0] < 84 / 25]
+    with rtsp_camera("H264", packets) as steady, rtsp_camera("H264", pausing) as other:
+        sgrun(graph(video=node("source", path=f"rtsp://{steady}/", reconnect=False),
+                    other=node("source", path=f"rtsp://{other}/", reconnect=False),
+                    light=node("stats", "other"), event=node("expr", "light", value="frame >= 0"),
+                    film=node("sink", {"value": "video.stream", "when": "event"},
+                              path="film/%d.mkv", before=5, after=5)), status=1)
+    [clip] = recorded()
+    assert clip == pictures_of("film.mkv")[0][:len(clip)] and len(clip) > 6 * GOP
+
+
 def test_each_outage_ends_a_file(street):
     packets = [each for each in rtp_packets(street, *H264_B) if each[0] < 2 * GOP]
     with rtsp_camera("H264", timed(packets)) as address, running(graph(

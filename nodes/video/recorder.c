@@ -313,7 +313,7 @@ SgRecorder *sg_recorder_open(SgNode *sink, SgRecorderParams params)
                             .held = g_ptr_array_new_with_free_func(sg_packet_unref),
                             .place = -1,
                             .until = -FOREVER,
-                            .cutter = { sink, params.files } };
+                            .cutter = { .node = sink, .files = params.files } };
     g_mutex_init(&recorder->lock);
     g_cond_init(&recorder->stopped);
     sg_stream_add_inbox(recorder->stream, &recorder->inbox);

@@ -14,7 +14,7 @@ enum {
 };
 
 static const double SHORTEST_WAIT = 0.25, LONGEST_WAIT = 60;
-static const double MOST_SPARE = 0.1; /* of max-size */
+static const double MOST_SPARE = 0.25; /* of max-size */
 
 /* Gives 0 for "", and NaN unless the text is a number above 0 with one of the units. strtod() would
  * go by the locale. */
@@ -76,18 +76,19 @@ static void list_files(SgRetention *retention)
     pthread_mutex_unlock(&retention->lock);
 }
 
-/* Of those that the list does not have, the bytes that fit. */
-static double find_room(const SgRetention *retention)
+/* Under the lock. */
+static bool lacks_room(const SgRetention *retention)
 {
     const double most = retention->limits.bytes;
     const double spare = fmin(SPARE_STEPS * retention->largest_step, MOST_SPARE * most);
-    return most > 0 ? most - retention->files.bytes - spare : HUGE_VAL;
+    return most > 0 && retention->listed + retention->written + spare > most;
 }
 
 static bool is_full(SgRetention *retention)
 {
     pthread_mutex_lock(&retention->lock);
-    const bool full = retention->written > find_room(retention);
+    retention->listed = retention->files.bytes;
+    const bool full = lacks_room(retention);
     pthread_mutex_unlock(&retention->lock);
     return full;
 }
@@ -140,12 +141,12 @@ static void *keep_tidy(void *opaque)
         tidy(retention);
         const double left = seconds_left(retention, sg_old_files_oldest(&retention->files));
         pthread_mutex_lock(&retention->lock);
-        retention->room = find_room(retention);
+        retention->listed = retention->files.bytes;
         /* If it is full now, only a new listing can help. */
-        const bool is_stuck = retention->written > retention->room;
+        const bool is_stuck = lacks_room(retention);
         const double wait = is_stuck ? retention->fresh_until - sg_seconds_now() : left;
         const struct timespec until = sg_moment_in(fmin(fmax(wait, SHORTEST_WAIT), LONGEST_WAIT));
-        while (!retention->is_stopping && (is_stuck || retention->written <= retention->room) &&
+        while (!retention->is_stopping && (is_stuck || !lacks_room(retention)) &&
                !pthread_cond_clockwait(&retention->wake, &retention->lock, CLOCK_MONOTONIC, &until))
             continue;
         stops = retention->is_stopping;
@@ -178,7 +179,7 @@ void sg_retention_note_growth(void *opaque, int64_t bytes)
     retention->written += (double)bytes;
     if (sg_node_is_endless(retention->node))
         retention->largest_step = fmax(retention->largest_step, (double)bytes);
-    if (retention->written > retention->room)
+    if (lacks_room(retention))
         pthread_cond_signal(&retention->wake);
     pthread_mutex_unlock(&retention->lock);
 }

@@ -29,8 +29,8 @@ typedef struct SgRetention {
     pthread_cond_t wake;
     pthread_t thread;
     bool is_running, is_stopping;
+    double listed;       /* the bytes of `files`, for other threads */
     double written;      /* bytes since the files were listed */
-    double room;         /* how many of those fit */
     double largest_step; /* by which a file has grown */
 
     /* The thread's own. */

@@ -156,7 +156,18 @@ def test_a_live_run_deletes_as_it_goes_but_not_the_file_that_it_writes():
         assert len(glob("quiet/*")) == 1 and not any(map(lines_of, glob("quiet/*")))
         process.terminate()
         assert process.wait(30) == 0
-    assert len(glob("sized/*")) in (8, 9)
+    assert len(glob("sized/*")) in (7, 8, 9)  # with room for up to two more
+
+
+def test_a_live_run_makes_room_before_it_needs_it():
+    """Seven files of 10 kB fit, but the next would not."""
+    path = graph(video=node("source", pattern="traffic", width=100, height=100, fps=20, loop=True,
+                            overrun="wait"),
+                 light=node("stats", "video"), early=node("expr", "light", value="frame < 7"),
+                 out=node("sink", {"value": "video", "when": "early"}, path="%d.pgm",
+                          max_size="0.079M"))
+    with running(path):
+        wait_until(lambda: Path("6.pgm").exists() and not Path("0.pgm").exists(), 30)
 
 
 def test_a_live_segment_ends_where_the_clock_is_a_multiple_of_its_length():

@@ -28,9 +28,9 @@ def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
-def watcher(**source):
+def watcher(more=None, **source):
     return graph(video=node("source", **source), rgb=node("convert", "video", format="rgb"),
-                 light=node("stats", "rgb"), log=node("sink", "light", path="-"))
+                 light=node("stats", "rgb"), log=node("sink", "light", path="-"), **more or {})
 
 
 def looks(found):
@@ -119,12 +119,27 @@ def test_a_hardware_decoder_gets_parameter_sets_that_only_the_description_has(st
     assert set(looks(done.records)) < set(looks(watch(path="film.mkv").records)[GOP:])
 
 
+def outrun_a_slow_decoder(packets):
+    """The camera pauses early on, until the time that sgrun took to start has been made up."""
+    def pausing():
+        began, pause = time.monotonic(), 0
+        for seconds, packet in timed(packets):
+            if seconds > 6 / RATE and not pause:
+                wait_until(lambda: os.path.exists("0.ppm"), 60)
+                pause = 2 * (time.monotonic() - began) + 0.2
+            yield seconds + pause, packet
+    with rtsp_camera("H264", pausing()) as address:
+        return watch(1, path=f"rtsp://{address}/", reconnect=False, overrun="drop", timeout=60,
+                     env=jetson(SG_SLOW="1"), more={"sign": node("sink", "rgb", path="%d.ppm")})
+
+
 def test_a_slow_decoder_skips_to_key_frames_only_if_frames_may_be_dropped(street):
     packets = rtp_packets(street, *ENCODERS[0])
     good = looks(watch(path="film.mkv").records)
+    fresh = outrun_a_slow_decoder(packets)
     with rtsp_camera("H264", timed(packets)) as address:
-        camera = dict(path=f"rtsp://{address}/", reconnect=False, env=jetson(SG_SLOW="1"))
-        fresh, patient = watch(1, overrun="drop", **camera), watch(frames=40, **camera)
+        patient = watch(path=f"rtsp://{address}/", reconnect=False, frames=40,
+                        env=jetson(SG_SLOW="1"))
     shown = [good.index(look) for look in looks(fresh.records)]
     assert shown == sorted(set(shown)) and len(shown) < 0.85 * FRAMES and shown[-1] >= 6 * GOP
     assert fresh.stderr.count("the decoder has fallen behind") == 1 and "spoilt" not in fresh.stderr
@@ -135,9 +150,7 @@ def test_a_slow_decoder_skips_to_key_frames_only_if_frames_may_be_dropped(street
 def test_frames_that_a_slow_decoder_holds_for_reordering_come_out_before_a_skip(street):
     packets = rtp_packets(street, "H264", X264 + "bframes=2:b-adapt=0:open-gop=0")
     good = looks(watch(path="film.mkv").records)
-    with rtsp_camera("H264", timed(packets)) as address:
-        done = watch(1, path=f"rtsp://{address}/", reconnect=False, overrun="drop",
-                     env=jetson(SG_SLOW="1"))
+    done = outrun_a_slow_decoder(packets)
     assert "fallen behind" in done.stderr
     for record, look in zip(done.records, looks(done.records)):
         assert 0 <= good.index(look) - record["frame"] <= 2

@@ -14,8 +14,17 @@
 
 #ifdef __CUDACC__
 #define SG_INLINE static __host__ __device__ __forceinline__
+#define SG_ROUTINE static __host__ __device__ __noinline__ /* for a long one with many callers */
 #else
 #define SG_INLINE static inline
+#define SG_ROUTINE static inline
+#endif
+
+/* Before a loop that is not worth the room that a GPU's compiler would unroll it into. */
+#ifdef __CUDA_ARCH__
+#define ROLLED _Pragma("unroll 1")
+#else
+#define ROLLED
 #endif
 
 #ifdef __cplusplus
@@ -134,6 +143,13 @@ typedef struct SgTableCounts {
 SG_INLINE size_t sg_whole_lines(size_t bytes)
 {
     return (bytes + 63) / 64 * 64;
+}
+
+/* Hands out the next piece of `memory`, or only counts it if that is NULL. */
+static inline void *sg_take_bytes(void *memory, size_t *used, size_t bytes)
+{
+    *used += sg_whole_lines(bytes);
+    return memory ? (uint8_t *)memory + *used - sg_whole_lines(bytes) : NULL;
 }
 
 SG_INLINE int sg_min(int a, int b)

@@ -20,6 +20,7 @@ typedef struct Party {
 #ifndef __CUDACC__
 
 #define TEAMWORK static inline
+#define TEAM_ROUTINE static inline
 #define TEAM_RANK 0
 #define TEAM_SIZE 1
 
@@ -85,6 +86,7 @@ static inline int team_raise(int *number, int to)
 #include "kernels/cuda.cuh"
 
 #define TEAMWORK static __device__ __forceinline__
+#define TEAM_ROUTINE static __device__ __noinline__
 #define TEAM_RANK int(threadIdx.x)
 #define TEAM_SIZE int(blockDim.x)
 #define TEAM_COMBINE(terms, op) team_combine<op>(terms)

@@ -33,12 +33,6 @@ typedef struct SgBasins {
     size_t bytes;
 } SgBasins;
 
-static inline void *sg_take_bytes(void *memory, size_t *used, size_t bytes)
-{
-    *used += sg_whole_lines(bytes);
-    return memory ? (uint8_t *)memory + *used - sg_whole_lines(bytes) : NULL;
-}
-
 /* With no scratch, this only works out `bytes`. Two peaks never touch, which bounds their number.
  */
 static inline SgBasins sg_basins_in(void *scratch, int width, int height)

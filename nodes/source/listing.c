@@ -1,10 +1,12 @@
 #include "nodes/source/listing.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "nodes/codecs/reader.h"
 #include "nodes/support/file_error.h"
 #include "nodes/support/template.h"
 
@@ -55,7 +57,7 @@ static bool has_too_many_choices(const char *path)
     return before * choices > MOST_CHOICES;
 }
 
-SgStatus sg_listing_make(SgListing *listing, const char *path, SgError *error)
+static SgStatus list_files(SgListing *listing, const char *path, SgError *error)
 {
     struct stat info;
     const bool exists = !stat(path, &info), folder = exists && S_ISDIR(info.st_mode);
@@ -93,6 +95,61 @@ SgStatus sg_listing_make(SgListing *listing, const char *path, SgError *error)
     listing->named_outright = exists && !folder;
     qsort((void *)paths, listing->count, sizeof(*paths), compare_naturally);
     return SG_OK;
+}
+
+typedef struct Tally {
+    int64_t count;
+    const char *first;
+} Tally;
+
+/* Returns how many files that was. */
+static int64_t report_passed_over(SgNode *node, const Tally tallies[SG_FILE_KINDS])
+{
+    static const struct {
+        const char *one, *several, *advice;
+    } words[SG_FILE_KINDS] = {
+        [SG_FILE_KIND_FOREIGN] = { "picture in a format that cannot be read",
+                                   "pictures in formats that cannot be read",
+                                   "convert each to PNG or TIFF" },
+        [SG_FILE_KIND_VIDEO] = { "video", "videos", "give each as the path of a run of its own" },
+        [SG_FILE_KIND_PARTIAL] = { "picture from a run that did not finish",
+                                   "pictures from a run that did not finish",
+                                   "remove or rename each" },
+    };
+    int64_t total = 0;
+    for (int kind = 0; kind < SG_FILE_KINDS; kind++) {
+        const int64_t count = words[kind].one ? tallies[kind].count : 0;
+        if (count)
+            sg_node_report(node, SG_NOTICE_PASSED_OVER, count,
+                           "passed over %" PRId64 " %s, %s%s; %s", count,
+                           count == 1 ? words[kind].one : words[kind].several,
+                           count == 1 ? "" : "such as ", tallies[kind].first, words[kind].advice);
+        total += count;
+    }
+    return total;
+}
+
+SgStatus sg_listing_of_images(SgListing *listing, SgNode *node, const char *path, SgError *error)
+{
+    SG_TRY(list_files(listing, path, error));
+    size_t images = 0;
+    Tally tallies[SG_FILE_KINDS] = { 0 };
+    for (size_t i = 0; i < listing->count; i++) {
+        char *file = listing->paths[i];
+        const SgFileKind kind = listing->named_outright ? SG_FILE_KIND_IMAGE : sg_file_kind(file);
+        if (!tallies[kind].count++)
+            tallies[kind].first = file;
+        if (kind != SG_FILE_KIND_IMAGE)
+            continue;
+        listing->paths[i] = listing->paths[images];
+        listing->paths[images++] = file;
+        SG_TRY(sg_node_claim_file(node, file, SG_FILE_READ, error));
+    }
+    listing->count = images;
+    const int64_t passed_over = report_passed_over(node, tallies);
+    return images ? SG_OK
+                  : sg_error_set(error, SG_ERROR_FILE, "%s: there are no images here%s", path,
+                                 passed_over ? " that can be read" : "");
 }
 
 void sg_listing_release(SgListing *listing)

@@ -13,9 +13,10 @@ typedef struct SgListing {
     bool named_outright; /* one file, which then has to be an image */
 } SgListing;
 
-/* A path that exists is taken as it is, whatever characters it holds. Release after a failure too.
- */
-SgStatus sg_listing_make(SgListing *listing, const char *path, SgError *error);
+/* Lists the images, claims them for the node, and reports what it passes over. A path that exists
+ * is taken as it is, whatever characters it holds. Release after a failure too. */
+SgStatus sg_listing_of_images(SgListing *listing, SgNode *node, const char *path, SgError *error);
+
 void sg_listing_release(SgListing *listing);
 
 #endif

@@ -64,6 +64,16 @@ SgPixels sg_pixels_of(const SgView *view)
     return pixels;
 }
 
+SgConvert sg_conversion_to_lab(const SgView *image, SgPlane lab, const SgLabTables *tables)
+{
+    SgConvert args = { .from = sg_pixels_of(image),
+                       .to = sg_layout_of(&(SgShape){ .format = SG_FORMAT_LAB }),
+                       .scale = 1,
+                       .lab = tables };
+    args.to.planes[0] = lab;
+    return args;
+}
+
 SgPlane sg_bytes_at(const SgView *view, int index)
 {
     size_t row_bytes;

@@ -12,6 +12,9 @@ SgSample sg_sample_of(const SgShape *shape);
 SgPixels sg_layout_of(const SgShape *shape);
 SgPixels sg_pixels_of(const SgView *view);
 
+/* From an image of bytes to a plane of Lab. The tables have to be in the device's memory. */
+SgConvert sg_conversion_to_lab(const SgView *image, SgPlane lab, const SgLabTables *tables);
+
 /* An image for the kernels that turn it to gray as they read it. */
 SgGrayLayout sg_gray_layout_of(const SgShape *shape);
 

@@ -1,0 +1,1 @@
+sources = ['layout.c', 'learn.c', 'cpu.c', 'cuda.cu']

@@ -1,0 +1,202 @@
+/* The work on a single cell of the grid, which the CPU takes in turn and CUDA all at once. */
+#ifndef SG_KERNELS_CELLS_H
+#define SG_KERNELS_CELLS_H
+
+#include "kernels/foreground/scale.h"
+
+enum {
+    RAYS = 16
+};
+
+/* The layers have one stride, so one offset serves all. Being a copy, this cannot be changed by a
+ * store to them, which lets the compiler vectorise. */
+typedef struct Grid {
+    uint8_t *layers[SG_LAYERS];
+    ptrdiff_t stride;
+    int cell, across, down, noise, least, usual, sure;
+    float radius;
+} Grid;
+
+SG_INLINE Grid grid_in(const SgForeground *args)
+{
+    const SgFindings *found = args->found;
+    Grid grid = {
+        { NULL },     args->layers[0].stride, found->cell,  found->across, found->down,
+        found->noise, found->least,           found->usual, found->sure,   found->radius
+    };
+    for (int i = 0; i < SG_LAYERS; i++)
+        grid.layers[i] = args->layers[i].data;
+    return grid;
+}
+
+#define AT(layer) (grid->layers[SG_LAYER_##layer][y * grid->stride + x])
+
+/* The cells of a row whose first pixels are in the field. */
+SG_INLINE SgStretch field_of_cells(const SgForeground *args, int cell, int y)
+{
+    const SgStretch pixels = args->field[y * cell],
+                    cells = { sg_div_up(pixels.first, cell), sg_div_up(pixels.end, cell) };
+    return cells;
+}
+
+SG_INLINE uint8_t mean_of(int sum, int count)
+{
+    return (uint8_t)((unsigned)(sum + count / 2) / (unsigned)count);
+}
+
+/* Of a binomial filter of radius 1 or 2, in sixteenths. */
+SG_INLINE int blur_weight(int radius, int offset)
+{
+    return radius == 1 ? (offset ? 4 : 8) : !offset ? 6 : offset % 2 ? 4 : 1;
+}
+
+/* What the outline of PARTS looks like from a cell within it. */
+typedef struct Outlook {
+    int dents;       /* places where it bends inwards, as it does where two parts meet */
+    bool is_pinched; /* the shortest way across it, through the cell, runs from a dent to a dent */
+    bool is_far;     /* further on every side than a single part's could be */
+} Outlook;
+
+SG_INLINE float ray_length(const Grid *grid, int x, int y, int ray, int longest)
+{
+    /* Each is in a byte of its own: the sines of a quarter turn, in 128ths. */
+    const uint64_t sines = 0x80765b3100;
+    const int out = (int)(sines >> 8 * (4 - ray % 4) & 255),
+              up = (int)(sines >> 8 * (ray % 4) & 255), sign = ray < RAYS / 2 ? 1 : -1;
+    const int dx = sign * (ray & 4 ? -up : out), dy = sign * (ray & 4 ? out : up);
+    int length = 1;
+    for (; length < longest; length++) {
+        const int u = x + ((dx * length + 64) >> 7), v = y + ((dy * length + 64) >> 7);
+        if (u < 0 || v < 0 || u >= grid->across || v >= grid->down ||
+            !grid->layers[SG_LAYER_PARTS][v * grid->stride + u])
+            break;
+    }
+    return (float)length;
+}
+
+/* How far a ray would get, if the outline ran straight between the ends of two rays beside it. */
+SG_INLINE float to_chord(const float *lengths, int ray, int apart, float twice_cosine)
+{
+    const float before = lengths[(ray + RAYS - apart) % RAYS],
+                after = lengths[(ray + apart) % RAYS];
+    return twice_cosine * before * after / (before + after);
+}
+
+SG_ROUTINE Outlook look_around(const Grid *grid, int x, int y)
+{
+    float lengths[RAYS];
+    Outlook outlook = { 0, false, true };
+    ROLLED
+    for (int ray = 0; ray < RAYS; ray++) {
+        lengths[ray] = ray_length(grid, x, y, ray, (int)(4 * grid->radius) + 3);
+        outlook.is_far &= lengths[ray] > 2 * grid->radius;
+    }
+    bool dented[RAYS];
+    ROLLED
+    for (int ray = 0; ray < RAYS; ray++) {
+        const float beyond = 1.05F * lengths[ray] + 1;
+        dented[ray] = to_chord(lengths, ray, 1, 1.848F) > beyond ||
+                      to_chord(lengths, ray, 2, 1.414F) > beyond;
+    }
+    float narrowest = INFINITY, narrowest_pinch = INFINITY;
+    ROLLED
+    for (int ray = 0; ray < RAYS; ray++) {
+        const int opposite = ray ^ RAYS / 2;
+        const float across = lengths[ray] + lengths[opposite];
+        narrowest = across < narrowest ? across : narrowest;
+        if (dented[ray] && dented[opposite] && across < narrowest_pinch)
+            narrowest_pinch = across;
+        outlook.dents += dented[ray] && !dented[(ray + 1) % RAYS];
+    }
+    outlook.is_pinched = narrowest_pinch <= 1.1F * narrowest;
+    return outlook;
+}
+
+/* A part's outline is where it has half of its own contrast, which leaves out most shadows and
+ * glows. LEVEL comes as that contrast. The blobs to choose are the ground around the parts. */
+SG_INLINE void cut_cell(const Grid *grid, int x, int y)
+{
+    const int level = sg_max(halfway(grid->noise, AT(LEVEL)), grid->least);
+    AT(LEVEL) = (uint8_t)level;
+    AT(WEAK) = AT(SOFT) <= level;
+    AT(STRONG) = !x | !y | (x == grid->across - 1) | (y == grid->down - 1);
+}
+
+/* A gap between three parts is so small that blurring may close it. */
+SG_INLINE void find_hole(const Grid *grid, int x, int y)
+{
+    AT(PARTS) = !AT(CHOSEN);
+    AT(WEAK) = !AT(CHOSEN) & ((AT(FINE) - grid->noise) * 16 < (AT(LEVEL) - grid->noise) * 15);
+}
+
+/* A glint or a print may have the ground's very colour, so only the outline around a hole can tell
+ * it from a gap. It is enough to look from the hole's top left corners. */
+SG_INLINE void find_gap(const Grid *grid, int x, int y)
+{
+    const uint8_t *hole = &AT(WEAK);
+    AT(STRONG) = 0;
+    if (!*hole || (x && hole[-1]) || (y && hole[-grid->stride]))
+        return;
+    const Outlook outlook = look_around(grid, x, y);
+    AT(STRONG) = outlook.dents >= 2 || outlook.is_far;
+}
+
+SG_INLINE void open_gap(const Grid *grid, int x, int y)
+{
+    AT(PARTS) &= !AT(CHOSEN);
+}
+
+/* A crease is a line of less contrast between two dents. STRONG has the contrast beside it. */
+SG_INLINE void open_crease(const Grid *grid, int x, int y)
+{
+    AT(WEAK) =
+        AT(PARTS) && (AT(SOFT) * 10 >= AT(STRONG) * 9 || !look_around(grid, x, y).is_pinched);
+}
+
+SG_INLINE void find_core(const Grid *grid, int x, int y)
+{
+    AT(WEAK) = AT(PARTS);
+    AT(STRONG) &= AT(SOFT) > grid->sure;
+}
+
+/* Above 127 within a part. Near the outline it follows the distance, so that interpolating it puts
+ * the outline between the cells. */
+SG_INLINE void find_margin(const Grid *grid, int x, int y)
+{
+    const int over = AT(SOFT) - AT(LEVEL), steepness = 256 / sg_max(grid->least, 8) + 1;
+    const int margin = sg_clamp(128 + (2 * over - 1) * steepness / 4, 0, 255);
+    AT(PARTS) = (uint8_t)(AT(CHOSEN) ? (over > 0 ? margin : 255)
+                          : over > 0 ? 0
+                                     : sg_min(margin, 127));
+}
+
+/* Where a pixel lies among the centres of the cells: past which, and by how many half pixels. */
+typedef struct Between {
+    int before, after, way;
+} Between;
+
+SG_INLINE Between between_cells(int pixel, int cell, int cells)
+{
+    const int halves = 2 * pixel + 1 + cell, after = halves / (2 * cell);
+    const Between at = { sg_max(after - 1, 0), sg_min(after, cells - 1), halves % (2 * cell) };
+    return at;
+}
+
+SG_INLINE int mix_cells(int before, int after, int way, int cell)
+{
+    return before * (2 * cell - way) + after * way;
+}
+
+SG_INLINE int margin_in_column(const Grid *grid, int column, Between down)
+{
+    const uint8_t *margins = grid->layers[SG_LAYER_PARTS] + column;
+    return mix_cells(margins[down.before * grid->stride], margins[down.after * grid->stride],
+                     down.way, grid->cell);
+}
+
+SG_INLINE uint8_t paint_of(int left, int right, int way, int cell)
+{
+    return mix_cells(left, right, way, cell) > 510 * cell * cell ? 255 : 0;
+}
+
+#endif

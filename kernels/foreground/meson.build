@@ -1,0 +1,1 @@
+sources = ['layout.c', 'cpu.c', 'cuda.cu']

@@ -42,11 +42,12 @@ static void set_table(GstStructure *record, SgRows table)
     gst_structure_set(record, "overflow", G_TYPE_BOOLEAN, table.overflowed, NULL);
 }
 
-static void set_bins(GstStructure *record, const uint32_t *counts)
+static void set_bins(GstStructure *record, const SgView *histogram)
 {
+    const uint32_t *counts = (const uint32_t *)histogram->data[0];
     GValue bins = G_VALUE_INIT;
     g_value_init(&bins, GST_TYPE_ARRAY);
-    for (int i = 0; i < 256; i++) {
+    for (int i = 0; i < sg_histogram_levels(&histogram->shape); i++) {
         GValue bin = G_VALUE_INIT;
         g_value_set_uint(g_value_init(&bin, G_TYPE_UINT), counts[i]);
         gst_value_array_append_and_take_value(&bins, &bin);
@@ -69,7 +70,7 @@ GstStructure *sg_record_structure(const char *sink, const SgView *value)
     if (value->shape.format == SG_FORMAT_TABLE)
         set_table(record, sg_view_rows(value));
     else if (value->shape.format == SG_FORMAT_HISTOGRAM)
-        set_bins(record, (const uint32_t *)value->data[0]);
+        set_bins(record, value);
     else if (value->shape.format == SG_FORMAT_TENSOR)
         set_tensor(record, value);
     else

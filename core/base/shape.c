@@ -24,7 +24,7 @@ static size_t value_bytes(const SgShape *shape)
 {
     switch (shape->format) {
     case SG_FORMAT_HISTOGRAM:
-        return 256 * sizeof(uint32_t);
+        return (size_t)sg_histogram_levels(shape) * sizeof(uint32_t);
     case SG_FORMAT_SCALAR:
         return sizeof(int32_t);
     case SG_FORMAT_STREAM:
@@ -238,6 +238,8 @@ SgLabel sg_shape_label(const SgShape *shape)
                  yuv_label(shape));
     else if (shape->format == SG_FORMAT_TABLE)
         snprintf(label.text, sizeof(label.text), "table of up to %d rows", shape->height);
+    else if (shape->format == SG_FORMAT_HISTOGRAM && sg_histogram_levels(shape) > 256)
+        snprintf(label.text, sizeof(label.text), "histogram of %d levels", shape->width);
     else if (sg_tensor_type(shape))
         snprintf(label.text, sizeof(label.text), "tensor of %s",
                  sg_tensor_text(sg_tensor_type(shape)).text);

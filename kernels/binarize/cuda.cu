@@ -31,8 +31,31 @@ static __global__ void __launch_bounds__(BLOCK_GROUPS *BLOCK_ROWS)
     }
 }
 
+/* A thread has four pixels. */
+constexpr int THREADS16 = 128;
+
+static __global__ void __launch_bounds__(THREADS16)
+    binarize16(SgBinarize args, const int32_t *device_level)
+{
+    const int x = (blockIdx.x * THREADS16 + threadIdx.x) * 4, y = block_row();
+    if (x >= args.image.width || y >= args.image.height)
+        return;
+    if (device_level)
+        args = sg_binarize_at(args, __ldg(device_level));
+    const uint16_t *pixels = reinterpret_cast<const uint16_t *>(sg_plane_row(args.image, y));
+    uint32_t word = 0;
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        if ((pixels[min(x + i, args.image.width - 1)] > args.level) != args.invert)
+            word |= 255u << i * 8;
+    store_word(sg_plane_row(args.mask, y) + x, word, args.image.width - x);
+}
+
 int sg_binarize_cuda(const SgBinarize *args, const int32_t *device_level, void *stream)
 {
+    if (args->sample == SG_SAMPLE_U16)
+        return launch(binarize16, grid_of(args->image.width, THREADS16 * 4, args->image.height, 1),
+                      THREADS16, 0, stream, *args, device_level);
     const dim3 grid(sg_div_up(args->image.width, BLOCK_GROUPS * 16),
                     sg_div_up(args->image.height, BLOCK_ROWS * THREAD_ROWS));
     return launch(binarize, grid, dim3(BLOCK_GROUPS, BLOCK_ROWS), 0, stream, *args, device_level);

@@ -1,1 +1,1 @@
-sources = ['avx2.c', 'cuda.cu', 'neon.c', 'scalar.c']
+sources = ['avx2.c', 'cpu.c', 'cuda.cu', 'neon.c', 'scalar.c']

@@ -1,5 +1,5 @@
 /* OpenCV's 8-bit Gaussian: of each channel, or with gray conversion in the same pass, and then
- * counting the result on request. */
+ * counting the result on request. Its 16-bit Gaussian has finer weights, and kernels of its own. */
 #ifndef SG_KERNELS_BLUR_H
 #define SG_KERNELS_BLUR_H
 
@@ -53,6 +53,35 @@ typedef struct SgBlur {
 SG_KERNEL SgRowKernel sg_blur_rows;
 SG_KERNEL size_t sg_blur_scratch_bytes(int width, int channels);
 SG_KERNEL int sg_blur_cuda(const SgBlur *args, void *stream);
+
+/* As SgTaps, in 65536ths. */
+typedef struct SgTaps16 {
+    int radius;
+    uint32_t weight[SG_BLUR_MAX_RADIUS + 1];
+} SgTaps16;
+
+SG_KERNEL SgTaps16 sg_gaussian_taps16(int size, double sigma);
+
+/* A column's sum fits 32 bits and a row's sum of those 64, so only the result is rounded. */
+typedef struct SgBlur16 {
+    SgPlane image, blurred;
+    SgTaps16 taps;
+} SgBlur16;
+
+SG_VERSIONS(SgRowKernel, sg_blur16_rows);
+SG_KERNEL int sg_blur16_cuda(const SgBlur16 *args, void *stream);
+
+/* A row of totals, and one of sums with the reflected pixels. */
+static inline size_t sg_blur16_scratch_bytes(int width)
+{
+    return sg_whole_lines((size_t)width * sizeof(uint64_t) +
+                          (size_t)(width + 2 * SG_BLUR_MAX_RADIUS) * sizeof(uint32_t));
+}
+
+SG_INLINE uint16_t sg_blur16_round(uint64_t total)
+{
+    return (uint16_t)((total + (1U << 31)) >> 32);
+}
 
 /* One row of `width` bytes, for a radius of 1 or more. rows[-radius] to rows[radius] are its
  * inputs. `sums` is working space, with room for `radius` more pixels on either side. */

@@ -1,1 +1,1 @@
-sources = ['avx2.c', 'colour.cu', 'cuda.cu', 'neon.c', 'rows.c', 'scalar.c', 'taps.c']
+sources = ['avx2.c', 'colour.cu', 'cpu.c', 'cuda.cu', 'gray16.cu', 'neon.c', 'rows.c', 'scalar.c', 'taps.c']

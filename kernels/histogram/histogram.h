@@ -1,4 +1,4 @@
-/* Counting 8-bit pixels. */
+/* Counting pixels of 8 or 16 bits. */
 #ifndef SG_KERNELS_HISTOGRAM_H
 #define SG_KERNELS_HISTOGRAM_H
 
@@ -48,5 +48,18 @@ typedef struct SgCounting {
 } SgCounting;
 
 SG_KERNEL int sg_histogram_cuda(SgPlane image, SgCounting counting, void *stream);
+
+/* Counts of gray16 in progress, for one thread or one GPU. It must start as zeros, and is left so.
+ */
+typedef struct SgTally16 {
+    uint32_t bins[SG_BINS16];
+} SgTally16;
+
+/* Adds the rows [first, end) to `bins`. Several threads may add to the same bins. */
+SG_KERNEL void sg_histogram16_rows(uint32_t bins[SG_BINS16], SgPlane image, int first, int end,
+                                   SgTally16 *tally);
+
+/* Stores each bin once. */
+SG_KERNEL int sg_histogram16_cuda(uint32_t *bins, SgPlane image, SgTally16 *tally, void *stream);
 
 #endif

@@ -43,3 +43,18 @@ void sg_histogram_rows(uint32_t bins[SG_BINS], SgPlane image, int first, int end
                   sg_plane_row(image, sg_min(y + 1, end - 1)), 1);
     sg_tally_move_to(tally, bins);
 }
+
+void sg_histogram16_rows(uint32_t bins[SG_BINS16], SgPlane image, int first, int end,
+                         SgTally16 *tally)
+{
+    for (int y = first; y < end; y++) {
+        const uint16_t *pixels = (const uint16_t *)sg_plane_row(image, y);
+        for (int x = 0; x < image.width; x++)
+            tally->bins[pixels[x]]++;
+    }
+    for (int bin = 0; bin < SG_BINS16; bin++) {
+        if (tally->bins[bin])
+            __atomic_fetch_add(&bins[bin], tally->bins[bin], __ATOMIC_RELAXED);
+        tally->bins[bin] = 0;
+    }
+}

@@ -6,7 +6,10 @@
 
 enum {
     SG_BINS = 256,
-    SG_LEVEL_EMPTY = 9999, /* in place of a level, for a scene with too little contrast */
+    SG_BINS16 = 65536,
+    /* In place of a level, for a scene with too little contrast. No pixel is above them. */
+    SG_LEVEL_EMPTY = 9999,
+    SG_LEVEL16_EMPTY = 99999,
 };
 
 typedef enum SgLevelMethod {
@@ -26,5 +29,8 @@ typedef struct SgLevelRule {
 /* Exact for histograms of up to 2^29 pixels. */
 SG_KERNEL int32_t sg_level(const uint32_t bins[SG_BINS], SgLevelRule rule);
 SG_KERNEL int sg_level_cuda(int32_t *level, const uint32_t *bins, SgLevelRule rule, void *stream);
+
+SG_KERNEL int32_t sg_level16(const uint32_t bins[SG_BINS16], SgLevelRule rule);
+SG_KERNEL int sg_level16_cuda(int32_t *level, const uint32_t *bins, SgLevelRule rule, void *stream);
 
 #endif

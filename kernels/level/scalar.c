@@ -1,4 +1,4 @@
-#include "kernels/level/methods.h"
+#include "kernels/level/level16.h"
 
 enum {
     GROUP_BINS = 8,
@@ -81,4 +81,10 @@ int32_t sg_level(const uint32_t bins[SG_BINS], SgLevelRule rule)
 {
     return final_level(
         bins, rule.method == SG_LEVEL_OTSU ? otsu_level(bins) : simple_level(bins, rule), rule);
+}
+
+int32_t sg_level16(const uint32_t bins[SG_BINS16], SgLevelRule rule)
+{
+    Groups groups;
+    return level16(&groups, bins, rule);
 }

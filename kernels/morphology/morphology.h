@@ -11,20 +11,21 @@ enum {
 
 typedef struct SgMorphology {
     SgPlane image, result;
-    int channels;
+    int pixel_bytes;
     int size; /* 2 or more */
     bool dilate;
+    SgSample sample; /* 8 or 16 bits */
 } SgMorphology;
 
 /* A row with its borders, and room for a last vector. */
-static inline size_t sg_morphology_line_bytes(int width, int channels, int size)
+static inline size_t sg_morphology_line_bytes(int width, int pixel_bytes, int size)
 {
-    return sg_whole_lines((size_t)(width + size) * (size_t)channels) + 64;
+    return sg_whole_lines((size_t)(width + size) * (size_t)pixel_bytes) + 64;
 }
 
-static inline size_t sg_morphology_scratch_bytes(int width, int channels, int size)
+static inline size_t sg_morphology_scratch_bytes(int width, int pixel_bytes, int size)
 {
-    return (size_t)(size + 4) * sg_morphology_line_bytes(width, channels, size);
+    return (size_t)(size + 4) * sg_morphology_line_bytes(width, pixel_bytes, size);
 }
 
 SG_VERSIONS(SgRowKernel, sg_morphology_rows);

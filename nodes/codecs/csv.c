@@ -60,6 +60,11 @@ static int count_underscores(const SgRowType *row, const char *name, SgRecordFie
     return (int)most + 1;
 }
 
+static int bins_of(const SgShape *shape)
+{
+    return shape->format == SG_FORMAT_HISTOGRAM ? sg_histogram_levels(shape) : 0;
+}
+
 static void write_header(SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame)
 {
     const SgView *value = frame->value;
@@ -67,9 +72,10 @@ static void write_header(SgRecordLayout *layout, FILE *file, const SgSinkFrame *
     const SgRowType *row = value->shape.row ? value->shape.row : sg_view_rows(value).type;
     const SgRecordFields fields = layout->fields = sg_record_fields(frame, value->shape.row);
     layout->row = value->shape.row;
+    layout->bins = bins_of(&value->shape);
     fputs(fields.name ? "frame,sink,name" : "frame,sink", file);
     if (value->shape.format == SG_FORMAT_HISTOGRAM)
-        for (int bin = 0; bin < 256; bin++)
+        for (int bin = 0; bin < layout->bins; bin++)
             fprintf(file, ",bin%d", bin);
     else
         for (uint32_t i = 0; i < row->n_columns; i++)
@@ -100,7 +106,7 @@ static void write_lines(FILE *file, const SgSinkFrame *frame, SgRecordFields fie
         if (fields.name)
             write_text(file, frame->name);
         if (format == SG_FORMAT_HISTOGRAM)
-            for (int bin = 0; bin < 256; bin++)
+            for (int bin = 0; bin < bins_of(&frame->value->shape); bin++)
                 fprintf(file, ",%" PRIu32, ((const uint32_t *)rows.data)[bin]);
         else if (!rows.count)
             for (uint32_t i = 0; i < rows.type->n_columns; i++)
@@ -123,7 +129,7 @@ static void write_lines(FILE *file, const SgSinkFrame *frame, SgRecordFields fie
 static SgStatus write_record(const SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame,
                              SgError *error)
 {
-    if (layout->row != frame->value->shape.row)
+    if (layout->row != frame->value->shape.row || layout->bins != bins_of(&frame->value->shape))
         return sg_error_set(error, SG_ERROR_FILE,
                             "the columns have changed, and a CSV file has one set; use .jsonl");
     write_lines(file, frame, layout->fields);

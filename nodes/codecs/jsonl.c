@@ -78,9 +78,10 @@ static void write_table(FILE *file, SgRows rows, bool labelled)
     fprintf(file, "],\"overflow\":%s", rows.overflowed ? "true" : "false");
 }
 
-static void write_bins(FILE *file, const uint32_t *bins)
+static void write_bins(FILE *file, const SgView *histogram)
 {
-    for (int bin = 0; bin < 256; bin++)
+    const uint32_t *bins = (const uint32_t *)histogram->data[0];
+    for (int bin = 0; bin < sg_histogram_levels(&histogram->shape); bin++)
         fprintf(file, "%s%" PRIu32, bin ? "," : ",\"bins\":[", bins[bin]);
     fputc(']', file);
 }
@@ -103,7 +104,7 @@ void sg_json_write_message(FILE *file, const char *id, const SgSinkFrame *frame,
     begin_object(file, frame, sg_record_fields(frame, type));
     write_string(file, ",\"message\":", id);
     if (frame->value->shape.format == SG_FORMAT_HISTOGRAM)
-        write_bins(file, (const uint32_t *)row);
+        write_bins(file, frame->value);
     else if (row)
         write_row(file, ",", type, row,
                   sg_row_type_labels(type).count && !sg_column_find(type, "label"));
@@ -119,7 +120,7 @@ static void write_line(FILE *file, const SgSinkFrame *frame)
     const SgRecordFields fields = sg_record_fields(frame, is_table ? NULL : value->shape.row);
     begin_object(file, frame, fields);
     if (value->shape.format == SG_FORMAT_HISTOGRAM)
-        write_bins(file, (const uint32_t *)rows.data);
+        write_bins(file, value);
     else if (is_table)
         write_table(file, rows, fields.label);
     else

@@ -131,7 +131,9 @@ SgStatus sg_npy_write(FILE *file, const SgView *value, SgError *error)
     if (value->shape.row)
         return write_rows(file, value, error);
     const bool scalar = value->shape.format == SG_FORMAT_SCALAR;
-    write_header(file, scalar ? "'<i4'" : "'<u4'", scalar ? "" : "256,");
-    fwrite(value->data[0], sizeof(uint32_t), scalar ? 1 : 256, file);
+    char levels[16];
+    snprintf(levels, sizeof(levels), "%d,", sg_histogram_levels(&value->shape));
+    write_header(file, scalar ? "'<i4'" : "'<u4'", scalar ? "" : levels);
+    fwrite(value->data[0], 1, sg_shape_bytes(&value->shape), file);
     return SG_OK;
 }

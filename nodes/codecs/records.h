@@ -27,6 +27,7 @@ typedef enum SgLastLine {
 /* A file's columns, as its first record has settled them. */
 typedef struct SgRecordLayout {
     const SgRowType *row;
+    int bins; /* of a histogram, or 0 */
     SgRecordFields fields;
 } SgRecordLayout;
 

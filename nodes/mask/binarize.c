@@ -1,5 +1,5 @@
 #include "kernels/binarize/binarize.h"
-#include "nodes/support/nodes.h"
+#include "nodes/support/pixels.h"
 
 typedef enum Empty {
     EMPTY_BLACK,
@@ -17,12 +17,42 @@ enum {
     THRESHOLD,
 };
 
+enum {
+    LEVEL_PARAM
+};
+
+static SgStatus configure(SgSetup *setup)
+{
+    const Params *params = setup->params;
+    const bool deep = setup->in[IMAGE]->format == SG_FORMAT_GRAY16;
+    const SgShape *threshold = setup->in[THRESHOLD];
+    if (threshold && threshold->width == (deep ? SG_BINS : SG_BINS16))
+        return sg_error_set(
+            setup->error, SG_ERROR_GRAPH,
+            "the image has %d bits, but its level is picked from a histogram of %d; "
+            "give the histogram and binarize the same image",
+            deep ? 16 : 8, deep ? 8 : 16);
+    if (deep && !threshold && !sg_is_given(setup, LEVEL_PARAM))
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "its input gives gray16, and this node's default level is for gray8; "
+                            "set level, wire threshold, or put a to-8bit node between them");
+    if (!deep && params->level >= SG_BINS)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "level %d is too large for gray8; use a number from 0 to 255",
+                            params->level);
+    return SG_OK;
+}
+
 /* `level` is in memory that this thread can read, or NULL for the param. */
 static SgBinarize args_of(const SgJob *job, const int32_t *level)
 {
     const Params *params = job->params;
-    const SgBinarize args = { sg_plane_of(job->in[IMAGE]), sg_plane_of(job->out[0]), params->level,
-                              params->invert, params->empty == EMPTY_WHITE };
+    const SgBinarize args = { sg_plane_of(job->in[IMAGE]),
+                              sg_plane_of(job->out[0]),
+                              params->level,
+                              params->invert,
+                              params->empty == EMPTY_WHITE,
+                              sg_sample_of(&job->in[IMAGE]->shape) };
     return level ? sg_binarize_at(args, *level) : args;
 }
 
@@ -34,7 +64,10 @@ static const int32_t *wired_level(const SgJob *job)
 static SgStatus run_cpu(const SgJob *job)
 {
     const SgBinarize args = args_of(job, wired_level(job));
-    return sg_dispatch_rows(job, SG_PICK(sg_isa_of(job), sg_binarize_rows), &args, args.image);
+    const SgIsa isa = sg_isa_of(job);
+    SgRowKernel *const kernel = args.sample == SG_SAMPLE_U16 ? SG_PICK(isa, sg_binarize16_rows)
+                                                             : SG_PICK(isa, sg_binarize_rows);
+    return sg_dispatch_rows(job, kernel, &args, args.image);
 }
 
 static SgStatus run_cuda(const SgJob *job)
@@ -54,8 +87,9 @@ static SgStatus describe(const SgSetup *setup, SgFormula *formula)
                                         : sg_formula_number(formula, (float)params->level);
     /* No pixel is above an empty scene's level. For the other answer, all have to be. */
     if (setup->in[THRESHOLD] && params->invert != (params->empty == EMPTY_WHITE)) {
+        const float empty_level = (float)sg_empty_level(sg_sample_of(setup->in[IMAGE]));
         const SgTerm empty = sg_formula_apply(formula, SG_OP_EQUAL, level,
-                                              sg_formula_number(formula, SG_LEVEL_EMPTY), 0);
+                                              sg_formula_number(formula, empty_level), 0);
         level =
             sg_formula_apply(formula, SG_OP_SELECT, empty, sg_formula_number(formula, -1), level);
     }
@@ -67,7 +101,9 @@ static SgStatus describe(const SgSetup *setup, SgFormula *formula)
 }
 
 static const SgPort inputs[] = {
-    [IMAGE] = { .name = "image", .formats = FORMAT(GRAY8), .help = "The pixels to compare" },
+    [IMAGE] = { .name = "image",
+                .formats = FORMAT(GRAY8) | FORMAT(GRAY16),
+                .help = "The pixels to compare" },
     [THRESHOLD] = { .name = "threshold",
                     .formats = FORMAT(SCALAR),
                     .flags = SG_PORT_OPTIONAL | SG_PORT_BY_VALUE,
@@ -78,8 +114,8 @@ static const SgPort outputs[] = {
 };
 static const char *const empties[] = { [EMPTY_BLACK] = "black", [EMPTY_WHITE] = "white", NULL };
 static const SgParam params[] = {
-    { PARAM("level", INT, level), .initial = "127", .min = 0, .max = 255,
-      .help = "The level when threshold is not wired" },
+    [LEVEL_PARAM] = { PARAM("level", INT, level), .initial = "127", .min = 0, .max = 65535,
+                      .help = "The level when threshold is not wired; gray16 has no default" },
     { PARAM("invert", BOOL, invert), .initial = "false", .help = "Swaps 0 and 255" },
     { PARAM("empty", CHOICE, empty), .initial = "black", .choices = empties,
       .help = "The whole mask, inverted or not, when threshold finds the scene empty" },
@@ -91,6 +127,7 @@ const SgNodeType sg_node_binarize = {
     .name = "binarize",
     .help = "Gives 255 where a pixel is above the level, and 0 elsewhere",
     .flags = NODE_OF_KERNELS,
+    .configure = configure,
     .describe = describe,
     .run_cpu = run_cpu,
     .run_cuda = IF_CUDA(run_cuda),

@@ -32,8 +32,10 @@ static SgStatus configure(SgSetup *setup)
 
 static SgStatus pass(const SgJob *job, SgPlane from, SgPlane to, bool dilate)
 {
-    const SgMorphology args = { from, to, sg_pixel_bytes(&job->in[0]->shape),
-                                ((const Params *)job->params)->size, dilate };
+    const Params *params = job->params;
+    const SgShape *shape = &job->in[0]->shape;
+    const SgMorphology args = { from,         to,     sg_pixel_bytes(shape),
+                                params->size, dilate, sg_sample_of(shape) };
     return RUN_KERNEL(job, sg_morphology, &args, from);
 }
 
@@ -51,11 +53,11 @@ static SgStatus run(const SgJob *job)
 
 static const SgPort inputs[] = {
     { .name = "image",
-      .formats = BYTE_PIXELS,
+      .formats = BYTE_PIXELS | FORMAT(GRAY16),
       .help = "A mask, or any values; each channel is taken by itself" },
 };
 static const SgPort outputs[] = {
-    { .name = "image", .formats = BYTE_PIXELS, .help = "In the same format" },
+    { .name = "image", .formats = BYTE_PIXELS | FORMAT(GRAY16), .help = "In the same format" },
 };
 static const char *const ops[] = {
     [OP_ERODE] = "erode", [OP_DILATE] = "dilate", [OP_OPEN] = "open", [OP_CLOSE] = "close", NULL

@@ -5,6 +5,7 @@ typedef struct Params {
     int size;
     double sigma;
     SgTaps taps;
+    SgTaps16 taps16;
 } Params;
 
 static SgStatus configure(SgSetup *setup)
@@ -12,6 +13,12 @@ static SgStatus configure(SgSetup *setup)
     Params *params = setup->params;
     const SgShape *image = setup->in[0];
     setup->out[0] = *image;
+    if (image->format == SG_FORMAT_GRAY16) {
+        params->taps16 = sg_gaussian_taps16(params->size, params->sigma);
+        setup->is_view = !params->taps16.radius;
+        sg_ask_range_scratch(setup, sg_blur16_scratch_bytes(image->width));
+        return SG_OK;
+    }
     params->taps = sg_gaussian_taps(params->size, params->sigma);
     setup->is_view = !params->taps.radius;
     for (int plane = 0; plane < sg_planes_of(image); plane++)
@@ -22,11 +29,15 @@ static SgStatus configure(SgSetup *setup)
 
 static SgStatus run(const SgJob *job)
 {
+    const Params *params = job->params;
     const SgView *image = job->in[0];
+    if (image->shape.format == SG_FORMAT_GRAY16) {
+        const SgBlur16 args = { sg_plane_of(image), sg_plane_of(job->out[0]), params->taps16 };
+        return RUN_KERNEL(job, sg_blur16, &args, args.image);
+    }
     for (int plane = 0; plane < sg_planes_of(&image->shape); plane++) {
         const SgBlur args = { sg_plane_at(image, plane), sg_plane_at(job->out[0], plane),
-                              sg_channels_at(&image->shape, plane),
-                              ((const Params *)job->params)->taps };
+                              sg_channels_at(&image->shape, plane), params->taps };
         if (sg_is_cuda(job))
             SG_TRY(LAUNCH(job, sg_blur_cuda(&args, job->stream)));
         else
@@ -37,11 +48,13 @@ static SgStatus run(const SgJob *job)
 
 static const SgPort inputs[] = {
     { .name = "image",
-      .formats = BYTE_PIXELS | PLANAR,
+      .formats = BYTE_PIXELS | FORMAT(GRAY16) | PLANAR,
       .help = "Each plane and channel is blurred alike" },
 };
 static const SgPort outputs[] = {
-    { .name = "image", .formats = BYTE_PIXELS | PLANAR, .help = "In the same format" },
+    { .name = "image",
+      .formats = BYTE_PIXELS | FORMAT(GRAY16) | PLANAR,
+      .help = "In the same format" },
 };
 static const SgParam params[] = {
     { PARAM("size", INT, size), .flags = SG_PARAM_ODD, .initial = "5", .min = 1,

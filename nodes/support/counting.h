@@ -7,6 +7,18 @@
 
 SgLevelRule sg_threshold_rule(const SgJob *threshold);
 
+static inline bool sg_has_16_bits(const SgShape *histogram)
+{
+    return sg_histogram_levels(histogram) == SG_BINS16;
+}
+
+/* The level for a histogram in host memory. */
+static inline int32_t sg_level_of(const SgView *histogram, SgLevelRule rule)
+{
+    const uint32_t *bins = (const uint32_t *)histogram->data[0];
+    return sg_has_16_bits(&histogram->shape) ? sg_level16(bins, rule) : sg_level(bins, rule);
+}
+
 static inline uint32_t *sg_bins_of(const SgJob *histogram)
 {
     return (uint32_t *)histogram->out[0]->data[0];

@@ -138,7 +138,7 @@ class Caller:
         if format.name == "scalar":
             return np.frombuffer(int(result).to_bytes(4, "little", signed=True), np.uint8)
         if format.name == "histogram":
-            return np.asarray(result, "<u4").reshape(256)
+            return np.asarray(result, "<u4").reshape(65536 if width == 65536 else 256)
         function = self.function
         dtype = (_values.make_dtype(function._columns, function._row_bytes) if function._columns
                  else _values.row_dtype(first, first.describe()[3]))

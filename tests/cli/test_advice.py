@@ -63,10 +63,16 @@ def other_for(takes):
     return next((name for name in OTHERS if takes.startswith(name)), "gray")
 
 
+def is_deep(nodes):
+    return nodes["given"]["format"] == "gray16"
+
+
 def try_wire(nodes, kind, port, steps):
     value = "end" if steps else "given"
     wires = {name: value if kind == "absdiff" else other_for(takes)
              for name, takes in INPUTS[kind] if "optional" not in takes or name == "table"}
+    if kind == "binarize" and is_deep(nodes):
+        wires["image"] = "given"
     path = graph(**nodes, **after(steps), **OTHERS,
                  tried=node(kind, {**wires, port: value}, **PARAMS.get(kind, {})),
                  **({} if kind == "sink" else {"out": node("sink", "tried")}))
@@ -93,7 +99,9 @@ def assert_shows_the_coins(nodes, steps):
         assert len(records(done)[0]["rows"]) == 6
     elif last in ("histogram", "threshold"):
         (record,) = records(sgrun(graph(**nodes, out=node("sink", "end", path="-"))))
-        assert 80 < record["value"] < 150 if "value" in record else sum(record["bins"][80:]) > 5000
+        low, high = (80 << 4, 150 << 4) if is_deep(nodes) else (80, 150)
+        assert (low < record["value"] < high if "value" in record else
+                sum(record["bins"][low:]) > 5000)
     elif last == "tensor":
         sgrun(graph(**nodes, out=node("sink", "end", path="seen.npy")))
         assert np.load("seen.npy").max() > 0.5 and len(np.unique(np.load("seen.npy"))) > 50

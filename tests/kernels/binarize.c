@@ -147,28 +147,79 @@ static void level(void **state)
     }
 }
 
-static void binarize(void **state)
+static void histogram16(void **state)
 {
-    static const int32_t edge_levels[] = { -5, -1, 0, 127, 128, 254, 255, 300, SG_LEVEL_EMPTY };
     for (int i = 0, width, height; trial_size(i, &width, &height); i++) {
         Trial trial = trial_begin(state);
-        const SgPlane *image = trial_input(&trial, width, height, 1);
+        const SgPlane *image = trial_samples(&trial, width, height, 1, SG_SAMPLE_U16, false);
+        const SgPlane *tally = trial_result(&trial, sizeof(SgTally16));
+        const SgPlane *bins = trial_result(&trial, SG_BINS16 * sizeof(uint32_t));
+        while (trial_next(&trial)) {
+            uint32_t *counts = (uint32_t *)bins->data;
+            if (trial.cuda)
+                ON_CUDA(sg_histogram16_cuda(counts, *image, (SgTally16 *)tally->data, NULL));
+            else
+                EACH_RANGE(trial, height, tally->data)
+            sg_histogram16_rows(counts, *image, range.first, range.end, range.scratch);
+        }
+    }
+}
+
+static void level16(void **state)
+{
+    for (int i = 0; i < 120; i++) {
+        Trial trial = trial_begin(state);
+        const SgPlane *bins = trial_result(&trial, SG_BINS16 * sizeof(uint32_t));
+        const SgPlane *level = trial_result(&trial, sizeof(int32_t));
+        SgLevelRule rule = random_rule();
+        rule.offset *= i % 5 ? 1 : 257;
+        rule.min_contrast *= i % 3 ? 16 : 257;
+        for (int n = i % 2 ? i % 8 : 1 << (10 + i % 7); n > 0; n--)
+            ((uint32_t *)bins->data)[i % 2 ? random_between(0, 15) * 4369 : n - 1] =
+                i % 2 ? 1U << i % 27 : random_next() >> 19;
+        while (trial_next(&trial)) {
+            if (trial.cuda)
+                ON_CUDA(
+                    sg_level16_cuda((int32_t *)level->data, (uint32_t *)bins->data, rule, NULL));
+            else
+                *(int32_t *)level->data = sg_level16((uint32_t *)bins->data, rule);
+        }
+    }
+}
+
+static void try_binarize(void **state, SgSample sample)
+{
+    const int top = sample == SG_SAMPLE_U16 ? 65535 : 255;
+    const int32_t edge_levels[] = { -5,      -1,  0,        top / 2,        top / 2 + 1,
+                                    top - 1, top, top + 45, SG_LEVEL_EMPTY, SG_LEVEL16_EMPTY };
+    for (int i = 0, width, height; trial_size(i, &width, &height); i++) {
+        Trial trial = trial_begin(state);
+        const SgPlane *image = trial_input(&trial, width, height, sg_sample_bytes(sample));
         const SgPlane *mask = trial_output(&trial, width, height, 1);
         const SgPlane *stored = trial_result(&trial, sizeof(int32_t));
-        const int32_t level = i % 3 ? random_between(0, 255) : edge_levels[i / 3 % 9];
+        const int32_t level = i % 3 ? random_between(0, top) : edge_levels[i / 3 % 10];
         const bool invert = random_next() % 2, from_memory = random_next() % 2,
                    white = random_next() % 2;
         memcpy(stored->data, &level, sizeof(level));
         while (trial_next(&trial)) {
-            const SgBinarize args = sg_binarize_at((SgBinarize){ *image, *mask, 0, invert, white },
-                                                   trial.cuda && from_memory ? 0 : level);
+            const SgBinarize args =
+                sg_binarize_at((SgBinarize){ *image, *mask, 0, invert, white, sample },
+                               trial.cuda && from_memory ? 0 : level);
             if (trial.cuda)
                 ON_CUDA(
                     sg_binarize_cuda(&args, from_memory ? (int32_t *)stored->data : NULL, NULL));
+            else if (sample == SG_SAMPLE_U16)
+                IN_RANGES(trial, height, sg_binarize16_rows, &args, NULL);
             else
                 IN_RANGES(trial, height, sg_binarize_rows, &args, NULL);
         }
     }
+}
+
+static void binarize(void **state)
+{
+    try_binarize(state, SG_SAMPLE_U8);
+    try_binarize(state, SG_SAMPLE_U16);
 }
 
 static void blur_gray8(uint8_t *out, uint8_t *in, int width, int height, SgTaps taps)
@@ -222,6 +273,19 @@ static void otsu_is_exact_at_the_pixel_limit(void **state)
     assert_int_equal(sg_level(tied, otsu), 128);
 }
 
+static void levels_of_16_bits_hold_at_the_pixel_limit(void **state)
+{
+    (void)state;
+    static uint32_t bins[SG_BINS16];
+    bins[1] = bins[32768] = bins[65535] = 178956970;
+    assert_int_equal(sg_level16(bins, (SgLevelRule){ .method = SG_LEVEL_OTSU }), 1);
+    /* The means are 1 and 49151.5. */
+    assert_int_equal(sg_level16(bins, (SgLevelRule){ .min_contrast = 49150 }), 1);
+    assert_int_equal(sg_level16(bins, (SgLevelRule){ .min_contrast = 49151 }), SG_LEVEL16_EMPTY);
+    bins[65535]++;
+    assert_int_equal(sg_level16(bins, (SgLevelRule){ .method = SG_LEVEL_OTSU }), 32768);
+}
+
 static void otsus_shortcut_finds_the_exact_best(void **state)
 {
     (void)state;
@@ -253,10 +317,13 @@ int main(void)
         cmocka_unit_test(limited_range_rounds_to_nearest),
         cmocka_unit_test(otsu_is_exact_at_the_pixel_limit),
         cmocka_unit_test(otsus_shortcut_finds_the_exact_best),
+        cmocka_unit_test(levels_of_16_bits_hold_at_the_pixel_limit),
         TRIAL_TESTS(blur_at_every_shape),
         TRIAL_TESTS(blur_at_every_size),
         TRIAL_TESTS(histogram),
         TRIAL_TESTS(level),
+        TRIAL_TESTS(histogram16),
+        TRIAL_TESTS(level16),
         TRIAL_TESTS(binarize),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,19 +26,40 @@ static void blur_of_channels(void **state)
     }
 }
 
+static void blur_of_16_bits(void **state)
+{
+    for (int i = 0, width, height; trial_size(i, &width, &height) && width < 2000; i++) {
+        Trial trial = trial_begin(state);
+        const int radius = random_between(1, i % 2 ? 3 : SG_BLUR_MAX_RADIUS);
+        const SgPlane *in = trial_samples(&trial, width, height, 1, SG_SAMPLE_U16, false),
+                      *out = trial_samples(&trial, width, height, 1, SG_SAMPLE_U16, true),
+                      *scratch = trial_scratch(&trial, sg_blur16_scratch_bytes(width));
+        const SgTaps16 taps = sg_gaussian_taps16(2 * radius + 1, i % 3 ? 0 : radius * 0.6);
+        while (trial_next(&trial)) {
+            const SgBlur16 args = { *in, *out, taps };
+            if (trial.cuda)
+                ON_CUDA(sg_blur16_cuda(&args, NULL));
+            else
+                IN_RANGES(trial, height, sg_blur16_rows, &args, scratch->data);
+        }
+    }
+}
+
 static void morphology(void **state)
 {
     for (int i = 0, width, height; trial_size(i / 2, &width, &height) && width < 2000; i++) {
         Trial trial = trial_begin(state);
-        const int channels = (int[]){ 1, 1, 3, 4 }[random_between(0, 3)];
+        const int pixel_bytes = (int[]){ 1, 1, 2, 2, 3, 4 }[random_between(0, 5)];
+        const SgSample sample = pixel_bytes == 2 ? SG_SAMPLE_U16 : SG_SAMPLE_U8;
+        const int channels = pixel_bytes / sg_sample_bytes(sample);
         const int size = random_between(2, i % 2 ? 5 : i % 8 ? 40 : SG_MORPHOLOGY_MAX_SIZE);
-        const SgPlane *in = trial_samples(&trial, width, height, channels, SG_SAMPLE_U8, false),
-                      *out = trial_samples(&trial, width, height, channels, SG_SAMPLE_U8, true);
+        const SgPlane *in = trial_samples(&trial, width, height, channels, sample, false),
+                      *out = trial_samples(&trial, width, height, channels, sample, true);
         const SgPlane *scratch =
-            trial_scratch(&trial, sg_morphology_scratch_bytes(width, channels, size));
+            trial_scratch(&trial, sg_morphology_scratch_bytes(width, pixel_bytes, size));
         const bool dilate = random_next() % 2;
         while (trial_next(&trial)) {
-            const SgMorphology args = { *in, *out, channels, size, dilate };
+            const SgMorphology args = { *in, *out, pixel_bytes, size, dilate, sample };
             if (trial.cuda)
                 ON_CUDA(sg_morphology_cuda(&args, NULL));
             else
@@ -113,8 +134,8 @@ static void sauvola(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TRIAL_TESTS(blur_of_channels), TRIAL_TESTS(morphology), TRIAL_TESTS(median),
-        TRIAL_TESTS(bilateral),        TRIAL_TESTS(sauvola),
+        TRIAL_TESTS(blur_of_channels), TRIAL_TESTS(blur_of_16_bits), TRIAL_TESTS(morphology),
+        TRIAL_TESTS(median),           TRIAL_TESTS(bilateral),       TRIAL_TESTS(sauvola),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

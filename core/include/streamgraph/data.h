@@ -39,7 +39,7 @@ typedef enum SgFormat {
     SG_FORMAT_HSV, /* three bytes: hue in degrees / 2, and saturation and value from 0 to 255 */
 
     /* Not images: each is one run of bytes at data[0]. */
-    SG_FORMAT_HISTOGRAM = 48, /* uint32_t[256] */
+    SG_FORMAT_HISTOGRAM = 48, /* a uint32_t for each level; see sg_histogram_levels() */
     SG_FORMAT_SCALAR,         /* int32_t */
     SG_FORMAT_RECORD,         /* one row */
     SG_FORMAT_TABLE,          /* an SgTableHeader, then room for `height` rows */
@@ -271,6 +271,13 @@ SG_API bool sg_shape_plane(const SgShape *shape, int plane, size_t *row_bytes, i
 
 /* Of all its planes, without padding. */
 SG_API size_t sg_shape_bytes(const SgShape *shape);
+
+/* A histogram has 65536 levels if that is its shape's width, and otherwise 256. A scalar that was
+ * picked from those levels has their number as its width. */
+static inline int sg_histogram_levels(const SgShape *shape)
+{
+    return shape->width == 65536 ? 65536 : 256;
+}
 
 /* Returns NULL for an unknown type. */
 SG_API const SgItemInfo *sg_item_info(SgItemType item);

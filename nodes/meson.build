@@ -28,6 +28,7 @@ node_types = [
   {'type': 'mask/hysteresis', 'kernels': ['hysteresis', 'blobs']},
   {'type': 'mask/split', 'kernels': ['split']},
   {'type': 'measure/blobs', 'kernels': ['blobs']},
+  {'type': 'measure/barcode', 'kernels': ['convert', 'gray']},
   {'type': 'pixel/absdiff', 'kernels': ['absdiff']},
   {'type': 'expr/expr', 'sources': ['expr/expr.c', 'expr/evaluate.c', 'expr/lower.c', 'expr/names.c',
                                     'expr/parse.c', 'expr/ports.c', 'expr/rows.c', 'expr/tokens.c']},
@@ -84,6 +85,7 @@ node_sources = files(
   'source/patterns/chessboard.c',
   'source/patterns/counters.c',
   'source/patterns/grains.c',
+  'source/patterns/label.c',
   'source/patterns/page.c',
   'source/patterns/parts.c',
   'source/patterns/patterns.c',
@@ -134,7 +136,8 @@ configure_file(output: 'lists.h', configuration: lists)
 module_links = meson.project_build_root() / 'streamgraph'
 run_command('mkdir', '-p', module_links, check: true)
 run_command('ln', '-sf', '../nodes/video/video.so', '../nodes/video/libav.so', '../nodes/network/onnx/infer.so',
-            '../nodes/messages/messages.so', '../tools/server/server.so', module_links, check: true)
+            '../nodes/messages/messages.so', '../nodes/measure/zxing/barcode.so', '../tools/server/server.so',
+            module_links, check: true)
 
 yaml = dependency('yaml-0.1', include_type: 'system')
 json = dependency('json-c', version: '>= 0.15', include_type: 'system')

@@ -10,8 +10,8 @@ enum {
     SUFFIXES = 4,
 };
 
-static void extreme16(uint16_t *restrict out, const uint16_t *a, const uint16_t *b, int count,
-                      bool greatest)
+SG_SPECIALISED void extreme16(uint16_t *restrict out, const uint16_t *a, const uint16_t *b,
+                              int count, bool greatest)
 {
     if (greatest)
         for (int x = 0; x < count; x++)
@@ -21,8 +21,8 @@ static void extreme16(uint16_t *restrict out, const uint16_t *a, const uint16_t 
             out[x] = a[x] < b[x] ? a[x] : b[x];
 }
 
-static const uint8_t *extreme(uint8_t *restrict out, const uint8_t *a, const uint8_t *b, int bytes,
-                              const SgMorphology *args)
+SG_SPECIALISED const uint8_t *extreme(uint8_t *restrict out, const uint8_t *a, const uint8_t *b,
+                                      int bytes, const SgMorphology *args)
 {
     if (args->sample == SG_SAMPLE_U16)
         extreme16((uint16_t *)out, (const uint16_t *)a, (const uint16_t *)b, bytes / 2,

@@ -7,12 +7,14 @@
 #include "nodes/support/time_text.h"
 #include "nodes/support/utf8.h"
 
-static void write_marked_text(FILE *file, const char *text, int underscores)
+/* Spreadsheets also divide at semicolons and tabs, after which a formula could start. */
+static void write_marked_text(FILE *file, const char *text, bool always_quoted, int underscores)
 {
-    const bool quoted = strpbrk(text, ",\"\r\n");
+    const bool quoted = always_quoted || strpbrk(text, ",;\t\"\r\n");
     fputs(quoted ? ",\"" : ",", file);
-    /* A spreadsheet would take it for a formula. */
-    if (*text && strchr("=+-@\t\r", *text))
+    /* A spreadsheet would take it for a formula, perhaps after trimming it. */
+    const char first = text[strspn(text, " \n")];
+    if (first && strchr("=+-@\t\r", first))
         fputc('\'', file);
     for (; *text; text++) {
         if (*text == '"')
@@ -27,7 +29,13 @@ static void write_marked_text(FILE *file, const char *text, int underscores)
 
 static void write_text(FILE *file, const char *text)
 {
-    write_marked_text(file, text, 0);
+    write_marked_text(file, text, false, 0);
+}
+
+/* Quotes are the only way that CSV has to say that 0123 is text. */
+static bool starts_like_a_number(SgCell cell)
+{
+    return cell.length && strchr("0123456789. ", *cell.text);
 }
 
 static void write_cell(FILE *file, const SgColumn *column, const uint8_t *row)
@@ -36,7 +44,7 @@ static void write_cell(FILE *file, const SgColumn *column, const uint8_t *row)
     const SgCell cell = sg_cell_read(column, row);
     char text[SG_MAX_TEXT_BYTES + 1];
     if (cell.text)
-        write_text(file, sg_utf8_mend(text, cell));
+        write_marked_text(file, sg_utf8_mend(text, cell), starts_like_a_number(cell), 0);
     else if (info->kind == SG_CELL_TRUTH)
         fputs(cell.number != 0 ? ",true" : ",false", file);
     else if (info->kind == SG_CELL_WHOLE)
@@ -79,7 +87,7 @@ static void write_header(SgRecordLayout *layout, FILE *file, const SgSinkFrame *
             fprintf(file, ",bin%d", bin);
     else
         for (uint32_t i = 0; i < row->n_columns; i++)
-            write_marked_text(file, row->columns[i].name,
+            write_marked_text(file, row->columns[i].name, false,
                               count_underscores(row, row->columns[i].name, fields));
     fprintf(file, "%s%s%s%s\n", value->shape.format == SG_FORMAT_TABLE ? ",overflow" : "",
             fields.label ? ",label" : "", fields.time ? ",time" : "", fields.utc ? ",utc" : "");
@@ -147,6 +155,14 @@ static size_t count_commas(SgLine line)
     return count;
 }
 
+static bool ends_inside_text(SgLine lines)
+{
+    bool quoted = false;
+    for (size_t i = 0; i < lines.length; i++)
+        quoted ^= lines.text[i] == '"';
+    return quoted;
+}
+
 /* A number does not show where it ends. `utc`, the last cell of a live record, does. */
 static SgLastLine judge_last_line(SgLine line, SgLine header)
 {
@@ -159,5 +175,6 @@ const SgCodec sg_codec_csv = {
     .title = "CSV",
     .extensions = { ".csv" },
     .formats = SG_RECORD_FORMATS,
-    .records = &(const SgRecordFormat){ write_header, write_record, judge_last_line },
+    .records =
+        &(const SgRecordFormat){ write_header, write_record, judge_last_line, ends_inside_text },
 };

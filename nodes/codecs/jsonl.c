@@ -17,11 +17,12 @@ static void write_string(FILE *file, const char *before, const char *text)
     fputc('"', file);
     while (*text) {
         const size_t length = sg_utf8_length((const uint8_t *)text);
+        const uint32_t point = length ? sg_utf8_code_point((const uint8_t *)text, length) : '?';
         const char *escape = strchr(escaped, *text);
         if (escape)
             fprintf(file, "\\%c", letters[escape - escaped]);
-        else if ((uint8_t)*text < ' ')
-            fprintf(file, "\\u%04x", (unsigned)*text);
+        else if (sg_is_control(point))
+            fprintf(file, "\\u%04" PRIx32, point);
         else
             fwrite(length ? text : "?", 1, length ? length : 1, file);
         text += length ? length : 1;
@@ -171,5 +172,5 @@ const SgCodec sg_codec_jsonl = {
     .title = "JSON Lines",
     .extensions = { ".jsonl" },
     .formats = SG_RECORD_FORMATS,
-    .records = &(const SgRecordFormat){ NULL, write_record, judge_last_line },
+    .records = &(const SgRecordFormat){ NULL, write_record, judge_last_line, NULL },
 };

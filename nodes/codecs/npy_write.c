@@ -35,9 +35,8 @@ static SgStatus write_image(FILE *file, const SgView *value, SgError *error)
 static uint32_t take_code_point(const uint8_t **text)
 {
     const size_t length = sg_utf8_length(*text);
-    uint32_t point = *(*text)++ & (length > 1 ? 0x7fU >> length : 0x7fU);
-    for (size_t i = 1; i < length; i++)
-        point = point << 6 | (*(*text)++ & 0x3fU);
+    const uint32_t point = sg_utf8_code_point(*text, length);
+    *text += length;
     return point;
 }
 

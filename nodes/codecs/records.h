@@ -38,6 +38,8 @@ typedef struct SgRecordFormat {
     SgStatus (*write)(const SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame,
                       SgError *error);
     SgLastLine (*judge_last_line)(SgLine line, SgLine header);
+    /* NULL unless text may hold a newline. Whether these lines end with such a one. */
+    bool (*ends_inside_text)(SgLine lines);
 } SgRecordFormat;
 
 SgStatus sg_record_write(const SgRecordFormat *format, const SgRecordLayout *layout, FILE *file,

@@ -92,6 +92,17 @@ typedef struct Resumption {
     bool done;
 } Resumption;
 
+/* After a record that was torn within its text, all later ones would read as text, and their text
+ * as records. */
+static SgLastLine judge_file(const Resumption *resumption, SgLine lines, SgLine last)
+{
+    const SgRecordFormat *format = resumption->format;
+    if (memcmp(lines.text, resumption->header.text, resumption->header.length) != 0 ||
+        (format->ends_inside_text && format->ends_inside_text(lines)))
+        return SG_LINE_FOREIGN;
+    return last.length ? format->judge_last_line(last, resumption->header) : SG_LINE_TORN;
+}
+
 static bool resume(void *opaque, int descriptor)
 {
     Resumption *resumption = opaque;
@@ -105,9 +116,7 @@ static bool resume(void *opaque, int descriptor)
     const char *newline = memrchr(text, '\n', (size_t)size);
     const off_t start = newline ? newline + 1 - text : 0;
     const SgLine last = { text + start, (size_t)(size - start) };
-    const SgLastLine state = memcmp(text, header.text, header.length) ? SG_LINE_FOREIGN
-                             : last.length ? resumption->format->judge_last_line(last, header)
-                                           : SG_LINE_TORN;
+    const SgLastLine state = judge_file(resumption, (SgLine){ text, (size_t)start }, last);
     munmap(text, (size_t)size);
     return resumption->done =
                state == SG_LINE_WHOLE

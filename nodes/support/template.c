@@ -128,9 +128,13 @@ static size_t put_cell(char *to, size_t room, const char *field, SgFields fields
     char bytes[MOST_CELL_BYTES], text[SG_MAX_TEXT_BYTES + 1];
     sg_cell_write(&shortened, bytes, cell);
     sg_utf8_mend(text, sg_cell_read(&shortened, bytes));
-    for (char *at = text; *at; at++)
-        if ((uint8_t)*at < ' ' || *at == 0x7f || (at == text && strchr(".-", *at)))
-            *at = '_';
+    for (char *at = text; *at;) {
+        const size_t length = sg_utf8_length((const uint8_t *)at);
+        if (sg_is_control(sg_utf8_code_point((const uint8_t *)at, length)) ||
+            (at == text && strchr(".-", *at)))
+            memset(at, '_', length);
+        at += length;
+    }
     return put_component(to, room, text);
 }
 

@@ -23,6 +23,21 @@ static inline size_t sg_utf8_length(const uint8_t *text)
     return length;
 }
 
+/* Of a well-formed character of that length. */
+static inline uint32_t sg_utf8_code_point(const uint8_t *text, size_t length)
+{
+    uint32_t point = text[0] & (length > 1 ? 0x7fU >> length : 0x7fU);
+    for (size_t i = 1; i < length; i++)
+        point = point << 6 | (text[i] & 0x3fU);
+    return point;
+}
+
+/* Whether a terminal may obey it, or a reader end a line at it. */
+static inline bool sg_is_control(uint32_t point)
+{
+    return point < ' ' || (point >= 0x7f && point < 0xa0) || point == 0x2028 || point == 0x2029;
+}
+
 /* Copies a cell's text, with a NUL after it and "?" for each stray byte. Returns `to`. */
 static inline const char *sg_utf8_mend(char to[static SG_MAX_TEXT_BYTES + 1], SgCell cell)
 {

@@ -153,7 +153,7 @@ def test_awkward_text_comes_back_from_each_kind_of_file():
     replay(written, sink="out.csv")
     with open("out.csv", newline="", encoding="utf-8") as file:
         assert [row["label"] for row in csv.DictReader(file)] == [
-            "'" * text.startswith(tuple("=+-@\t\r")) + text for text in texts]
+            "'" * text.lstrip(" \n").startswith(tuple("=+-@\t\r")) + text for text in texts]
 
 
 def test_a_stray_byte_becomes_a_question_mark():

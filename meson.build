@@ -59,6 +59,7 @@ import('pkgconfig').generate(
 subdir('nodes/network/onnx')
 subdir('nodes/video')
 subdir('nodes/messages')
+subdir('nodes/measure/zxing')
 subdir('gst-plugin')
 subdir('python')
 subdir('tools')
@@ -67,4 +68,5 @@ subdir('tests')
 summary({'CUDA': have_cuda ? ' '.join(cuda_archs) : false, 'PNG': png.found(), 'JPEG': jpeg.found(),
          'TIFF': tiff.found(), 'BMP': stb.found(), 'WebP': webp.found(),
          'GStreamer': have_gstreamer, 'CUDAMemory': have_gst_cuda, 'libav': have_libav,
-         'MQTT and HTTP': have_messages, 'Server': have_server, 'Python': have_python}, bool_yn: true)
+         'MQTT and HTTP': have_messages, 'Barcodes': have_barcode, 'Server': have_server,
+         'Python': have_python}, bool_yn: true)

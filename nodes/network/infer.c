@@ -7,7 +7,7 @@ typedef SgInferParams Params;
 
 static SgStatus load(SgNodeType *type, SgError *error)
 {
-    static SgModule module = { "infer", "ONNX Runtime", "libstreamgraph1", 0 };
+    static SgModule module = { "infer", "ONNX Runtime", "libstreamgraph1", .loaded_by = 0 };
     return sg_module_load_type(&module, type, error);
 }
 

@@ -25,7 +25,7 @@ typedef struct State {
     uint64_t count;
 } State;
 
-static SgModule module = { "messages", "MQTT and HTTP", "streamgraph-messages", 0 };
+static SgModule module = { "messages", "MQTT and HTTP", "streamgraph-messages", .loaded_by = 0 };
 
 static size_t scheme_length(const char *path)
 {

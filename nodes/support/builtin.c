@@ -17,7 +17,7 @@ const SgFeed *const sg_feeds[] = { EACH_FEED(ADDRESS) NULL };
 const SgWriter *const sg_writers[] = { EACH_WRITER(ADDRESS) NULL };
 const SgCodec *const sg_codecs[] = { EACH_CODEC(ADDRESS) NULL };
 
-SgModule sg_module_video = { "video", "GStreamer", "gstreamer1.0-streamgraph", 0 };
+SgModule sg_module_video = { "video", "GStreamer", "gstreamer1.0-streamgraph", .loaded_by = 0 };
 
 const SgNodeType *const *sg_types_builtin(void)
 {

@@ -22,7 +22,7 @@ const void *sg_module_load(SgModule *module, SgError *error)
 {
     char path[PATH_MAX];
     /* The library would hand work to threads that a forked process does not have. */
-    if (module->loaded_by && module->loaded_by != getpid()) {
+    if (!module->has_no_threads && module->loaded_by && module->loaded_by != getpid()) {
         sg_error_set(error, SG_ERROR_USAGE,
                      "%s was in use before this process was forked, and does not survive that; "
                      "start workers with spawn",

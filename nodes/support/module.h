@@ -13,6 +13,7 @@ typedef struct SgModule {
     const char *library;     /* what it brings, for messages */
     const char *package;     /* the Debian package that holds it */
     _Atomic pid_t loaded_by; /* or 0 */
+    bool has_no_threads;     /* so it survives a fork */
 } SgModule;
 
 typedef struct SgModuleExport {

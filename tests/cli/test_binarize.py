@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from codes import HAS_READER, WITHOUT_READER
 from support import (BINARIZE, GRAPHS, RESIDENT, data, either_source, graph, link_into, node, noise,
                      not_on_sim, records, save_frames, sgrun)
 
@@ -130,6 +131,9 @@ def test_copies_are_the_fewest_and_as_planned(device, job):
                                   if "net.model" not in path.read_text()],
                          ids=lambda path: path.stem)
 def test_shipped_graphs_give_the_same_bytes_everywhere(device, path):
+    if "type: barcode" in path.read_text() and not HAS_READER:
+        pytest.skip(WITHOUT_READER)
+
     def outputs(folder, *args, **options):
         os.mkdir(folder)
         # A video file states when it was made.

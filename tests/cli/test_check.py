@@ -31,8 +31,8 @@ def test_a_device_gives_the_cpus_bytes_in_every_graph(device):
     if device != "cpu":
         counts = [int(note.split()[1]) for title, (verdict, note) in lines.items()
                   if title.startswith("graphs") and verdict == "ok"]
-        has_models = lines["models on the CPU"][0] == "ok"
-        assert (sum(counts) == len(list(GRAPHS.glob("*.yaml")))) == has_models and counts
+        has_all = lines["models on the CPU"][0] == lines["barcodes"][0] == "ok"
+        assert (sum(counts) == len(list(GRAPHS.glob("*.yaml")))) == has_all and counts
 
 
 def test_a_gpu_that_is_asked_for_and_absent_is_a_failure():
@@ -45,7 +45,7 @@ def test_a_gpu_that_is_asked_for_and_absent_is_a_failure():
 def test_what_is_missing_comes_with_what_to_install_and_is_no_failure():
     require_gstreamer()
     lines, summary = check(env=without_libav(SG_ONNXRUNTIME="/nowhere/libonnxruntime.so"))
-    for title in ("read recordings", "messages", "models on the CPU"):
+    for title in ("read recordings", "messages", "barcodes", "models on the CPU"):
         assert lines[title][0] == "missing"
     assert "install gstreamer1.0-streamgraph" in lines["read recordings"][1]
     assert "Models cannot run." in summary

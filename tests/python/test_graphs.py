@@ -14,6 +14,7 @@ import pytest
 import networks
 import streamgraph
 from helpers import binarize, chain, unchanged
+from codes import HAS_READER, WITHOUT_READER
 from support import BUILD, GRAPHS, ROOT, ffmpeg, noise, packaged, require_gstreamer, sgrun
 
 FRAMES = 3
@@ -39,6 +40,8 @@ def models_for(nodes):
 @pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)
 def test_each_shipped_graph_gives_the_bytes_of_sgrun(graph, device):
     nodes = [node for node in streamgraph._graph.Graph(graph, {}).nodes().values() if node.runs]
+    if not HAS_READER and any(node.type == "barcode" for node in nodes):
+        pytest.skip(WITHOUT_READER)
     sources = [node.name for node in nodes if node.role == "source"]
     sinks = [node for node in nodes if node.role == "sink"]
     outputs = sorted({".".join(filter(None, (sink.input_node, sink.input_port))) for sink in sinks})

@@ -20,6 +20,7 @@ const char *const sg_pattern_names[] = { "page",
                                          "vignetted-white",
                                          "plate",
                                          "plates",
+                                         "label",
                                          NULL };
 
 const SgPattern sg_patterns[] = {
@@ -43,6 +44,7 @@ const SgPattern sg_patterns[] = {
     { SG_FORMAT_RGB, 1, sg_draw_vignetted_white },
     { SG_FORMAT_GRAY8, 1, sg_draw_plate },
     { SG_FORMAT_GRAY8, 7, sg_draw_plates },
+    { SG_FORMAT_RGB, 1, sg_draw_label },
 };
 
 _Static_assert(SG_COUNT(sg_patterns) + 1 == SG_COUNT(sg_pattern_names), "one name for each");

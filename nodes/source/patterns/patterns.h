@@ -21,7 +21,7 @@ SgDrawFunction sg_draw_page, sg_draw_room, sg_draw_grains, sg_draw_grains_next, 
     sg_draw_stained_page, sg_draw_parts, sg_draw_chart, sg_draw_traffic, sg_draw_shaky,
     sg_draw_faded_page, sg_draw_counters, sg_draw_colored_counters, sg_draw_vignetted_chart,
     sg_draw_vignetted_white, sg_draw_rough_room, sg_draw_room_colors, sg_draw_chessboard,
-    sg_draw_plate, sg_draw_plates;
+    sg_draw_plate, sg_draw_plates, sg_draw_label;
 
 static inline uint32_t sg_noise_at(int x, int y)
 {

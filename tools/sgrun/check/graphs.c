@@ -18,13 +18,26 @@ typedef struct Taps {
     int count;
 } Taps;
 
-static bool has_model(const SgGraph *graph)
+/* Each probe takes the graphs that need the same library. */
+typedef enum Group {
+    GROUP_PLAIN,
+    GROUP_MODEL,
+    GROUP_BARCODE,
+    GROUPS,
+} Group;
+
+static Group group_of(const char *path)
 {
+    SgGraph *graph = NULL;
     SgNodeInfo node;
-    for (int i = 0; sg_graph_describe_node(graph, i, &node); i++)
-        if (!strcmp(node.type->name, "infer"))
-            return true;
-    return false;
+    Group group = GROUP_PLAIN;
+    const bool loaded = !sg_graph_load_file(&graph, path, NULL, NULL);
+    for (int i = 0; loaded && sg_graph_describe_node(graph, i, &node); i++)
+        group = !strcmp(node.type->name, "infer")     ? GROUP_MODEL
+                : !strcmp(node.type->name, "barcode") ? GROUP_BARCODE
+                                                      : group;
+    sg_graph_destroy(&graph);
+    return group;
 }
 
 /* The samples' arithmetic is exact, so even these graphs have to give the same bytes. */
@@ -157,21 +170,13 @@ Verdict compare_graph(const char *name, const char *gpu, SgError *note)
     return same ? VERDICT_OK : VERDICT_FAILED;
 }
 
-static bool is_chosen(const char *path, bool with_model)
-{
-    SgGraph *graph = NULL;
-    const bool has = !sg_graph_load_file(&graph, path, NULL, NULL) && has_model(graph);
-    sg_graph_destroy(&graph);
-    return has == with_model;
-}
-
-static Verdict compare_chosen(const glob_t *files, bool with_model, const char *gpu, SgError *note)
+static Verdict compare_chosen(const glob_t *files, Group group, const char *gpu, SgError *note)
 {
     int count = 0, wrong = 0;
     SgError first = { 0 };
     for (size_t i = 0; i < files->gl_pathc; i++) {
         const char *name = strrchr(files->gl_pathv[i], '/') + 1;
-        if (!is_chosen(files->gl_pathv[i], with_model))
+        if (group_of(files->gl_pathv[i]) != group)
             continue;
         /* This stays if the process goes no further. */
         sg_error_set(note, SG_OK, "in %s", name);
@@ -194,7 +199,7 @@ static Verdict compare_installed(const Probe *probe, const char *gpu, SgError *n
     glob_t files;
     if (sg_graph_find_installed(NULL, folder, sizeof(folder) - sizeof("/*.yaml"), note))
         return VERDICT_FAILED;
-    /* This run lasts, so that CUDA starts only once. It also shows whether models can run. */
+    /* This run lasts, so that CUDA starts only once. It also shows whether the library is there. */
     SgRun *run;
     const SgStatus status = start_yaml(&run, gpu, (const char *[]){ "in", NULL }, note,
                                        "nodes: {in: {type: source}%s}", probe->subject);
@@ -202,17 +207,20 @@ static Verdict compare_installed(const Probe *probe, const char *gpu, SgError *n
     if (glob(folder, 0, NULL, &files))
         files.gl_pathc = 0;
     const Verdict verdict =
-        status ? VERDICT_MISSING : compare_chosen(&files, *probe->subject, gpu, note);
+        status ? VERDICT_MISSING : compare_chosen(&files, (Group)(probe - graph_probes), gpu, note);
     globfree(&files);
     sg_run_destroy(&run);
     return verdict;
 }
 
 const Probe graph_probes[] = {
-    { "graphs", compare_installed, NEED_GPU, .subject = "" },
-    { "graphs with a model", compare_installed, NEED_GPU,
-      .subject =
-          ", input: {type: tensor, in: in}, net: {type: infer, in: input, model: detector.onnx}",
-      .advice = "not compared, for want of ONNX Runtime" },
-    { .title = NULL },
+    [GROUP_PLAIN] = { "graphs", compare_installed, NEED_GPU, .subject = "" },
+    [GROUP_MODEL] = { "graphs with a model", compare_installed, NEED_GPU,
+                      .subject = ", input: {type: tensor, in: in}, net: {type: infer, in: input, "
+                                 "model: detector.onnx}",
+                      .advice = "not compared, for want of ONNX Runtime" },
+    [GROUP_BARCODE] = { "graphs with barcodes", compare_installed, NEED_GPU,
+                        .subject = ", codes: {type: barcode, in: in}",
+                        .advice = "not compared, for want of zxing-cpp" },
+    [GROUPS] = { .title = NULL },
 };

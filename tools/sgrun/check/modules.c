@@ -16,6 +16,28 @@ static Verdict try_messages(const Probe *probe, const char *gpu, SgError *note)
     return status ? VERDICT_MISSING : VERDICT_OK;
 }
 
+static Verdict try_barcodes(const Probe *probe, const char *gpu, SgError *note)
+{
+    (void)probe, (void)gpu;
+    SgRun *run;
+    SgBuffer *codes = NULL;
+    SgView table;
+    Verdict verdict = VERDICT_FAILED;
+    if (start_yaml(&run, "cpu", (const char *[]){ "out", NULL }, note,
+                   "nodes: {in: {type: source, pattern: label, width: 320, height: 180}, "
+                   "codes: {type: barcode, in: in}, out: {type: sink, in: codes}}")) {
+        verdict = VERDICT_MISSING;
+    } else if (!sg_run_pull(run, "out", &codes, NULL, SG_FOREVER, note) &&
+               !sg_buffer_view_host(codes, &table, note)) {
+        verdict = sg_view_rows(&table).count == 1 ? VERDICT_OK : VERDICT_FAILED;
+        sg_error_set(note, SG_OK, "zxing-cpp %s a drawn label",
+                     verdict == VERDICT_OK ? "reads" : "does not read");
+    }
+    sg_buffer_unref(&codes);
+    sg_run_destroy(&run);
+    return verdict;
+}
+
 static Verdict try_server(const Probe *probe, const char *gpu, SgError *note)
 {
     (void)probe, (void)gpu;
@@ -27,6 +49,7 @@ static Verdict try_server(const Probe *probe, const char *gpu, SgError *note)
 
 const Probe module_probes[] = {
     { "messages", .run = try_messages },
+    { "barcodes", .run = try_barcodes },
     { "live page", .run = try_server },
     { .title = NULL },
 };

@@ -7,12 +7,14 @@
 #include "nodes/support/time_text.h"
 #include "nodes/support/utf8.h"
 
-static void write_marked_text(FILE *file, const char *text, int underscores)
+/* Spreadsheets also divide at semicolons and tabs, after which a formula could start. */
+static void write_marked_text(FILE *file, const char *text, bool always_quoted, int underscores)
 {
-    const bool quoted = strpbrk(text, ",\"\r\n");
+    const bool quoted = always_quoted || strpbrk(text, ",;\t\"\r\n");
     fputs(quoted ? ",\"" : ",", file);
-    /* A spreadsheet would take it for a formula. */
-    if (*text && strchr("=+-@\t\r", *text))
+    /* A spreadsheet would take it for a formula, perhaps after trimming it. */
+    const char first = text[strspn(text, " \n")];
+    if (first && strchr("=+-@\t\r", first))
         fputc('\'', file);
     for (; *text; text++) {
         if (*text == '"')
@@ -27,7 +29,13 @@ static void write_marked_text(FILE *file, const char *text, int underscores)
 
 static void write_text(FILE *file, const char *text)
 {
-    write_marked_text(file, text, 0);
+    write_marked_text(file, text, false, 0);
+}
+
+/* Quotes are the only way that CSV has to say that 0123 is text. */
+static bool starts_like_a_number(SgCell cell)
+{
+    return cell.length && strchr("0123456789. ", *cell.text);
 }
 
 static void write_cell(FILE *file, const SgColumn *column, const uint8_t *row)
@@ -36,7 +44,7 @@ static void write_cell(FILE *file, const SgColumn *column, const uint8_t *row)
     const SgCell cell = sg_cell_read(column, row);
     char text[SG_MAX_TEXT_BYTES + 1];
     if (cell.text)
-        write_text(file, sg_utf8_mend(text, cell));
+        write_marked_text(file, sg_utf8_mend(text, cell), starts_like_a_number(cell), 0);
     else if (info->kind == SG_CELL_TRUTH)
         fputs(cell.number != 0 ? ",true" : ",false", file);
     else if (info->kind == SG_CELL_WHOLE)
@@ -60,6 +68,11 @@ static int count_underscores(const SgRowType *row, const char *name, SgRecordFie
     return (int)most + 1;
 }
 
+static int bins_of(const SgShape *shape)
+{
+    return shape->format == SG_FORMAT_HISTOGRAM ? sg_histogram_levels(shape) : 0;
+}
+
 static void write_header(SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame)
 {
     const SgView *value = frame->value;
@@ -67,13 +80,14 @@ static void write_header(SgRecordLayout *layout, FILE *file, const SgSinkFrame *
     const SgRowType *row = value->shape.row ? value->shape.row : sg_view_rows(value).type;
     const SgRecordFields fields = layout->fields = sg_record_fields(frame, value->shape.row);
     layout->row = value->shape.row;
+    layout->bins = bins_of(&value->shape);
     fputs(fields.name ? "frame,sink,name" : "frame,sink", file);
     if (value->shape.format == SG_FORMAT_HISTOGRAM)
-        for (int bin = 0; bin < 256; bin++)
+        for (int bin = 0; bin < layout->bins; bin++)
             fprintf(file, ",bin%d", bin);
     else
         for (uint32_t i = 0; i < row->n_columns; i++)
-            write_marked_text(file, row->columns[i].name,
+            write_marked_text(file, row->columns[i].name, false,
                               count_underscores(row, row->columns[i].name, fields));
     fprintf(file, "%s%s%s%s\n", value->shape.format == SG_FORMAT_TABLE ? ",overflow" : "",
             fields.label ? ",label" : "", fields.time ? ",time" : "", fields.utc ? ",utc" : "");
@@ -100,7 +114,7 @@ static void write_lines(FILE *file, const SgSinkFrame *frame, SgRecordFields fie
         if (fields.name)
             write_text(file, frame->name);
         if (format == SG_FORMAT_HISTOGRAM)
-            for (int bin = 0; bin < 256; bin++)
+            for (int bin = 0; bin < bins_of(&frame->value->shape); bin++)
                 fprintf(file, ",%" PRIu32, ((const uint32_t *)rows.data)[bin]);
         else if (!rows.count)
             for (uint32_t i = 0; i < rows.type->n_columns; i++)
@@ -123,7 +137,7 @@ static void write_lines(FILE *file, const SgSinkFrame *frame, SgRecordFields fie
 static SgStatus write_record(const SgRecordLayout *layout, FILE *file, const SgSinkFrame *frame,
                              SgError *error)
 {
-    if (layout->row != frame->value->shape.row)
+    if (layout->row != frame->value->shape.row || layout->bins != bins_of(&frame->value->shape))
         return sg_error_set(error, SG_ERROR_FILE,
                             "the columns have changed, and a CSV file has one set; use .jsonl");
     write_lines(file, frame, layout->fields);
@@ -141,6 +155,14 @@ static size_t count_commas(SgLine line)
     return count;
 }
 
+static bool ends_inside_text(SgLine lines)
+{
+    bool quoted = false;
+    for (size_t i = 0; i < lines.length; i++)
+        quoted ^= lines.text[i] == '"';
+    return quoted;
+}
+
 /* A number does not show where it ends. `utc`, the last cell of a live record, does. */
 static SgLastLine judge_last_line(SgLine line, SgLine header)
 {
@@ -153,5 +175,6 @@ const SgCodec sg_codec_csv = {
     .title = "CSV",
     .extensions = { ".csv" },
     .formats = SG_RECORD_FORMATS,
-    .records = &(const SgRecordFormat){ write_header, write_record, judge_last_line },
+    .records =
+        &(const SgRecordFormat){ write_header, write_record, judge_last_line, ends_inside_text },
 };

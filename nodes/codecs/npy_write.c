@@ -35,9 +35,8 @@ static SgStatus write_image(FILE *file, const SgView *value, SgError *error)
 static uint32_t take_code_point(const uint8_t **text)
 {
     const size_t length = sg_utf8_length(*text);
-    uint32_t point = *(*text)++ & (length > 1 ? 0x7fU >> length : 0x7fU);
-    for (size_t i = 1; i < length; i++)
-        point = point << 6 | (*(*text)++ & 0x3fU);
+    const uint32_t point = sg_utf8_code_point(*text, length);
+    *text += length;
     return point;
 }
 
@@ -131,7 +130,9 @@ SgStatus sg_npy_write(FILE *file, const SgView *value, SgError *error)
     if (value->shape.row)
         return write_rows(file, value, error);
     const bool scalar = value->shape.format == SG_FORMAT_SCALAR;
-    write_header(file, scalar ? "'<i4'" : "'<u4'", scalar ? "" : "256,");
-    fwrite(value->data[0], sizeof(uint32_t), scalar ? 1 : 256, file);
+    char levels[16];
+    snprintf(levels, sizeof(levels), "%d,", sg_histogram_levels(&value->shape));
+    write_header(file, scalar ? "'<i4'" : "'<u4'", scalar ? "" : levels);
+    fwrite(value->data[0], 1, sg_shape_bytes(&value->shape), file);
     return SG_OK;
 }

@@ -18,7 +18,12 @@ function table({ rows, overflow }) {
           html("p", { class: "quiet" }, more > 0 ? `And ${more} more. ` : "", overflow ? "The table is full." : "")];
 }
 
-function histogram(bins) {
+// Of 65536 levels it shows as many bits as the picture uses, summed into 256 bars.
+function histogram(levels) {
+  const highest = levels.findLastIndex((count) => count);
+  const shift = Math.max(0, 24 - Math.clz32(Math.max(highest, 0)));
+  const bins = Array(256).fill(0);
+  for (let level = 0; level <= highest; level++) bins[level >> shift] += levels[level];
   const tallest = Math.max(1, ...bins);
   const steps = bins.map((count, level) => `V${100 - 100 * count / tallest}H${level + 1}`).join("");
   return svg("svg", { viewBox: "0 0 256 100", preserveAspectRatio: "none" }, svg("path", { d: `M0 100${steps}V100Z` }));

@@ -1,7 +1,8 @@
 # Compares each part with a golden image, and keeps the pictures of rejects with their flaws boxed.
 # A verdict's value is 0 for a pass, 1 for a flaw, 2 for a part that could not be aligned, and 3 for
 # one that shows less than 80% of the golden image. If the ground has a pattern of its own, crop the
-# golden image to the part.
+# golden image to the part. It is for exact copies, such as print and boards; for parts that vary, use
+# anomaly.yaml.
 #   sgrun graphs/inspect.yaml golden.path=good.png part.path=parts 'out.path=rejects/{name}.png'
 nodes:
   golden:      {type: source, pattern: plate, width: 640, height: 360, loop: true}
@@ -12,7 +13,8 @@ nodes:
   part-rgb:    {type: convert, in: part-8bit, format: rgb}
   golden-gray: {type: blur-gray, in: golden-8bit, size: 1}
   part-gray:   {type: blur-gray, in: part-8bit, size: 1}
-  match:       {type: corner-match, in: {a: golden-gray, b: part-gray}, model: rigid, max-corners: 1024}
+  match:       {type: corner-match, in: {a: golden-gray, b: part-gray}, model: rigid, max-corners: 1024,
+                rough: true}
   aligned:     {type: shift, in: {image: part-rgb, match: match, like: golden-rgb}}
   # Only what the part's picture shows is compared.
   frame:       {type: expr, in: part-gray, value: "min(min(x, width - 1 - x), min(y, height - 1 - y)) > 1"}

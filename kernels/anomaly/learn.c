@@ -21,7 +21,7 @@ static void run_phases(const SgAnomaly *args, SgAnomalyPhase first, SgAnomalyPha
     const SgIsa isa = sg_isa_best();
     for (SgAnomalyPhase phase = first; phase <= last; phase++)
         SG_PICK(isa, sg_anomaly_run)
-        (args, phase, (SgRange){ .end = sg_anomaly_items(args, phase) });
+    (args, phase, (SgRange){ .end = sg_anomaly_items(args, phase) });
 }
 
 static void take_as_mean(SgAnomaly args, void *learnt, SgPlane lab)

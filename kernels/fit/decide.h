@@ -126,8 +126,21 @@ SG_INLINE void remember(const SgFit *fit, const SgFitCandidate *winner, int vote
     *fit->history = history;
 }
 
+SG_INLINE void write_result(const SgFit *fit, SgFitResult result)
+{
+    if (fit->settings.model == SG_FIT_TRANSLATION)
+        *(SgMatchResult *)fit->result = result.match;
+    else
+        *(SgFitResult *)fit->result = result;
+}
+
 TEAMWORK void decide(const SgFit *fit)
 {
+    if (fit->preferred && fit->preferred->match.found) {
+        if (TEAM_RANK == 0)
+            write_result(fit, *fit->preferred);
+        return;
+    }
     const SgMatchSide *b = &fit->ways[0].sides[0];
     const SgFitCandidate *winner = choose_winner(fit);
     const int votes = list_pairs(fit, winner);
@@ -146,10 +159,7 @@ TEAMWORK void decide(const SgFit *fit)
         const SgMatchResult with_itself = { 1, 0, 0, corners[0], 1 };
         result.match = with_itself;
     }
-    if (fit->settings.model == SG_FIT_TRANSLATION)
-        *(SgMatchResult *)fit->result = result.match;
-    else
-        *(SgFitResult *)fit->result = result;
+    write_result(fit, result);
     if (fit->history)
         remember(fit, winner, votes, has_corners);
     if (fit->history && !result.match.found)

@@ -85,6 +85,8 @@ typedef struct SgFitSettings {
     int max_corners, max_shift, min_votes;
     double max_angle; /* in degrees */
     bool follows_video;
+    bool is_rough; /* it works on far smaller copies, in which parts that differ a little are alike
+                    */
 } SgFitSettings;
 
 typedef struct SgFit {
@@ -104,6 +106,8 @@ typedef struct SgFit {
     size_t key_bytes;      /* what a key needs of a side, which starts with its smooth image */
     uint32_t *missed;      /* counts the frames of a video that were not matched */
 
+    /* Of another fit, or NULL. If that was found, it is the result, and `pairs` stays as it is. */
+    const SgFitResult *preferred;
     void *result;         /* an SgFitResult, or for a translation an SgMatchResult */
     SgTableCounts *pairs; /* room for sg_fit_most_links(), or NULL */
 } SgFit;

@@ -5,6 +5,8 @@
 enum {
     /* Upright patches still look alike after a turn of this many degrees. */
     LARGEST_UPRIGHT_TURN = 15,
+    ROUGH_PIXELS = 50000,
+    SHORTEST_ROUGH_SIDE = 64,
 };
 
 static void lay_out_side(SgFit *fit, int index, SgArena *arena, SgPlane image)
@@ -30,11 +32,19 @@ static int reach_of(const SgFit *fit)
     return !settings->max_shift ? 1 << 24 : settings->follows_video ? 2 * reach : reach;
 }
 
+static int rough_factor(SgPlane a, SgPlane b)
+{
+    const int pixels = sg_min(a.width * a.height, b.width * b.height),
+              side = sg_min(sg_min(a.width, a.height), sg_min(b.width, b.height));
+    const int wanted = sg_max((int)lround(sqrt((double)pixels / ROUGH_PIXELS)), 2);
+    return sg_clamp(side / SHORTEST_ROUGH_SIDE, 1, wanted);
+}
+
 SgFitBytes sg_fit_lay_out(SgFit *fit, SgPlane a, SgPlane b, SgFitSettings settings, void *scratch,
                           void *kept)
 {
     a = settings.follows_video ? b : a;
-    const int factor = sg_match_shrink_factor(a, b);
+    const int factor = settings.is_rough ? rough_factor(a, b) : sg_match_shrink_factor(a, b);
     const double width = (double)b.width / factor, height = (double)b.height / factor;
     *fit = (SgFit){
         .settings = settings,

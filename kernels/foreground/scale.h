@@ -3,6 +3,8 @@
 #ifndef SG_KERNELS_SCALE_H
 #define SG_KERNELS_SCALE_H
 
+#include <math.h>
+
 #include "kernels/foreground/foreground.h"
 
 enum {

@@ -29,13 +29,15 @@ static __device__ __forceinline__ SgMatchSide side_of(const SgMatch &match, bool
     return b ? match.sides[1] : match.sides[0];
 }
 
+/* A FACTOR of 0 stands for any. */
 template <int FACTOR> static __global__ void shrink(const SgMatch match)
 {
     const SgMatchSide side = side_of(match, blockIdx.y);
     const int index = blockIdx.x * blockDim.x + threadIdx.x, x = index % side.shrunk.width,
               y = index / side.shrunk.width;
     if (y < side.shrunk.height)
-        sg_plane_row(side.shrunk, y)[x] = shrunk_pixel(side.image, x, y, FACTOR);
+        sg_plane_row(side.shrunk, y)[x] =
+            shrunk_pixel(side.image, x, y, FACTOR ? FACTOR : match.factor);
 }
 
 static __device__ bool is_peak(const uint8_t *at, ptrdiff_t stride, int strength)
@@ -246,7 +248,7 @@ int sg_match_corners_cuda(const SgMatch *match, int sides, void *stream)
 {
     const SgPlane a = match->sides[0].shrunk, b = match->sides[1].shrunk;
     const dim3 grid(sg_div_up(sg_max(a.width * a.height, b.width * b.height), 256), sides);
-    const auto kernel = match->factor == 2 ? shrink<2> : match->factor == 3 ? shrink<3> : shrink<4>;
+    const auto kernel = match->factor == 2 ? shrink<2> : match->factor == 3 ? shrink<3> : shrink<0>;
     int error = match->factor > 1 ? launch(kernel, grid, 256, 0, stream, *match) : 0;
     for (int side = 0; side < sides && !error; side++) {
         const SgBlurGray blur = sg_match_blur(&match->sides[side]);

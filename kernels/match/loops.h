@@ -22,8 +22,10 @@ static inline void shrink(const SgMatchSide *side, int factor)
             shrink_row(to, side->image, side->shrunk.width, y, 2);
         else if (factor == 3)
             shrink_row(to, side->image, side->shrunk.width, y, 3);
-        else
+        else if (factor == 4)
             shrink_row(to, side->image, side->shrunk.width, y, 4);
+        else
+            shrink_row(to, side->image, side->shrunk.width, y, factor);
     }
 }
 

@@ -5,6 +5,7 @@ typedef struct Params {
     int max_corners, max_shift, min_votes;
     SgFitModel model;
     double max_angle;
+    bool rough;
 } Params;
 
 /* For a video. The count is in host memory that a GPU can write. */
@@ -71,13 +72,18 @@ static SgStatus close_match(SgNode *node, SgError *error)
 /* Votes for an offset are enough for the translation between two images. The rest needs a fit. */
 static bool needs_fit(const Params *params, bool has_b)
 {
-    return params->model != SG_FIT_TRANSLATION || !has_b;
+    return params->model != SG_FIT_TRANSLATION || !has_b || params->rough;
 }
 
 static SgFitSettings settings_of(const Params *params, bool has_b)
 {
-    return (SgFitSettings){ params->model,     params->max_corners, params->max_shift,
-                            params->min_votes, params->max_angle,   !has_b };
+    return (SgFitSettings){ params->model,
+                            params->max_corners,
+                            params->max_shift,
+                            params->min_votes,
+                            params->max_angle,
+                            !has_b,
+                            false };
 }
 
 static size_t lay_out(SgMatch *match, const Params *params, SgPlane a, SgPlane b, void *scratch)
@@ -86,20 +92,41 @@ static size_t lay_out(SgMatch *match, const Params *params, SgPlane a, SgPlane b
                             scratch);
 }
 
+/* With `rough` a second fit follows, and the first leaves its result for that in the scratch. */
+static SgFitBytes lay_out_fits(SgFit fits[2], const Params *params, SgPlane a, SgPlane b,
+                               bool has_b, void *scratch, void *kept)
+{
+    SgFitSettings settings = settings_of(params, has_b);
+    SgFitBytes bytes = sg_fit_lay_out(&fits[0], a, b, settings, scratch, kept);
+    if (!params->rough)
+        return bytes;
+    fits[0].result = sg_take_bytes(scratch, &bytes.scratch, sizeof(SgFitResult));
+    settings.is_rough = true;
+    bytes.scratch +=
+        sg_fit_lay_out(&fits[1], a, b, settings, sg_take_bytes(scratch, &bytes.scratch, 0), NULL)
+            .scratch;
+    fits[1].preferred = fits[0].result;
+    return bytes;
+}
+
 static SgStatus configure(SgSetup *setup)
 {
     const Params *params = setup->params;
     const bool has_b = setup->in[1];
     const SgPlane a = { .width = setup->in[0]->width, .height = setup->in[0]->height };
     const SgPlane b = { .width = setup->in[has_b]->width, .height = setup->in[has_b]->height };
+    if (params->rough && !has_b)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "rough is for two images; wire b, or leave it out");
     setup->out[MATCH].row = params->model == SG_FIT_TRANSLATION ? &offset_row : &turn_row;
     setup->out[PAIRS].row = &pair_row;
     if (needs_fit(params, has_b)) {
-        SgFit fit;
-        const SgFitBytes bytes = sg_fit_lay_out(&fit, a, b, settings_of(params, has_b), NULL, NULL);
+        SgFit fits[2];
+        const SgFitBytes bytes = lay_out_fits(fits, params, a, b, has_b, NULL, NULL);
         setup->scratch_bytes = bytes.scratch;
         setup->kept_bytes = bytes.kept;
-        setup->out[PAIRS].height = sg_fit_most_links(&fit);
+        setup->out[PAIRS].height =
+            sg_max(sg_fit_most_links(&fits[0]), sg_fit_most_links(&fits[params->rough]));
     } else {
         SgMatch match;
         setup->scratch_bytes = lay_out(&match, params, a, b, NULL);
@@ -137,25 +164,38 @@ static SgStatus run_match(const SgJob *job)
     return SG_OK;
 }
 
-static SgStatus run_fit(const SgJob *job)
+static SgStatus run_fit(const SgJob *job, const SgFit *fit)
 {
-    const bool has_b = job->in[1];
-    SgFit fit;
-    sg_fit_lay_out(&fit, sg_plane_of(job->in[0]), sg_plane_of(job->in[has_b]),
-                   settings_of(job->params, has_b), job->scratch, job->kept);
-    fit.missed = has_b ? NULL : ((const State *)job->state)->missed;
-    fit.result = job->out[MATCH]->data[0];
-    fit.pairs = (SgTableCounts *)sg_plane_if_wanted(job->out[PAIRS]).data;
     if (sg_is_cuda(job))
-        return LAUNCH(job, sg_fit_cuda(&fit, job->stream));
-    for (Phase phase = { .fit = &fit }; phase.number < SG_FIT_PHASES; phase.number++)
-        sg_dispatch_ranges(job, run_items, &phase, sg_fit_items(&fit, phase.number), 1);
+        return LAUNCH(job, sg_fit_cuda(fit, job->stream));
+    if (fit->preferred && fit->preferred->match.found) {
+        memcpy(fit->result, fit->preferred, job->out[MATCH]->shape.row->bytes);
+        return SG_OK;
+    }
+    for (Phase phase = { .fit = fit }; phase.number < SG_FIT_PHASES; phase.number++)
+        sg_dispatch_ranges(job, run_items, &phase, sg_fit_items(fit, phase.number), 1);
+    return SG_OK;
+}
+
+static SgStatus run_fits(const SgJob *job)
+{
+    const Params *params = job->params;
+    const bool has_b = job->in[1];
+    SgFit fits[2];
+    lay_out_fits(fits, params, sg_plane_of(job->in[0]), sg_plane_of(job->in[has_b]), has_b,
+                 job->scratch, job->kept);
+    fits[0].missed = has_b ? NULL : ((const State *)job->state)->missed;
+    fits[params->rough].result = job->out[MATCH]->data[0];
+    for (int i = 0; i <= params->rough; i++) {
+        fits[i].pairs = (SgTableCounts *)sg_plane_if_wanted(job->out[PAIRS]).data;
+        SG_TRY(run_fit(job, &fits[i]));
+    }
     return SG_OK;
 }
 
 static SgStatus run(const SgJob *job)
 {
-    return needs_fit(job->params, job->in[1]) ? run_fit(job) : run_match(job);
+    return needs_fit(job->params, job->in[1]) ? run_fits(job) : run_match(job);
 }
 
 static const SgPort inputs[] = {
@@ -195,6 +235,8 @@ static const SgParam params[] = {
       .help = "rigid also finds a turn, and similarity a change of scale as well" },
     { PARAM("max-angle", FLOAT, max_angle), .initial = "180", .min = 0, .max = 180,
       .help = "The largest turn to consider, in degrees; up to 15 is quicker" },
+    { PARAM("rough", BOOL, rough), .flags = SG_PARAM_FIXED, .initial = "false",
+      .help = "If there is no match, tries smaller copies, for parts that are not exactly alike" },
 };
 
 const SgNodeType sg_node_corner_match = {

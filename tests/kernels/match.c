@@ -142,11 +142,13 @@ static void fit_at_every_shape(void **state)
     for (int i = 0, width, height; i < 90; i++) {
         if (i >= 75 || !trial_size(i, &width, &height))
             width = random_between(100, 300), height = random_between(100, 200);
-        const SgFitSettings settings = {
-            (SgFitModel)(i % 3),       i % 7 ? random_between(200, 700) : random_between(1, 20),
-            i % 5 ? 0 : width / 2 + 1, random_between(1, 4),
-            i % 4 < 2 ? 10 : 180,      i % 2
-        };
+        const SgFitSettings settings = { (SgFitModel)(i % 3),
+                                         i % 7 ? random_between(200, 700) : random_between(1, 20),
+                                         i % 5 ? 0 : width / 2 + 1,
+                                         random_between(1, 4),
+                                         i % 4 < 2 ? 10 : 180,
+                                         i % 2,
+                                         i % 10 == 4 };
         found += try_fits(state, width, height, settings);
     }
     assert_true(found >= 5);

@@ -48,38 +48,47 @@ void SG_THIS_VERSION(sg_locate_prepare)(const SgLocate *locate)
     memset(locate->counts, 0, sizeof(*locate->counts));
 }
 
-/* Of `count` pixels from `first` on, which may lie outside the plane. */
-static void find_directions(uint8_t *restrict directions, SgPlane plane, int first, int y, int count)
+static void find_gradients(uint8_t *restrict directions, uint16_t *restrict strengths, SgPlane top, int y)
 {
-    memset(directions, NO_DIRECTION, (size_t)count);
-    if (y < 0 || y >= plane.height)
-        return;
-    const uint8_t *above = sg_plane_row(plane, sg_max(y - 1, 0)), *row = sg_plane_row(plane, y),
-                  *below = sg_plane_row(plane, sg_min(y + 1, plane.height - 1));
-    const int end = first + count, last = plane.width - 1, inner_end = sg_min(end, last);
-    for (int x = sg_max(first, 1); x < inner_end; x++)
-        directions[x - first] = sg_direction_at(above, row, below, x - 1, x, x + 1);
-    if (first <= 0 && end > 0)
-        directions[-first] = sg_direction_in(plane, 0, y);
-    if (first <= last && end > last)
-        directions[last - first] = sg_direction_in(plane, last, y);
+    const SgThreeRows rows = sg_three_rows(top, y);
+    const int last = top.width - 1;
+    sg_find_gradient(directions, strengths, top.data, rows, 0, 0, sg_min(1, last));
+    for (int x = 1; x < last; x++)
+        sg_find_gradient(directions + x, strengths + x, top.data, rows, x - 1, x, x + 1);
+    sg_find_gradient(directions + last, strengths + last, top.data, rows, sg_max(last - 1, 0), last, last);
+}
+
+void SG_THIS_VERSION(sg_locate_gradient_rows)(const void *opaque, SgRange range)
+{
+    const SgLocate *locate = opaque;
+    for (int y = range.first; y < range.end; y++)
+        find_gradients(sg_plane_row(locate->directions, y), locate->strengths + y * locate->directions.stride, locate->levels[locate->top], y);
+}
+
+/* For `count` pixels of the top level from x on, none of which is at an end of its row. */
+static void cast_votes(const SgLocate *locate, int x, int y, int count)
+{
+    const SgThreeRows rows = sg_three_rows(locate->directions, y);
+    const uint8_t *directions = sg_plane_row(locate->directions, y) + x;
+    uint8_t discounts[CHUNK];
+    for (int i = 0; i < count; i++)
+        discounts[i] = sg_discount_at(locate->strengths + x, rows, i - 1, i, i + 1);
+    for (int wanted = 0; wanted < SG_DIRECTIONS; wanted++) {
+        uint8_t *restrict votes = sg_plane_row(locate->votes, (y + locate->margin) * SG_DIRECTIONS + wanted) + locate->margin + x;
+        for (int i = 0; i < count; i++)
+            votes[i] = sg_vote(directions[i], discounts[i], wanted);
+    }
 }
 
 void SG_THIS_VERSION(sg_locate_vote_rows)(const void *opaque, SgRange range)
 {
     const SgLocate *locate = opaque;
-    for (int y = range.first; y < range.end; y++) {
-        for (int x = 0; x < locate->votes.width; x += CHUNK) {
-            const int count = sg_min(CHUNK, locate->votes.width - x);
-            uint8_t directions[CHUNK];
-            find_directions(directions, locate->levels[locate->top], x - locate->margin,
-                            y - locate->margin, count);
-            for (int wanted = 0; wanted < SG_DIRECTIONS; wanted++) {
-                uint8_t *votes = sg_plane_row(locate->votes, y * SG_DIRECTIONS + wanted) + x;
-                for (int i = 0; i < count; i++)
-                    votes[i] = sg_vote(directions[i], wanted);
-            }
-        }
+    const SgPlane top = locate->directions;
+    for (int row = range.first; row < range.end; row++) {
+        const int y = row - locate->margin;
+        memset(sg_plane_row(locate->votes, row * SG_DIRECTIONS), 0, (size_t)locate->votes.stride * SG_DIRECTIONS);
+        for (int x = 1; x < top.width - 1 && y >= 0 && y < top.height; x += CHUNK)
+            cast_votes(locate, x, y, sg_min(CHUNK, top.width - 1 - x));
     }
 }
 

@@ -35,16 +35,30 @@ static __global__ void prepare(const __grid_constant__ SgLocate locate)
             reinterpret_cast<int *>(locate.counts)[i] = 0;
 }
 
+static __global__ void find_gradients(const __grid_constant__ SgLocate locate)
+{
+    const auto [x, y] = own_pixel();
+    const SgPlane top = locate.levels[locate.top];
+    const ptrdiff_t at = y * locate.directions.stride + x;
+    if (x < top.width && y < top.height)
+        sg_find_gradient(locate.directions.data + at, locate.strengths + at, top.data, sg_three_rows(top, y), max(x - 1, 0), x, min(x + 1, top.width - 1));
+}
+
 static __global__ void vote(const __grid_constant__ SgLocate locate)
 {
     const auto [x, y] = own_pixel();
     const SgPlane top = locate.levels[locate.top];
     if (x >= locate.votes.width || y * SG_DIRECTIONS >= locate.votes.height)
         return;
-    const uint8_t direction = sg_direction_in(top, x - locate.margin, y - locate.margin);
+    const int u = x - locate.margin, v = y - locate.margin;
+    uint8_t direction = 0, discount = SG_FULL_VOTE;
+    if (u > 0 && u < top.width - 1 && v >= 0 && v < top.height) {
+        direction = sg_plane_row(locate.directions, v)[u];
+        discount = sg_discount_at(locate.strengths, sg_three_rows(locate.directions, v), u - 1, u, u + 1);
+    }
 #pragma unroll 1
     for (int wanted = 0; wanted < SG_DIRECTIONS; wanted++)
-        sg_plane_row(locate.votes, y * SG_DIRECTIONS + wanted)[x] = sg_vote(direction, wanted);
+        sg_plane_row(locate.votes, y * SG_DIRECTIONS + wanted)[x] = sg_vote(direction, discount, wanted);
     if (x < locate.best_stride && y < top.height)
         sg_best_row(&locate, y)[x] = 0;
 }
@@ -118,6 +132,7 @@ int sg_locate_cuda(const SgLocate *locate, void *stream)
     for (int i = 1; i <= locate->top; i++)
         then(halve, tiles(levels[i].width, levels[i].height), tile, levels[i - 1], levels[i]);
     then(prepare, locate->n_angles, 64, *locate);
+    then(find_gradients, tiles(locate->directions.width, rows), tile, *locate);
     then(vote, tiles(locate->votes.width, locate->votes.height / SG_DIRECTIONS), tile, *locate);
     then(search, tiles(locate->best_stride / 4 * sg_div_up(locate->n_angles, THREAD_ANGLES), rows), tile, *locate);
     then(count_row, rows, TEAM, *locate);

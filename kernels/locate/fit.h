@@ -43,7 +43,7 @@ enum {
     SEEN_XX, /* these weigh a point by its score alone */
     SEEN_XY,
     SEEN_YY,
-    ALL_XX, /* and these weigh all alike */
+    ALL_XX, /* and these as if all were seen */
     ALL_XY,
     ALL_YY,
     GAINS,
@@ -95,10 +95,10 @@ TEAMWORK Sighting sight(const Scene *scene, int index, Placing placing, int reac
     return seen;
 }
 
-/* What a point adds to the score: all of its likeness within half a pixel, and none from 1.5 on. */
+/* How far a point counts as seen. */
 TEAMWORK float credit(Sighting seen)
 {
-    return seen.likeness * sg_within(1.5F - fabsf(seen.offset), 0, 1);
+    return seen.likeness * sg_within(1 - 0.5F * seen.offset * seen.offset, 0, 1);
 }
 
 TEAMWORK int64_t in_units(float value)
@@ -111,12 +111,13 @@ TEAMWORK void add_sighting(int64_t sums[FIT_SUMS], const SgStage *stage, int ind
                            float cutoff)
 {
     const int64_t x = in_units(seen.normal.x), y = in_units(seen.normal.y);
-    sums[ALL_XX] += x * x, sums[ALL_XY] += x * y, sums[ALL_YY] += y * y;
+    const int64_t share = in_units(stage->points[index].share);
+    sums[ALL_XX] += share * x * x, sums[ALL_XY] += share * x * y, sums[ALL_YY] += share * y * y;
     if (seen.likeness == 0)
         return;
     const float nearness = sg_within(1 - seen.offset * seen.offset / (cutoff * cutoff), 0, 1);
     const int64_t t = in_units((seen.arm.x * seen.normal.y - seen.arm.y * seen.normal.x) / stage->radius),
-                  d = in_units(seen.offset), score = in_units(credit(seen)),
+                  d = in_units(seen.offset), score = in_units(credit(seen) * stage->points[index].share),
                   w = in_units(stage->points[index].weight * seen.likeness * nearness * nearness);
     sums[FIT_XX] += w * x * x, sums[FIT_XY] += w * x * y, sums[FIT_XT] += w * x * t;
     sums[FIT_YY] += w * y * y, sums[FIT_YT] += w * y * t, sums[FIT_TT] += w * t * t;
@@ -126,21 +127,25 @@ TEAMWORK void add_sighting(int64_t sums[FIT_SUMS], const SgStage *stage, int ind
     sums[GAINS] += score * in_units(sqrtf(seen.gain));
 }
 
+TEAMWORK float share_seen(const int64_t sums[FIT_SUMS])
+{
+    return (float)(sums[SEEN_XX] + sums[SEEN_YY]) / (float)(sums[ALL_XX] + sums[ALL_YY]);
+}
+
 /* The share of the points that were seen. Two long lines are most of a bar, but do not say where it
  * ends, so the score falls if those across any one direction are all but missing. */
 TEAMWORK float score_of(const int64_t sums[FIT_SUMS])
 {
     const float all = (float)(sums[ALL_XX] + sums[ALL_YY]), spare = 0.005F;
-    const float share = (float)(sums[SEEN_XX] + sums[SEEN_YY]) / (all * FIT_UNIT);
     const float a = (float)sums[ALL_XX] / all + spare, b = (float)sums[ALL_XY] / all,
                 c = (float)sums[ALL_YY] / all + spare;
-    const float p = (float)sums[SEEN_XX] / (all * FIT_UNIT) + spare,
-                q = (float)sums[SEEN_XY] / (all * FIT_UNIT),
-                r = (float)sums[SEEN_YY] / (all * FIT_UNIT) + spare;
+    const float p = (float)sums[SEEN_XX] / all + spare,
+                q = (float)sums[SEEN_XY] / all,
+                r = (float)sums[SEEN_YY] / all + spare;
     /* The lesser root of det(seen - least * all). */
     const float det = a * c - b * b, mean = (a * r + c * p - 2 * b * q) / (2 * det);
     const float least = mean - sqrtf(sg_within(mean * mean - (p * r - q * q) / det, 0, 1));
-    return sg_within(2 * least, 0, share);
+    return sg_within(2 * least, 0, share_seen(sums));
 }
 
 typedef struct Move {
@@ -165,33 +170,40 @@ TEAMWORK Move least_squares(const int64_t sums[FIT_SUMS])
     return move;
 }
 
-/* Returns the score. It gives up early on a pose that is far below `least_score`. */
-TEAMWORK float fit_stage(const Scene *scene, SgPose *pose, float least_score)
+typedef struct Fit {
+    SgPose pose;
+    float score, gain;
+} Fit;
+
+/* It gives up early on a pose that is far below `least_score`. */
+TEAMWORK Fit fit_stage(const Scene *scene, SgPose start, float least_score)
 {
     const SgStage *stage = scene->stage;
     const int rounds = stage->level ? 4 : 8;
     const float settled = stage->level ? 0.2F : 0.004F, size = (float)(1 << stage->level);
-    float score = 0, cutoff = 3, usual_gain = 0.02F;
+    Fit fit = { start, 0, 0.02F };
+    float cutoff = 2.5F;
     for (int round = 0; round < rounds; round++) {
-        const Placing placing = placing_of(*pose, stage->level);
+        const Placing placing = placing_of(fit.pose, stage->level);
         int64_t sums[FIT_SUMS] = { 0 };
         TEAM_FOR (i, stage->count)
-            add_sighting(sums, stage, i, sight(scene, i, placing, round ? 1 : 2, usual_gain), cutoff);
+            add_sighting(sums, stage, i, sight(scene, i, placing, round ? 1 : 2, fit.gain), cutoff);
         TEAM_COMBINE(sums, TEAM_SUM);
-        score = score_of(sums);
-        if (score <= least_score * (round ? 0.8F : 0.5F))
-            break;
-        const Move move = least_squares(sums);
-        pose->x += (double)(move.x * size);
-        pose->y += (double)(move.y * size);
-        pose->radians = wrapped(pose->radians + (double)(move.turn / stage->radius));
-        if ((round || stage->level) && fabsf(move.x) + fabsf(move.y) + fabsf(move.turn) < settled)
+        const float share = share_seen(sums);
+        fit.score = score_of(sums);
+        if (share <= least_score * (round ? 0.8F : 0.5F))
             break;
         const float root_gain = (float)sums[GAINS] / (float)(sums[SEEN_XX] + sums[SEEN_YY]) * FIT_UNIT;
-        usual_gain = sg_within(root_gain * root_gain, 0.02F, 100);
-        cutoff = sg_within(4 * move.scatter, 0.3F, cutoff);
+        fit.gain = sg_within(root_gain * root_gain, 0.02F, 100);
+        const Move move = least_squares(sums);
+        fit.pose.x += (double)(move.x * size);
+        fit.pose.y += (double)(move.y * size);
+        fit.pose.radians = wrapped(fit.pose.radians + (double)(move.turn / stage->radius));
+        if ((round || stage->level) && fabsf(move.x) + fabsf(move.y) + fabsf(move.turn) < settled)
+            break;
+        cutoff = sg_within(4 * move.scatter, 0.3F, round < 2 ? 0.7F * cutoff : cutoff);
     }
-    return score;
+    return fit;
 }
 
 #endif

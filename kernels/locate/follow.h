@@ -53,6 +53,40 @@ TEAMWORK SgPose sweep(const Scene *scene, SgPose pose, SgPoint pivot, double max
     return pivoted(pose, pivot, wrapped(pose.radians + (int)(best[0] & INT32_MAX) * step));
 }
 
+/* Fits the pose, and then the twin that looks better, if there is one. */
+TEAMWORK Fit fit_with_twins(const SgLocate *locate, const Scene *scene, SgPose pose, float least_score)
+{
+    Fit best = { pose, 0, 0 };
+    for (int attempt = 0;; attempt++) {
+        const Fit fit = fit_stage(scene, pose, least_score);
+        best = fit.score > best.score - 0.03F ? fit : best;
+        if (attempt || !scene->stage->sweeps)
+            return best;
+        pose = sweep(scene, best.pose, locate->model->pivot, locate->settings.max_radians);
+        if (pose.radians == best.pose.radians)
+            return best;
+    }
+}
+
+/* The score that chance could give. It is high for a template with few edges, where the picture has
+ * edges even in the places that should be plain. */
+TEAMWORK float chance_of(const SgModel *model, const Scene *scene, Fit fit)
+{
+    const Placing placing = placing_of(fit.pose, 0);
+    const float edge = fit.gain * model->edge_strength;
+    int busy[1] = { 0 };
+    TEAM_FOR (i, model->n_plain) {
+        const SgPoint at = sg_step(placing.centre, sg_turned(model->plain[i], placing.turn), 1);
+        if (sg_is_inside(scene->plane, at, 0)) {
+            const SgPoint gradient = sg_gradient_at(scene->plane, scene->taps, at);
+            busy[0] += sg_dot(gradient, gradient) > edge * edge;
+        }
+    }
+    TEAM_COMBINE(busy, TEAM_SUM);
+    const float share = (float)(busy[0] + 1) / (float)(model->n_plain + 2);
+    return sg_within(2 * share, 0, 1) * sg_within(70 / (float)scene->stage->count, 0, 0.8F);
+}
+
 TEAMWORK void follow(const SgLocate *locate, int index)
 {
     const SgModel *model = locate->model;
@@ -61,13 +95,23 @@ TEAMWORK void follow(const SgLocate *locate, int index)
     SgPose pose = candidate.pose;
     for (int stage = 0; stage < model->n_stages; stage++) {
         const Scene scene = scene_of(model, stage, locate->levels);
-        if (scene.stage->sweeps)
-            pose = sweep(&scene, pose, model->pivot, settings->max_radians);
-        const float score = fit_stage(&scene, &pose, settings->min_score);
-        candidate.score = score;
-        candidate.pose = pose;
-        if (score < 0.9F * settings->min_score)
+        const int level = scene.stage->level;
+        const float least_score = settings->min_score * (stage ? 0.9F : 0.8F);
+        const Fit fit = fit_with_twins(locate, &scene, pose, least_score);
+        if (fit.score < least_score && candidate.score < settings->min_score)
             break;
+        pose = fit.pose;
+        /* Blur and noise spoil the finest edges, so a coarser level with enough of them counts too. */
+        float score = fit.score * (1 - 0.15F * (float)level);
+        if (stage == model->n_stages - 1) {
+            const float chance = chance_of(model, &scene, fit);
+            score = (score - chance) / (1 - chance);
+        } else if (level > 2 || scene.stage->count < 200) {
+            continue;
+        }
+        if (score > candidate.score / 2)
+            candidate.pose = pose;
+        candidate.score = score > candidate.score ? score : candidate.score;
     }
     /* A part at the limit may be measured a little past it. */
     const double slack = 0.25 / (double)model->stages[model->n_stages - 1].radius + SG_RADIANS_A_DEGREE / 2;

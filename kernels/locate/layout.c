@@ -45,6 +45,9 @@ size_t sg_locate_lay_out(SgLocate *locate, const SgModel *model, SgLocateSetting
     for (; level < locate->levels + locate->top; level++)
         level[1] = take_plane(&arena, sg_div_up(level->width, 2), sg_div_up(level->height, 2));
 
+    locate->directions = take_plane(&arena, level->width, level->height);
+    locate->strengths = sg_arena_take(&arena, (size_t)level->height, (size_t)level->width * sizeof(uint16_t));
+
     /* CUDA reads whole words, and so up to four bytes more. */
     locate->best_stride = sg_div_up(level->width, SG_SEARCH_RUN) * SG_SEARCH_RUN;
     locate->votes = take_plane(&arena, sg_div_up(locate->best_stride + 2 * locate->margin + 4, 32) * 32,

@@ -54,6 +54,8 @@ typedef struct SgLocate {
 
     int n_angles;
     double first_radians, step_radians;
+    SgPlane directions; /* of the top level's gradients */
+    uint16_t *strengths; /* of the same */
     /* Each row of the top level has a row here for each direction, with each pixel's vote for it.
      * There are `margin` pixels of zeros all round. */
     SgPlane votes;
@@ -85,6 +87,7 @@ typedef void SgLocateStep(const SgLocate *locate);
 SG_VERSIONS(SgRowKernel, sg_locate_gray_rows);
 SG_VERSIONS(SgRowKernel, sg_halve_rows); /* of an SgHalving */
 SG_VERSIONS(SgLocateStep, sg_locate_prepare);
+SG_VERSIONS(SgRowKernel, sg_locate_gradient_rows);
 SG_VERSIONS(SgRowKernel, sg_locate_vote_rows); /* of the top level and its margins */
 SG_VERSIONS(SgRowKernel, sg_locate_search_rows);
 SG_VERSIONS(SgLocateStep, sg_locate_nominate);

@@ -4,6 +4,8 @@
 
 enum {
     LEAST_POINTS = 12,
+    FEW_EDGES = 100,
+    DISTRICTS = 5, /* along each side */
     LEAST_SEARCH_EDGES = 36,
     LEAST_SEARCH_RADIUS = 8,
     MOST_SEARCH_RADIUS = 100,
@@ -62,7 +64,7 @@ static bool find_edge(SgEdgePoint *point, SgPlane plane, const SgEdgeTaps *taps,
         if (edge.strength == 0 || !sg_is_inside(plane, at, 0.5F))
             return false;
     }
-    *point = (SgEdgePoint){ at, normal, edge.strength, edge.sharpness };
+    *point = (SgEdgePoint){ at, normal, edge.strength, edge.sharpness, 0 };
     return edge.sharpness > 0.02F * edge.strength && edge.strength > 0.97F * length_of(edge.gradient);
 }
 
@@ -85,7 +87,7 @@ static bool find_edges(Edges *edges, SgPlane plane, const SgEdgeTaps *taps)
     qsort(edges->points, (size_t)edges->count, sizeof(SgEdgePoint), strongest_first);
     if (edges->count)
         edges->strong = edges->points[sg_min(edges->count, plane.width + plane.height) / 4].strength;
-    while (edges->count && edges->points[edges->count - 1].strength < 0.2F * edges->strong)
+    while (edges->count && edges->points[edges->count - 1].strength < (edges->count > FEW_EDGES ? 0.2F : 0.1F) * edges->strong)
         edges->count--;
     return true;
 }
@@ -109,7 +111,7 @@ static int choose_top(const SgModel *model, const Edges *edges, int n_levels)
     int top = 0;
     for (float radius = length_of(model->half_size); top + 1 < n_levels; top++, radius /= 2) {
         const Edges *next = &edges[top + 1];
-        const bool shows = radius >= 2 * LEAST_SEARCH_RADIUS && next->count >= LEAST_SEARCH_EDGES &&
+        const bool shows = radius / 2 >= (float)sg_max(LEAST_SEARCH_RADIUS, 5 * top) && next->count >= LEAST_SEARCH_EDGES &&
                            next->strong >= 0.2F * edges[0].strong;
         if (!shows && (radius <= MOST_SEARCH_RADIUS || next->count < LEAST_POINTS))
             break;
@@ -137,13 +139,31 @@ static bool take_points(SgStage *stage, const Edges *edges, SgPlane plane, float
     return true;
 }
 
-/* Points that are spread evenly leave the same share wherever the part is hidden. */
+static int district_of(SgPoint at, SgPlane plane)
+{
+    return (int)(at.y / (float)plane.height * DISTRICTS) * DISTRICTS + (int)(at.x / (float)plane.width * DISTRICTS);
+}
+
+/* Hiding a crowded part of the template should cost no more than hiding any other. */
+static void share_out(SgStage *stage, SgPlane plane, float strong)
+{
+    float crowds[DISTRICTS * DISTRICTS] = { 0 }, total = 0;
+    for (SgEdgePoint *point = stage->points; point < stage->points + stage->count; point++) {
+        point->share = fminf(2 * point->strength / strong, 1);
+        crowds[district_of(point->at, plane)] += point->share;
+        total += point->share;
+    }
+    for (SgEdgePoint *point = stage->points; point < stage->points + stage->count; point++)
+        point->share *= fminf(total / (DISTRICTS * DISTRICTS) / crowds[district_of(point->at, plane)], 1);
+}
+
 static void add_stage(SgModel *model, int level, const Edges *edges, SgPlane plane, int most, uint8_t *taken)
 {
     SgStage *stage = &model->stages[model->n_stages++];
     stage->level = level;
     for (float cell = 1; !take_points(stage, edges, plane, cell, most, taken);)
         cell *= 1.03F;
+    share_out(stage, plane, edges->strong);
     float sharpness = 0;
     for (int i = 0; i < stage->count; i++)
         sharpness += stage->points[i].weight;
@@ -154,6 +174,21 @@ static void add_stage(SgModel *model, int level, const Edges *edges, SgPlane pla
             point->weight *= sg_is_inside(plane, point->at, 2) ? 0.2F : 0.02F;
         point->at = sg_step(point->at, model->centre, -1 / (float)(1 << level));
         stage->radius = fmaxf(stage->radius, length_of(point->at));
+    }
+}
+
+/* Tries places that are spread evenly over the box around the edges, by the plastic number. */
+static void find_plain_points(SgModel *model, SgPlane gray)
+{
+    const SgStage *finest = &model->stages[model->n_stages - 1];
+    for (int i = 0; i < finest->count; i++)
+        model->edge_strength += finest->points[i].strength / (float)(3 * finest->count);
+    for (uint32_t i = 0; i < 4 * SG_MOST_PLAIN_POINTS && model->n_plain < SG_MOST_PLAIN_POINTS; i++) {
+        const SgPoint at = { (float)(int32_t)(i * 0xc13fa9a9U) * 0x1p-31F * (model->half_size.x + 4),
+                             (float)(int32_t)(i * 0x91e10da5U) * 0x1p-31F * (model->half_size.y + 4) };
+        const SgPoint place = sg_step(model->centre, at, 1);
+        if (sg_is_inside(gray, place, 1) && length_of(sg_gradient_at(gray, model->taps, place)) < model->edge_strength / 3)
+            model->plain[model->n_plain++] = at;
     }
 }
 
@@ -171,6 +206,7 @@ static SgLearning learn_levels(SgModel *model, const SgPlane *levels, Edges *edg
         add_stage(model, level, &edges[level], levels[level],
                   sg_min(SG_MOST_POINTS / 2, 80 << (top - level)), spare);
     add_stage(model, 0, &edges[0], levels[0], SG_MOST_POINTS, spare);
+    find_plain_points(model, levels[0]);
     sg_model_find_twins(model, levels);
     return SG_LEARNT;
 }

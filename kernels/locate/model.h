@@ -13,6 +13,7 @@ enum {
     SG_SEARCH_POINTS = 63, /* their votes add up in a byte */
     SG_SWEEP_POINTS = 48,
     SG_MOST_POINTS = 1024,
+    SG_MOST_PLAIN_POINTS = 128,
     SG_TAPS = 6,
     SG_TAP_PHASES = 128,
     SG_TAP_UNIT = 1024,
@@ -31,7 +32,8 @@ typedef struct SgEdgePoint {
     SgPoint at;     /* from the model's centre, in its level's pixels */
     SgPoint normal; /* of length 1, towards the light */
     float strength; /* gray levels to a pixel */
-    float weight;   /* up to 1, for the sharpest edges */
+    float weight;   /* in a fit: up to 1, for the sharpest edges */
+    float share;    /* in the score: up to 1, for strong edges that have few others near them */
 } SgEdgePoint;
 
 /* The points for one step on the way from coarse to fine. */
@@ -50,6 +52,10 @@ typedef struct SgModel {
     SgPoint centre;    /* of the box around the edges */
     SgPoint half_size; /* of that box */
     SgPoint pivot;     /* from the centre: what the twins turn about */
+    /* Places away from any edge, from the centre, and the least gradient that would be one. */
+    SgPoint plain[SG_MOST_PLAIN_POINTS];
+    int n_plain;
+    float edge_strength;
     int n_stages;      /* the first is for the search, and the last is at level 0 */
     SgStage stages[];
 } SgModel;

@@ -5,7 +5,7 @@
 #include "kernels/locate/fit.h"
 
 enum {
-    NO_DIRECTION = 255,
+    LEAST_SOBEL = 10, /* two thirds of a gray level to a pixel */
     DIRECTION_STEPS = 128, /* in a full turn */
     STEPS_APART = DIRECTION_STEPS / SG_DIRECTIONS,
 };
@@ -37,35 +37,54 @@ SG_INLINE int sg_direction_of(float x, float y)
     return (y < 0 ? -half : half) & (DIRECTION_STEPS - 1);
 }
 
-/* By Sobel's gradient, given the three rows and columns. */
-SG_INLINE uint8_t sg_direction_at(const uint8_t *above, const uint8_t *row, const uint8_t *below,
-                                  int left, int x, int right)
+/* A pixel's row and those next to it. The plane's edge repeats. */
+typedef struct SgThreeRows {
+    ptrdiff_t above, row, below;
+} SgThreeRows;
+
+SG_INLINE SgThreeRows sg_three_rows(SgPlane plane, int y)
 {
-    const int falling = below[right] - above[left], rising = above[right] - below[left];
-    const int across = falling + rising + 2 * (row[right] - row[left]),
-              down = falling - rising + 2 * (below[x] - above[x]);
-    const int direction = sg_direction_of((float)across, (float)down);
-    return (uint8_t)(abs(across) + abs(down) < 6 ? NO_DIRECTION : direction);
+    const SgThreeRows rows = { sg_max(y - 1, 0) * plane.stride, y * plane.stride,
+                               sg_min(y + 1, plane.height - 1) * plane.stride };
+    return rows;
 }
 
-/* Anywhere in the plane or outside it. */
-SG_INLINE uint8_t sg_direction_in(SgPlane plane, int x, int y)
+/* Sobel's. Its strength is nearly its length. */
+SG_INLINE void sg_find_gradient(uint8_t *direction, uint16_t *strength, const uint8_t *pixels,
+                                SgThreeRows rows, int left, int x, int right)
 {
-    if (x < 0 || y < 0 || x >= plane.width || y >= plane.height)
-        return NO_DIRECTION;
-    return sg_direction_at(sg_plane_row(plane, sg_max(y - 1, 0)), sg_plane_row(plane, y),
-                           sg_plane_row(plane, sg_min(y + 1, plane.height - 1)), sg_max(x - 1, 0), x,
-                           sg_min(x + 1, plane.width - 1));
+    const uint8_t *above = pixels + rows.above, *row = pixels + rows.row, *below = pixels + rows.below;
+    const int16_t falling = (int16_t)(below[right] - above[left]), rising = (int16_t)(above[right] - below[left]);
+    const int16_t across = (int16_t)(falling + rising + 2 * (row[right] - row[left])),
+              down = (int16_t)(falling - rising + 2 * (below[x] - above[x]));
+    *direction = (uint8_t)sg_direction_of(across, down);
+    *strength = (uint16_t)(abs(across) + abs(down) + sg_max(abs(across), abs(down)));
 }
 
-/* A full vote up to 20 degrees from the wanted direction, and none from 56 on. */
-SG_INLINE uint8_t sg_vote(uint8_t direction, int wanted)
+SG_INLINE uint16_t sg_stronger(uint16_t a, uint16_t b)
+{
+    return a > b ? a : b;
+}
+
+/* What a pixel's votes lose for lying beside an edge and not on it. Without this, a clean part would
+ * get all the votes at several places. */
+SG_INLINE uint8_t sg_discount_at(const uint16_t *strengths, SgThreeRows rows, int left, int x, int right)
+{
+    const uint16_t *row = strengths + rows.row;
+    const uint16_t own = row[x], beside = sg_stronger(sg_stronger(row[left], row[right]),
+                                              sg_stronger(strengths[rows.above + x], strengths[rows.below + x]));
+    const uint8_t discount = (uint8_t)(((uint16_t)(5 * own) < (uint16_t)(3 * beside)) + ((uint16_t)(3 * own) < beside) + ((uint16_t)(5 * own) < beside));
+    return own < LEAST_SOBEL ? SG_FULL_VOTE : discount;
+}
+
+/* A full vote up to 20 degrees from the wanted direction, and none from 53 on. */
+SG_INLINE uint8_t sg_vote(uint8_t direction, uint8_t discount, int wanted)
 {
     const uint8_t ahead = (uint8_t)(direction - wanted * STEPS_APART) % DIRECTION_STEPS,
                   behind = (uint8_t)(DIRECTION_STEPS - ahead);
-    const uint8_t apart = ahead < behind ? ahead : behind;
-    const uint8_t vote = (uint8_t)((apart < 8) + (apart < 12) + (apart < 16) + (apart < 20));
-    return direction == NO_DIRECTION ? 0 : vote;
+    const uint8_t apart = (uint8_t)((ahead < behind ? ahead : behind) + 4 * discount);
+    const uint8_t vote = (uint8_t)((apart < 7) + (apart < 11) + (apart < 15) + (apart < 19));
+    return discount == SG_FULL_VOTE ? 0 : vote;
 }
 
 TEAMWORK double radians_of_angle(const SgLocate *locate, int angle)

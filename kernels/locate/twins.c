@@ -26,9 +26,9 @@ static float find_far_twin(SgPose *twin, const SgModel *model, const SgPlane *le
             const int across = place % 7 - 3, down = place / 7 - 3;
             SgPose pose = own_pose(model);
             pose = (SgPose){ pose.x + across * spacing, pose.y + down * spacing, 2 * M_PI * turn / TURNS };
-            const float score = fit_stage(&scene, &pose, TWIN_SCORE);
-            if (score > best)
-                best = score, *twin = pose;
+            const Fit fit = fit_stage(&scene, pose, TWIN_SCORE);
+            if (fit.score > best)
+                best = fit.score, *twin = fit.pose;
         }
     }
     return best;
@@ -77,9 +77,9 @@ void sg_model_find_twins(SgModel *model, const SgPlane *levels)
         return;
     for (int stage = 1; stage < model->n_stages; stage++) {
         const Scene scene = scene_of(model, stage, levels);
-        SgPose finer = far;
-        if (fit_stage(&scene, &finer, 0) > TWIN_SCORE / 2)
-            far = finer;
+        const Fit finer = fit_stage(&scene, far, 0);
+        if (finer.score > TWIN_SCORE / 2)
+            far = finer.pose;
     }
     model->pivot = pivot_of(model, far);
 
@@ -94,11 +94,10 @@ void sg_model_find_twins(SgModel *model, const SgPlane *levels)
         draw_points(stage->telling, COMMON_POINTS, votes, stage->count);
         int kept = 0;
         for (int i = 0; i < n_twins; i++) {
-            SgPose twin = twins[i];
-            const float score = fit_stage(&scene, &twin, 0);
-            add_misses(votes, &scene, twin);
-            if (score >= TWIN_SCORE && fabs(twin.radians) * (double)stage->radius > 1)
-                twins[kept++] = twin;
+            const Fit twin = fit_stage(&scene, twins[i], 0);
+            add_misses(votes, &scene, twin.pose);
+            if (twin.score >= TWIN_SCORE && fabs(twin.pose.radians) * (double)stage->radius > 1)
+                twins[kept++] = twin.pose;
         }
         draw_points(stage->telling + COMMON_POINTS, SG_SWEEP_POINTS - COMMON_POINTS, votes, stage->count);
         stage->sweeps = index > 0;

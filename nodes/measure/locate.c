@@ -154,6 +154,7 @@ static SgStatus run_on_host(const SgJob *job, const SgLocate *locate)
     for (int i = 1; i <= locate->top; i++)
         sg_dispatch_rows(job, SG_PICK(isa, sg_halve_rows), &(SgHalving){ levels[i - 1], levels[i] }, levels[i]);
     SG_PICK(isa, sg_locate_prepare)(locate);
+    sg_dispatch_rows(job, SG_PICK(isa, sg_locate_gradient_rows), locate, locate->directions);
     sg_dispatch_ranges(job, SG_PICK(isa, sg_locate_vote_rows), locate, locate->votes.height / SG_DIRECTIONS, 4 * LEAST_SEARCH_ROWS);
     sg_dispatch_ranges(job, SG_PICK(isa, sg_locate_search_rows), locate, levels[locate->top].height, LEAST_SEARCH_ROWS);
     SG_PICK(isa, sg_locate_nominate)(locate);

@@ -88,7 +88,7 @@ SgStatus sg_graph_check_inputs(const SgGraph *graph, SgError *error)
 {
     const SgGraphNode *real = find_real_source(graph);
     for (const SgGraphNode *node = graph->nodes; node < graph->nodes + graph->n_nodes; node++)
-        if (sg_is_source(node->type) && check_source(graph, node, real, error))
+        if (check_source(graph, node, real, error))
             return sg_graph_blame(graph, node->mark, node, error);
     return SG_OK;
 }

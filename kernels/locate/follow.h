@@ -68,9 +68,8 @@ TEAMWORK Fit fit_with_twins(const SgLocate *locate, const Scene *scene, SgPose p
     }
 }
 
-/* The score that chance could give. It is high for a template with few edges, where the picture has
- * edges even in the places that should be plain. */
-TEAMWORK float chance_of(const SgModel *model, const Scene *scene, Fit fit)
+/* From 0 to 1, how far the picture has edges where the template is plain. */
+TEAMWORK float busyness(const SgModel *model, const Scene *scene, Fit fit)
 {
     const Placing placing = placing_of(fit.pose, 0);
     const float edge = fit.gain * model->edge_strength;
@@ -84,7 +83,7 @@ TEAMWORK float chance_of(const SgModel *model, const Scene *scene, Fit fit)
     }
     TEAM_COMBINE(busy, TEAM_SUM);
     const float share = (float)(busy[0] + 1) / (float)(model->n_plain + 2);
-    return sg_within(2 * share, 0, 1) * sg_within(70 / (float)scene->stage->count, 0, 0.8F);
+    return sg_within(2 * share, 0, 1);
 }
 
 TEAMWORK void follow(const SgLocate *locate, int index)
@@ -102,13 +101,11 @@ TEAMWORK void follow(const SgLocate *locate, int index)
             break;
         pose = fit.pose;
         /* Blur and noise spoil the finest edges, so a coarser level with enough of them counts too. */
-        float score = fit.score * (1 - 0.15F * (float)level);
-        if (stage == model->n_stages - 1) {
-            const float chance = chance_of(model, &scene, fit);
-            score = (score - chance) / (1 - chance);
-        } else if (level > 2 || scene.stage->count < 200) {
+        const bool is_last = stage == model->n_stages - 1;
+        if (!is_last && (level > 2 || scene.stage->count < 100))
             continue;
-        }
+        const float chance = (is_last ? busyness(model, &scene, fit) : 1) * sg_within(70 / (float)scene.stage->count, 0, 0.8F);
+        const float score = (fit.score - chance) / (1 - chance) * (1 - 0.15F * (float)level);
         if (score > candidate.score / 2)
             candidate.pose = pose;
         candidate.score = score > candidate.score ? score : candidate.score;

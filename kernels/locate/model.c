@@ -170,8 +170,11 @@ static void add_stage(SgModel *model, int level, const Edges *edges, SgPlane pla
     for (SgEdgePoint *point = stage->points; point < stage->points + stage->count; point++) {
         point->weight = fminf(point->weight * (float)stage->count / (2 * sharpness), 1);
         /* What lies beyond the template will move an edge that is this near to it. */
-        if (!level && !sg_is_inside(plane, point->at, 3))
-            point->weight *= sg_is_inside(plane, point->at, 2) ? 0.2F : 0.02F;
+        if (!level && !sg_is_inside(plane, point->at, 3)) {
+            const bool is_nearer = !sg_is_inside(plane, point->at, 2);
+            point->weight *= is_nearer ? 0.02F : 0.2F;
+            point->share *= is_nearer ? 0.2F : 1;
+        }
         point->at = sg_step(point->at, model->centre, -1 / (float)(1 << level));
         stage->radius = fmaxf(stage->radius, length_of(point->at));
     }

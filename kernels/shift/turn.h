@@ -2,7 +2,7 @@
 #ifndef SG_KERNELS_SHIFT_TURN_H
 #define SG_KERNELS_SHIFT_TURN_H
 
-#include "kernels/angles.h"
+#include "kernels/poses.h"
 #include "kernels/warp/warp.h"
 
 /* A turn and a scale about the image's centre, and then an offset. All zeros is no move. */
@@ -14,6 +14,7 @@ typedef struct SgMove {
 
 /* The pointers are in the device's memory. */
 typedef struct SgTurn {
+    SgPoses poses; /* with a table, it stands in for the match */
     const float *dx, *dy;
     const float *angle, *scale; /* or NULL */
     SgMove *last;               /* the move of the frame before, or NULL not to accumulate */
@@ -56,7 +57,7 @@ SG_INLINE SgMove sg_next_move(const SgTurn *turn)
     return move;
 }
 
-SG_INLINE void sg_turn(const SgTurn *turn)
+SG_INLINE SgHomography sg_follow_match(const SgTurn *turn)
 {
     const SgMove move = sg_next_move(turn),
                  undone = { 0, 0, -move.radians, 1 / (1 + move.growth) - 1 };
@@ -66,10 +67,24 @@ SG_INLINE void sg_turn(const SgTurn *turn)
     const SgHomography to_image = { { back.cos, -back.sin, centre_x - back.cos * x + back.sin * y,
                                       back.sin, back.cos, centre_y - back.sin * x - back.cos * y, 0,
                                       0, 1 } };
-    turn->to_image[0] = to_image;
-    turn->to_image[1] = sg_homography_for_plane(to_image, turn->chroma_across, turn->chroma_down);
     if (turn->last)
         *turn->last = move;
+    return to_image;
+}
+
+SG_INLINE SgHomography sg_follow_pose(const SgPoses *poses)
+{
+    SgAffine map = { 1, 0, 0, 0, 1, 0 };
+    sg_first_pose(poses, &map);
+    const SgHomography to_image = { { map.xu, map.xv, map.x, map.yu, map.yv, map.y, 0, 0, 1 } };
+    return to_image;
+}
+
+SG_INLINE void sg_turn(const SgTurn *turn)
+{
+    const SgHomography to_image = turn->poses.table ? sg_follow_pose(&turn->poses) : sg_follow_match(turn);
+    turn->to_image[0] = to_image;
+    turn->to_image[1] = sg_homography_for_plane(to_image, turn->chroma_across, turn->chroma_down);
 }
 
 SG_KERNEL int sg_turn_cuda(const SgTurn *turn, void *stream);

@@ -1,12 +1,14 @@
 #include "kernels/shift/shift.h"
 #include "kernels/shift/turn.h"
 #include "nodes/geometry/warping.h"
+#include "nodes/support/poses.h"
 
 typedef struct Params {
     bool accumulate;
     double smooth, limit;
     bool turns, warps;
     uint32_t dx_offset, dy_offset, angle_offset, scale_offset;
+    SgPoses poses; /* all but the table, if the match is one */
 } Params;
 
 enum {
@@ -22,26 +24,36 @@ static SgStatus open_shift(SgNode *node, SgError *error)
     return SG_OK;
 }
 
-static bool find_float(const SgShape *match, const char *name, uint32_t *offset)
+static SgStatus read_poses(SgSetup *setup)
 {
-    const SgColumn *column = sg_column_find(match->row, name);
-    *offset = column ? column->offset : 0;
-    return column && column->type == SG_COLUMN_FLOAT;
+    Params *params = setup->params;
+    if (params->accumulate || params->smooth > 0 || params->limit < 1)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "a pose is no step from the frame before; leave out accumulate, smooth and limit");
+    params->turns = true;
+    return sg_poses_find(&params->poses, setup, MATCH, IMAGE);
 }
 
-static SgStatus configure(SgSetup *setup)
+static SgStatus read_match(SgSetup *setup)
 {
     Params *params = setup->params;
     const SgShape *match = setup->in[MATCH];
-    if (!find_float(match, "dx", &params->dx_offset) ||
-        !find_float(match, "dy", &params->dy_offset))
+    if (!sg_find_float(match, "dx", &params->dx_offset) ||
+        !sg_find_float(match, "dy", &params->dy_offset))
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "the match needs the floats dx and dy, as corner-match gives");
     if (params->smooth > 0 && !params->accumulate)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "smooth works on the sum of the offsets; set accumulate: true");
-    params->turns = find_float(match, "angle", &params->angle_offset) &&
-                    find_float(match, "scale", &params->scale_offset);
+    params->turns = sg_find_float(match, "angle", &params->angle_offset) &&
+                    sg_find_float(match, "scale", &params->scale_offset);
+    return SG_OK;
+}
+
+static SgStatus configure(SgSetup *setup)
+{
+    Params *params = setup->params;
+    SG_TRY(setup->in[MATCH]->format == SG_FORMAT_TABLE ? read_poses(setup) : read_match(setup));
     setup->out[0] = *setup->in[IMAGE];
     if (setup->in[LIKE]) {
         setup->out[0].width = setup->in[LIKE]->width;
@@ -104,11 +116,7 @@ static SgStatus warp_image(const SgJob *job)
     const SgShape *shape = &job->in[IMAGE]->shape;
     const SgFormatInfo *format = sg_format_info(shape->format);
     const uint8_t *match = job->in[MATCH]->data[0];
-    const SgTurn turn = {
-        .dx = (const float *)(match + params->dx_offset),
-        .dy = (const float *)(match + params->dy_offset),
-        .angle = params->turns ? (const float *)(match + params->angle_offset) : NULL,
-        .scale = params->turns ? (const float *)(match + params->scale_offset) : NULL,
+    SgTurn turn = {
         .last = job->kept,
         .retained = retained_share(params),
         .limit = params->limit,
@@ -120,6 +128,15 @@ static SgStatus warp_image(const SgJob *job)
         .chroma_down = 1 << format->chroma_shift_y,
         .to_image = job->scratch,
     };
+    if (job->in[MATCH]->shape.format == SG_FORMAT_TABLE) {
+        turn.poses = params->poses;
+        turn.poses.table = (const SgTableCounts *)match;
+    } else {
+        turn.dx = (const float *)(match + params->dx_offset);
+        turn.dy = (const float *)(match + params->dy_offset);
+        turn.angle = params->turns ? (const float *)(match + params->angle_offset) : NULL;
+        turn.scale = params->turns ? (const float *)(match + params->scale_offset) : NULL;
+    }
     if (sg_is_cuda(job))
         SG_TRY(LAUNCH(job, sg_turn_cuda(&turn, job->stream)));
     else
@@ -152,18 +169,18 @@ static const SgPort inputs[] = {
                 .formats = FORMATS,
                 .help = "The match's b, or the image that b was made from" },
     [MATCH] = { .name = "match",
-                .formats = FORMAT(RECORD),
+                .formats = FORMAT(RECORD) | FORMAT(TABLE),
                 .help =
-                    "Its dx and dy, and any angle and scale; one that was not found adds nothing" },
+                    "Its dx and dy, and any angle and scale; one that was not found adds nothing. Or locate's table, whose first row counts" },
     [LIKE] = { .name = "like",
                .formats = SG_ANY_IMAGE,
                .flags = SG_PORT_OPTIONAL,
-               .help = "The match's a, whose size the result then has" },
+               .help = "The match's a, or the template, whose size the result then has" },
 };
 static const SgPort outputs[] = {
     { .name = "image",
       .formats = FORMATS,
-      .help = "Moved onto the match's a; the edge repeats into the gap" },
+      .help = "Moved onto the match's a, or the template; the edge repeats into the gap" },
 };
 static const SgParam params[] = {
     { PARAM("accumulate", BOOL, accumulate), .flags = SG_PARAM_FIXED, .initial = "false",

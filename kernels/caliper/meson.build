@@ -1,0 +1,1 @@
+sources = ['cpu.c', 'cuda.cu']

@@ -13,6 +13,7 @@ node_types = [
   {'type': 'geometry/normal_map', 'kernels': ['normals']},
   {'type': 'measure/corner_match', 'kernels': ['match', 'fit', 'blur']},
   {'type': 'measure/locate', 'kernels': ['locate', 'convert', 'gray']},
+  {'type': 'measure/caliper', 'kernels': ['caliper']},
   {'type': 'geometry/project', 'kernels': ['project'], 'sources': ['geometry/project.c', 'geometry/project_basis.c']},
   {'type': 'geometry/crop'},
   {'type': 'geometry/resize', 'kernels': ['resize']},

@@ -10,8 +10,8 @@ typedef struct SgAffine {
 } SgAffine;
 
 typedef struct SgPoses {
-    const SgTableCounts *table;                   /* in the device's memory */
-    uint32_t x_offset, y_offset, angle_offset;    /* of floats in a row */
+    const SgTableCounts *table;                /* in the device's memory */
+    uint32_t x_offset, y_offset, angle_offset; /* of floats in a row */
     double scale_x, scale_y, shift_x, shift_y; /* from the table's pixels to the image's */
 } SgPoses;
 
@@ -26,10 +26,11 @@ SG_INLINE bool sg_first_pose(const SgPoses *poses, SgAffine *map)
                  degrees = (double)*(const float *)(row + poses->angle_offset);
     if (!(fabs(x) + fabs(y) + fabs(degrees) < 1e9))
         return false;
-    const SgSpin turn = sg_spin_by((degrees - 360 * __builtin_rint(degrees / 360)) * SG_RADIANS_A_DEGREE);
+    const SgSpin turn =
+        sg_spin_by((degrees - 360 * __builtin_rint(degrees / 360)) * SG_RADIANS_A_DEGREE);
     const double across = poses->scale_x, down = poses->scale_y;
     const SgAffine found = { across * turn.cos, across * turn.sin, across * x + poses->shift_x,
-                             -down * turn.sin, down * turn.cos, down * y + poses->shift_y };
+                             -down * turn.sin,  down * turn.cos,   down * y + poses->shift_y };
     *map = found;
     return true;
 }

@@ -10,7 +10,7 @@
 #include "kernels/poses.h"
 
 enum {
-    SG_CALIPER_DENSITY = 2, /* samples to a pixel */
+    SG_CALIPER_DENSITY = 2,  /* samples to a pixel */
     SG_CALIPER_OVERRUN = 16, /* pixels past each end, so that an edge near it has both its sides */
 };
 
@@ -41,7 +41,8 @@ typedef struct SgCaliper {
 
 static inline size_t sg_caliper_scratch_bytes(double length)
 {
-    return ((size_t)length + 2 * SG_CALIPER_OVERRUN + 2) * SG_CALIPER_DENSITY * sizeof(SgCaliperSample);
+    return ((size_t)length + 2 * SG_CALIPER_OVERRUN + 2) * SG_CALIPER_DENSITY *
+           sizeof(SgCaliperSample);
 }
 
 typedef void SgMeasure(const SgCaliper *caliper);

@@ -3,7 +3,8 @@
 
 constexpr int TEAM = 256;
 
-static __global__ void __launch_bounds__(TEAM) measure_line(const __grid_constant__ SgCaliper caliper)
+static __global__ void __launch_bounds__(TEAM)
+    measure_line(const __grid_constant__ SgCaliper caliper)
 {
     __shared__ StepFit fit;
     const SgCaliperResult result = measure(&caliper, &fit);

@@ -20,6 +20,7 @@ typedef struct Profile {
     int count;
     double start;   /* the first sample's distance along the line, in pixels */
     int first, end; /* the samples between the line's ends */
+    float noise;    /* the deviation of a pixel's worth of it */
 } Profile;
 
 TEAMWORK double held_within(double value, double low, double high)
@@ -72,9 +73,13 @@ TEAMWORK Profile take_profile(const SgCaliper *caliper, SgAffine map)
     clip_span(span, x, along_x, caliper->image.width);
     clip_span(span, y, along_y, caliper->image.height);
     const int count = (int)((span[1] - span[0]) * SG_CALIPER_DENSITY);
-    const Profile profile = { caliper->samples, count, span[0],
+    const Profile profile = { caliper->samples,
+                              count,
+                              span[0],
                               sg_max((int)(-span[0] * SG_CALIPER_DENSITY), 0),
-                              sg_min((int)((caliper->length - span[0]) * SG_CALIPER_DENSITY) + 1, count) };
+                              sg_min((int)((caliper->length - span[0]) * SG_CALIPER_DENSITY) + 1,
+                                     count),
+                              0 };
     TEAM_FOR (i, count) {
         const double distance = span[0] + (double)i / SG_CALIPER_DENSITY;
         double sum = 0;
@@ -94,20 +99,29 @@ TEAMWORK float level_near(const Profile *profile, int i)
     return profile->samples[sg_clamp(i, 0, profile->count - 1)].level;
 }
 
-/* The deviation of a pixel's worth of the profile, from the median of its second differences. That
- * is found a bit at a time. For white noise it is near 1, as interpolation has smoothed that. */
-TEAMWORK float noise_of(const Profile *profile)
+/* Of the sizes of the samples' slopes, found a bit at a time. */
+TEAMWORK float median_slope(const Profile *profile)
 {
     uint32_t median = 0;
+    team_wait();
     for (uint32_t bit = 1U << 30; bit >= 1U << 18; bit >>= 1) {
         int below[1] = { 0 };
         TEAM_FOR (i, profile->count)
-            below[0] += fabsf(level_near(profile, i - SG_CALIPER_DENSITY) - 2 * level_near(profile, i) +
-                              level_near(profile, i + SG_CALIPER_DENSITY)) < sg_float_of(median | bit);
+            below[0] += fabsf(profile->samples[i].slope) < sg_float_of(median | bit);
         TEAM_COMBINE(below, TEAM_SUM);
         median |= 2 * below[0] <= profile->count ? bit : 0;
     }
     return sg_float_of(median);
+}
+
+/* After interpolation, the median of white noise's second differences is about its deviation. */
+TEAMWORK float noise_of(const Profile *profile)
+{
+    TEAM_FOR (i, profile->count)
+        profile->samples[i].slope = level_near(profile, i - SG_CALIPER_DENSITY) -
+                                    2 * level_near(profile, i) +
+                                    level_near(profile, i + SG_CALIPER_DENSITY);
+    return median_slope(profile);
 }
 
 /* The team's greatest of some numbers that are not negative. */
@@ -139,10 +153,10 @@ TEAMWORK float find_slopes(const Profile *profile, int scale)
     return greatest(steepest);
 }
 
-/* The noise of such slopes. */
-TEAMWORK float slope_noise(float noise, int scale)
+/* What white noise adds to such slopes. */
+TEAMWORK float slope_noise(const Profile *profile, int scale)
 {
-    return 0.53F * noise / ((float)scale * sqrtf((float)scale));
+    return 0.53F * profile->noise / ((float)scale * sqrtf((float)scale));
 }
 
 /* How far the slope goes on from a peak before it falls to 0.6 of that, which for a Gaussian is its
@@ -151,7 +165,8 @@ TEAMWORK float flank_of(const Profile *profile, int peak, int way)
 {
     const float top = profile->samples[peak].slope;
     float before = 1;
-    for (int step = 1, i = peak + way; step <= WIDEST_BLUR && i >= 0 && i < profile->count; step++, i += way) {
+    for (int step = 1, i = peak + way; step <= WIDEST_BLUR && i >= 0 && i < profile->count;
+         step++, i += way) {
         const float share = profile->samples[i].slope / top;
         if (share > 1 || (share == 1 && way < 0))
             return 0;
@@ -166,14 +181,18 @@ TEAMWORK float flank_of(const Profile *profile, int peak, int way)
  * greatest height on the line. */
 TEAMWORK float mark_edges(const Profile *profile)
 {
-    const float noise = noise_of(profile);
     int scale = FINEST_SCALE;
-    while (find_slopes(profile, scale) < CLEAR * slope_noise(noise, scale) && scale < COARSEST_SCALE)
+    while (find_slopes(profile, scale) < CLEAR * slope_noise(profile, scale) &&
+           scale < COARSEST_SCALE)
         scale *= 2;
+    /* A surface's grain is coarser than noise. But most of a line may be edges, so this has a
+     * limit. */
+    const double noise = (double)slope_noise(profile, scale);
+    const float grain = (float)held_within(1.5 * (double)median_slope(profile), noise, 2.5 * noise);
     float tallest = 0;
     TEAM_FOR (i, profile->count) {
         SgCaliperSample *sample = &profile->samples[i];
-        const bool stands_out = fabsf(sample->slope) > SIGNIFICANT * slope_noise(noise, scale);
+        const bool stands_out = fabsf(sample->slope) > SIGNIFICANT * grain;
         const float before = stands_out ? flank_of(profile, i, -1) : 0,
                     after = before > 0 ? flank_of(profile, i, 1) : 0;
         const float spread = after > 0 ? (before + after) / 2 : 0,
@@ -187,7 +206,8 @@ TEAMWORK float mark_edges(const Profile *profile)
     return greatest(tallest);
 }
 
-/* Going one way from `from` and stopping before `end`, the first edge of that height, or else -1. */
+/* Going one way from `from` and stopping before `end`, the first edge of that height, or else -1.
+ */
 TEAMWORK int next_edge(const Profile *profile, int from, int end, int way, float least_height)
 {
     const int count = (end - from) * way;

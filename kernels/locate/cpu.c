@@ -11,8 +11,9 @@ void SG_THIS_VERSION(sg_locate_gray_rows)(const void *opaque, SgRange range)
 {
     const SgLocate *locate = opaque;
     for (int y = range.first; y < range.end; y++)
-        SG_THIS_VERSION(sg_gray_row)(sg_plane_row(locate->levels[0], y),
-                                     sg_plane_row(locate->image, y), locate->image.width, locate->layout);
+        SG_THIS_VERSION(sg_gray_row)
+        (sg_plane_row(locate->levels[0], y), sg_plane_row(locate->image, y), locate->image.width,
+         locate->layout);
 }
 
 /* Makes `count` pixels from x on, none of which needs any from outside its row. */
@@ -25,7 +26,10 @@ static void halve_inner(uint8_t *restrict to, SgPlane from, int x, int y, int co
     for (int i = 0; i < 2 * count + 2; i++)
         sums[i] = (uint16_t)sg_binomial(rows[0][i], rows[1][i], rows[2][i], rows[3][i]);
     for (int i = 0; i < count; i++)
-        to[x + i] = (uint8_t)((uint16_t)(sg_binomial(sums[2 * i], sums[2 * i + 1], sums[2 * i + 2], sums[2 * i + 3]) + 32) >> 6);
+        to[x + i] = (uint8_t)((uint16_t)(sg_binomial(sums[2 * i], sums[2 * i + 1], sums[2 * i + 2],
+                                                     sums[2 * i + 3]) +
+                                         32) >>
+                              6);
 }
 
 void SG_THIS_VERSION(sg_halve_rows)(const void *opaque, SgRange range)
@@ -48,21 +52,25 @@ void SG_THIS_VERSION(sg_locate_prepare)(const SgLocate *locate)
     memset(locate->counts, 0, sizeof(*locate->counts));
 }
 
-static void find_gradients(uint8_t *restrict directions, uint16_t *restrict strengths, SgPlane top, int y)
+static void find_gradients(uint8_t *restrict directions, uint16_t *restrict strengths, SgPlane top,
+                           int y)
 {
     const SgThreeRows rows = sg_three_rows(top, y);
     const int last = top.width - 1;
     sg_find_gradient(directions, strengths, top.data, rows, 0, 0, sg_min(1, last));
     for (int x = 1; x < last; x++)
         sg_find_gradient(directions + x, strengths + x, top.data, rows, x - 1, x, x + 1);
-    sg_find_gradient(directions + last, strengths + last, top.data, rows, sg_max(last - 1, 0), last, last);
+    sg_find_gradient(directions + last, strengths + last, top.data, rows, sg_max(last - 1, 0), last,
+                     last);
 }
 
 void SG_THIS_VERSION(sg_locate_gradient_rows)(const void *opaque, SgRange range)
 {
     const SgLocate *locate = opaque;
     for (int y = range.first; y < range.end; y++)
-        find_gradients(sg_plane_row(locate->directions, y), locate->strengths + y * locate->directions.stride, locate->levels[locate->top], y);
+        find_gradients(sg_plane_row(locate->directions, y),
+                       locate->strengths + y * locate->directions.stride,
+                       locate->levels[locate->top], y);
 }
 
 /* For `count` pixels of the top level from x on, none of which is at an end of its row. */
@@ -74,7 +82,9 @@ static void cast_votes(const SgLocate *locate, int x, int y, int count)
     for (int i = 0; i < count; i++)
         discounts[i] = sg_discount_at(locate->strengths + x, rows, i - 1, i, i + 1);
     for (int wanted = 0; wanted < SG_DIRECTIONS; wanted++) {
-        uint8_t *restrict votes = sg_plane_row(locate->votes, (y + locate->margin) * SG_DIRECTIONS + wanted) + locate->margin + x;
+        uint8_t *restrict votes =
+            sg_plane_row(locate->votes, (y + locate->margin) * SG_DIRECTIONS + wanted) +
+            locate->margin + x;
         for (int i = 0; i < count; i++)
             votes[i] = sg_vote(directions[i], discounts[i], wanted);
     }
@@ -86,7 +96,8 @@ void SG_THIS_VERSION(sg_locate_vote_rows)(const void *opaque, SgRange range)
     const SgPlane top = locate->directions;
     for (int row = range.first; row < range.end; row++) {
         const int y = row - locate->margin;
-        memset(sg_plane_row(locate->votes, row * SG_DIRECTIONS), 0, (size_t)locate->votes.stride * SG_DIRECTIONS);
+        memset(sg_plane_row(locate->votes, row * SG_DIRECTIONS), 0,
+               (size_t)locate->votes.stride * SG_DIRECTIONS);
         for (int x = 1; x < top.width - 1 && y >= 0 && y < top.height; x += CHUNK)
             cast_votes(locate, x, y, sg_min(CHUNK, top.width - 1 - x));
     }
@@ -99,7 +110,8 @@ typedef uint8_t Sums __attribute__((vector_size(32)));
 typedef uint64_t Sums;
 #endif
 
-static void add_votes(uint8_t totals[SG_SEARCH_RUN], const uint8_t *votes, const int32_t *offsets, int count)
+static void add_votes(uint8_t totals[SG_SEARCH_RUN], const uint8_t *votes, const int32_t *offsets,
+                      int count)
 {
     Sums sums[SG_SEARCH_RUN / sizeof(Sums)] = { 0 };
     for (int point = 0; point < count; point++) {
@@ -117,7 +129,8 @@ static void search_run(const SgLocate *locate, int x, int y)
     uint32_t best[SG_SEARCH_RUN] = { 0 };
     for (int angle = 0; angle < locate->n_angles; angle++) {
         uint8_t totals[SG_SEARCH_RUN];
-        add_votes(totals, sg_votes_around(locate, x, y), locate->offsets + angle * locate->n_points, locate->n_points);
+        add_votes(totals, sg_votes_around(locate, x, y), locate->offsets + angle * locate->n_points,
+                  locate->n_points);
         for (int i = 0; i < SG_SEARCH_RUN; i++) {
             const uint32_t key = (uint32_t)totals[i] << 16 | (uint32_t)angle;
             best[i] = key > best[i] ? key : best[i];

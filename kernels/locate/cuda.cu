@@ -10,14 +10,16 @@ static_assert(4 * TILE_WIDTH == SG_SEARCH_RUN, "a warp scores a run");
 
 static __device__ __forceinline__ int2 own_pixel()
 {
-    return make_int2(blockIdx.x * TILE_WIDTH + threadIdx.x, block_row() * TILE_HEIGHT + threadIdx.y);
+    return make_int2(blockIdx.x * TILE_WIDTH + threadIdx.x,
+                     block_row() * TILE_HEIGHT + threadIdx.y);
 }
 
 static __global__ void make_gray(SgPlane image, SgGrayLayout layout, SgPlane gray)
 {
     const auto [x, y] = own_pixel();
     if (x < gray.width && y < gray.height)
-        sg_plane_row(gray, y)[x] = sg_gray_pixel(sg_plane_row(image, y) + x * layout.pixel_bytes, layout);
+        sg_plane_row(gray, y)[x] =
+            sg_gray_pixel(sg_plane_row(image, y) + x * layout.pixel_bytes, layout);
 }
 
 static __global__ void halve(SgPlane from, SgPlane to)
@@ -41,7 +43,8 @@ static __global__ void find_gradients(const __grid_constant__ SgLocate locate)
     const SgPlane top = locate.levels[locate.top];
     const ptrdiff_t at = y * locate.directions.stride + x;
     if (x < top.width && y < top.height)
-        sg_find_gradient(locate.directions.data + at, locate.strengths + at, top.data, sg_three_rows(top, y), max(x - 1, 0), x, min(x + 1, top.width - 1));
+        sg_find_gradient(locate.directions.data + at, locate.strengths + at, top.data,
+                         sg_three_rows(top, y), max(x - 1, 0), x, min(x + 1, top.width - 1));
 }
 
 static __global__ void vote(const __grid_constant__ SgLocate locate)
@@ -54,11 +57,13 @@ static __global__ void vote(const __grid_constant__ SgLocate locate)
     uint8_t direction = 0, discount = SG_FULL_VOTE;
     if (u > 0 && u < top.width - 1 && v >= 0 && v < top.height) {
         direction = sg_plane_row(locate.directions, v)[u];
-        discount = sg_discount_at(locate.strengths, sg_three_rows(locate.directions, v), u - 1, u, u + 1);
+        discount =
+            sg_discount_at(locate.strengths, sg_three_rows(locate.directions, v), u - 1, u, u + 1);
     }
 #pragma unroll 1
     for (int wanted = 0; wanted < SG_DIRECTIONS; wanted++)
-        sg_plane_row(locate.votes, y * SG_DIRECTIONS + wanted)[x] = sg_vote(direction, discount, wanted);
+        sg_plane_row(locate.votes, y * SG_DIRECTIONS + wanted)[x] =
+            sg_vote(direction, discount, wanted);
     if (x < locate.best_stride && y < top.height)
         sg_best_row(&locate, y)[x] = 0;
 }
@@ -128,13 +133,15 @@ int sg_locate_cuda(const SgLocate *locate, void *stream)
     const SgPlane *levels = locate->levels;
     const int rows = levels[locate->top].height;
     if (locate->layout.pixel_bytes > 1)
-        then(make_gray, tiles(levels->width, levels->height), tile, locate->image, locate->layout, *levels);
+        then(make_gray, tiles(levels->width, levels->height), tile, locate->image, locate->layout,
+             *levels);
     for (int i = 1; i <= locate->top; i++)
         then(halve, tiles(levels[i].width, levels[i].height), tile, levels[i - 1], levels[i]);
     then(prepare, locate->n_angles, 64, *locate);
     then(find_gradients, tiles(locate->directions.width, rows), tile, *locate);
     then(vote, tiles(locate->votes.width, locate->votes.height / SG_DIRECTIONS), tile, *locate);
-    then(search, tiles(locate->best_stride / 4 * sg_div_up(locate->n_angles, THREAD_ANGLES), rows), tile, *locate);
+    then(search, tiles(locate->best_stride / 4 * sg_div_up(locate->n_angles, THREAD_ANGLES), rows),
+         tile, *locate);
     then(count_row, rows, TEAM, *locate);
     then(nominate, rows, TEAM, *locate);
     then(follow_one, locate->most_candidates, TEAM, *locate);

@@ -11,7 +11,8 @@ TEAMWORK bool covers(const SgModel *model, SgPose winner, SgPose other)
 {
     const SgStage *stage = &model->stages[0];
     const float shrink = 1 / (float)(1 << stage->level), radius = stage->radius + 1;
-    const SgPoint apart = { (float)(other.x - winner.x) * shrink, (float)(other.y - winner.y) * shrink };
+    const SgPoint apart = { (float)(other.x - winner.x) * shrink,
+                            (float)(other.y - winner.y) * shrink };
     if (sg_dot(apart, apart) > 4 * radius * radius)
         return false;
     winner.radians = -winner.radians;
@@ -20,7 +21,8 @@ TEAMWORK bool covers(const SgModel *model, SgPose winner, SgPose other)
     for (int i = 0; i < stage->count; i++) {
         const SgPoint at = sg_turned(sg_step(apart, sg_turned(stage->points[i].at, turn), 1), back);
         inside += fabsf(at.x) < model->half_size.x * shrink + 0.5F &&
-                  fabsf(at.y) < model->half_size.y * shrink + 0.5F && sg_dot(at, at) < radius * radius;
+                  fabsf(at.y) < model->half_size.y * shrink + 0.5F &&
+                  sg_dot(at, at) < radius * radius;
     }
     return 5 * inside > 2 * stage->count;
 }

@@ -50,8 +50,8 @@ SG_INLINE SgPoint sg_gradient_of_sums(int x, int y)
 
 /* Reads 8 bytes of each row. */
 #if defined(SG_VECTOR_BUILD) && defined(__x86_64__)
-static inline SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride, const SgEdgeTaps *across,
-                                        const SgEdgeTaps *down)
+static inline SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride,
+                                        const SgEdgeTaps *across, const SgEdgeTaps *down)
 {
     __m256i bells = _mm256_setzero_si256(), slopes = bells;
     for (int i = 0; i < SG_TAPS; i += 2, row += 2 * stride) {
@@ -64,16 +64,18 @@ static inline SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride, co
         slopes = _mm256_add_epi32(slopes, _mm256_madd_epi16(pairs, _mm256_set1_epi32(slope)));
     }
     const __m256i both = _mm256_hadd_epi32(
-        _mm256_mullo_epi32(bells, _mm256_cvtepi16_epi32(_mm_loadu_si128((const void *)across->slope))),
-        _mm256_mullo_epi32(slopes, _mm256_cvtepi16_epi32(_mm_loadu_si128((const void *)across->bell))));
+        _mm256_mullo_epi32(bells,
+                           _mm256_cvtepi16_epi32(_mm_loadu_si128((const void *)across->slope))),
+        _mm256_mullo_epi32(slopes,
+                           _mm256_cvtepi16_epi32(_mm_loadu_si128((const void *)across->bell))));
     const __m128i halves =
         _mm_add_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
     const __m128i sums = _mm_hadd_epi32(halves, halves);
     return sg_gradient_of_sums(_mm_cvtsi128_si32(sums), _mm_extract_epi32(sums, 1));
 }
 #elif !defined(__CUDACC__)
-static inline SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride, const SgEdgeTaps *across,
-                                        const SgEdgeTaps *down)
+static inline SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride,
+                                        const SgEdgeTaps *across, const SgEdgeTaps *down)
 {
     int bells[8] = { 0 }, slopes[8] = { 0 }, x = 0, y = 0;
     for (int i = 0; i < SG_TAPS; i++, row += stride)

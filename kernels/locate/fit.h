@@ -116,8 +116,10 @@ TEAMWORK void add_sighting(int64_t sums[FIT_SUMS], const SgStage *stage, int ind
     if (seen.likeness == 0)
         return;
     const float nearness = sg_within(1 - seen.offset * seen.offset / (cutoff * cutoff), 0, 1);
-    const int64_t t = in_units((seen.arm.x * seen.normal.y - seen.arm.y * seen.normal.x) / stage->radius),
-                  d = in_units(seen.offset), score = in_units(credit(seen) * stage->points[index].share),
+    const int64_t t = in_units((seen.arm.x * seen.normal.y - seen.arm.y * seen.normal.x) /
+                               stage->radius),
+                  d = in_units(seen.offset),
+                  score = in_units(credit(seen) * stage->points[index].share),
                   w = in_units(stage->points[index].weight * seen.likeness * nearness * nearness);
     sums[FIT_XX] += w * x * x, sums[FIT_XY] += w * x * y, sums[FIT_XT] += w * x * t;
     sums[FIT_YY] += w * y * y, sums[FIT_YT] += w * y * t, sums[FIT_TT] += w * t * t;
@@ -139,8 +141,7 @@ TEAMWORK float score_of(const int64_t sums[FIT_SUMS])
     const float all = (float)(sums[ALL_XX] + sums[ALL_YY]), spare = 0.005F;
     const float a = (float)sums[ALL_XX] / all + spare, b = (float)sums[ALL_XY] / all,
                 c = (float)sums[ALL_YY] / all + spare;
-    const float p = (float)sums[SEEN_XX] / all + spare,
-                q = (float)sums[SEEN_XY] / all,
+    const float p = (float)sums[SEEN_XX] / all + spare, q = (float)sums[SEEN_XY] / all,
                 r = (float)sums[SEEN_YY] / all + spare;
     /* The lesser root of det(seen - least * all). */
     const float det = a * c - b * b, mean = (a * r + c * p - 2 * b * q) / (2 * det);
@@ -193,7 +194,8 @@ TEAMWORK Fit fit_stage(const Scene *scene, SgPose start, float least_score)
         fit.score = score_of(sums);
         if (share <= least_score * (round ? 0.8F : 0.5F))
             break;
-        const float root_gain = (float)sums[GAINS] / (float)(sums[SEEN_XX] + sums[SEEN_YY]) * FIT_UNIT;
+        const float root_gain =
+            (float)sums[GAINS] / (float)(sums[SEEN_XX] + sums[SEEN_YY]) * FIT_UNIT;
         fit.gain = sg_within(root_gain * root_gain, 0.02F, 100);
         const Move move = least_squares(sums);
         fit.pose.x += (double)(move.x * size);

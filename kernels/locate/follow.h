@@ -54,7 +54,8 @@ TEAMWORK SgPose sweep(const Scene *scene, SgPose pose, SgPoint pivot, double max
 }
 
 /* Fits the pose, and then the twin that looks better, if there is one. */
-TEAMWORK Fit fit_with_twins(const SgLocate *locate, const Scene *scene, SgPose pose, float least_score)
+TEAMWORK Fit fit_with_twins(const SgLocate *locate, const Scene *scene, SgPose pose,
+                            float least_score)
 {
     Fit best = { pose, 0, 0 };
     for (int attempt = 0;; attempt++) {
@@ -100,18 +101,21 @@ TEAMWORK void follow(const SgLocate *locate, int index)
         if (fit.score < least_score && candidate.score < settings->min_score)
             break;
         pose = fit.pose;
-        /* Blur and noise spoil the finest edges, so a coarser level with enough of them counts too. */
+        /* Blur and noise spoil the finest edges, so a coarser level with enough of them counts too.
+         */
         const bool is_last = stage == model->n_stages - 1;
         if (!is_last && (level > 2 || scene.stage->count < 100))
             continue;
-        const float chance = (is_last ? busyness(model, &scene, fit) : 1) * sg_within(70 / (float)scene.stage->count, 0, 0.8F);
+        const float chance = (is_last ? busyness(model, &scene, fit) : 1) *
+                             sg_within(70 / (float)scene.stage->count, 0, 0.8F);
         const float score = (fit.score - chance) / (1 - chance) * (1 - 0.15F * (float)level);
         if (score > candidate.score / 2)
             candidate.pose = pose;
         candidate.score = score > candidate.score ? score : candidate.score;
     }
     /* A part at the limit may be measured a little past it. */
-    const double slack = 0.25 / (double)model->stages[model->n_stages - 1].radius + SG_RADIANS_A_DEGREE / 2;
+    const double slack =
+        0.25 / (double)model->stages[model->n_stages - 1].radius + SG_RADIANS_A_DEGREE / 2;
     if (candidate.score < settings->min_score ||
         fabs(candidate.pose.radians) > settings->max_radians + slack)
         candidate.score = 0;

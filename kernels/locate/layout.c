@@ -46,14 +46,18 @@ size_t sg_locate_lay_out(SgLocate *locate, const SgModel *model, SgLocateSetting
         level[1] = take_plane(&arena, sg_div_up(level->width, 2), sg_div_up(level->height, 2));
 
     locate->directions = take_plane(&arena, level->width, level->height);
-    locate->strengths = sg_arena_take(&arena, (size_t)level->height, (size_t)level->width * sizeof(uint16_t));
+    locate->strengths =
+        sg_arena_take(&arena, (size_t)level->height, (size_t)level->width * sizeof(uint16_t));
 
     /* CUDA reads whole words, and so up to four bytes more. */
     locate->best_stride = sg_div_up(level->width, SG_SEARCH_RUN) * SG_SEARCH_RUN;
-    locate->votes = take_plane(&arena, sg_div_up(locate->best_stride + 2 * locate->margin + 4, 32) * 32,
-                               (level->height + 2 * locate->margin) * SG_DIRECTIONS);
-    locate->offsets = sg_arena_take(&arena, (size_t)(locate->n_angles * locate->n_points), sizeof(int32_t));
-    locate->best = sg_arena_take(&arena, (size_t)level->height, (size_t)locate->best_stride * sizeof(uint32_t));
+    locate->votes =
+        take_plane(&arena, sg_div_up(locate->best_stride + 2 * locate->margin + 4, 32) * 32,
+                   (level->height + 2 * locate->margin) * SG_DIRECTIONS);
+    locate->offsets =
+        sg_arena_take(&arena, (size_t)(locate->n_angles * locate->n_points), sizeof(int32_t));
+    locate->best = sg_arena_take(&arena, (size_t)level->height,
+                                 (size_t)locate->best_stride * sizeof(uint32_t));
     locate->counts = sg_arena_take(&arena, 1, sizeof(SgLocateCounts));
     locate->row_peaks = sg_arena_take(&arena, (size_t)level->height, SG_VOTE_SUMS * sizeof(int));
 
@@ -61,6 +65,7 @@ size_t sg_locate_lay_out(SgLocate *locate, const SgModel *model, SgLocateSetting
     locate->most_candidates =
         LEAST_CANDIDATES + 2 * settings.max_boxes +
         sg_min(level->width * level->height / PLACES_A_CANDIDATE, MOST_EXTRA_CANDIDATES);
-    locate->candidates = sg_arena_take(&arena, (size_t)locate->most_candidates, sizeof(SgLocateCandidate));
+    locate->candidates =
+        sg_arena_take(&arena, (size_t)locate->most_candidates, sizeof(SgLocateCandidate));
     return arena.used;
 }

@@ -54,7 +54,7 @@ typedef struct SgLocate {
 
     int n_angles;
     double first_radians, step_radians;
-    SgPlane directions; /* of the top level's gradients */
+    SgPlane directions;  /* of the top level's gradients */
     uint16_t *strengths; /* of the same */
     /* Each row of the top level has a row here for each direction, with each pixel's vote for it.
      * There are `margin` pixels of zeros all round. */

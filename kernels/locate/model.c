@@ -65,13 +65,15 @@ static bool find_edge(SgEdgePoint *point, SgPlane plane, const SgEdgeTaps *taps,
             return false;
     }
     *point = (SgEdgePoint){ at, normal, edge.strength, edge.sharpness, 0 };
-    return edge.sharpness > 0.02F * edge.strength && edge.strength > 0.97F * length_of(edge.gradient);
+    return edge.sharpness > 0.02F * edge.strength &&
+           edge.strength > 0.97F * length_of(edge.gradient);
 }
 
 static int strongest_first(const void *first, const void *second)
 {
     const SgEdgePoint *a = first, *b = second;
-    return a->strength != b->strength ? (a->strength < b->strength ? 1 : -1) : memcmp(a, b, sizeof(*a));
+    return a->strength != b->strength ? (a->strength < b->strength ? 1 : -1)
+                                      : memcmp(a, b, sizeof(*a));
 }
 
 /* Leaves out the edges that are much weaker than the main ones, such as those of noise. */
@@ -86,8 +88,10 @@ static bool find_edges(Edges *edges, SgPlane plane, const SgEdgeTaps *taps)
                                       (SgPoint){ (float)x + 0.5F, (float)y + 0.5F });
     qsort(edges->points, (size_t)edges->count, sizeof(SgEdgePoint), strongest_first);
     if (edges->count)
-        edges->strong = edges->points[sg_min(edges->count, plane.width + plane.height) / 4].strength;
-    while (edges->count && edges->points[edges->count - 1].strength < (edges->count > FEW_EDGES ? 0.2F : 0.1F) * edges->strong)
+        edges->strong =
+            edges->points[sg_min(edges->count, plane.width + plane.height) / 4].strength;
+    while (edges->count && edges->points[edges->count - 1].strength <
+                               (edges->count > FEW_EDGES ? 0.2F : 0.1F) * edges->strong)
         edges->count--;
     return true;
 }
@@ -111,7 +115,8 @@ static int choose_top(const SgModel *model, const Edges *edges, int n_levels)
     int top = 0;
     for (float radius = length_of(model->half_size); top + 1 < n_levels; top++, radius /= 2) {
         const Edges *next = &edges[top + 1];
-        const bool shows = radius / 2 >= (float)sg_max(LEAST_SEARCH_RADIUS, 5 * top) && next->count >= LEAST_SEARCH_EDGES &&
+        const bool shows = radius / 2 >= (float)sg_max(LEAST_SEARCH_RADIUS, 5 * top) &&
+                           next->count >= LEAST_SEARCH_EDGES &&
                            next->strong >= 0.2F * edges[0].strong;
         if (!shows && (radius <= MOST_SEARCH_RADIUS || next->count < LEAST_POINTS))
             break;
@@ -121,14 +126,18 @@ static int choose_top(const SgModel *model, const Edges *edges, int n_levels)
 
 /* Takes the strongest edge of each quarter of the directions in each cell of a grid. Returns false
  * if there are more than `most`. `taken` has a byte for each pixel. */
-static bool take_points(SgStage *stage, const Edges *edges, SgPlane plane, float cell, int most, uint8_t *taken)
+static bool take_points(SgStage *stage, const Edges *edges, SgPlane plane, float cell, int most,
+                        uint8_t *taken)
 {
-    const int columns = (int)((float)(plane.width - 1) / cell) + 1, rows = (int)((float)(plane.height - 1) / cell) + 1;
+    const int columns = (int)((float)(plane.width - 1) / cell) + 1,
+              rows = (int)((float)(plane.height - 1) / cell) + 1;
     memset(taken, 0, (size_t)columns * (size_t)rows);
     stage->count = 0;
     for (const SgEdgePoint *point = edges->points; point < edges->points + edges->count; point++) {
-        uint8_t *quarters = &taken[(int)((point->at.y - 0.5F) / cell) * columns + (int)((point->at.x - 0.5F) / cell)];
-        const int quarter = 1 << (2 * (point->normal.x > point->normal.y) + (point->normal.x > -point->normal.y));
+        uint8_t *quarters = &taken[(int)((point->at.y - 0.5F) / cell) * columns +
+                                   (int)((point->at.x - 0.5F) / cell)];
+        const int quarter =
+            1 << (2 * (point->normal.x > point->normal.y) + (point->normal.x > -point->normal.y));
         if (*quarters & quarter)
             continue;
         if (stage->count == most)
@@ -141,7 +150,8 @@ static bool take_points(SgStage *stage, const Edges *edges, SgPlane plane, float
 
 static int district_of(SgPoint at, SgPlane plane)
 {
-    return (int)(at.y / (float)plane.height * DISTRICTS) * DISTRICTS + (int)(at.x / (float)plane.width * DISTRICTS);
+    return (int)(at.y / (float)plane.height * DISTRICTS) * DISTRICTS +
+           (int)(at.x / (float)plane.width * DISTRICTS);
 }
 
 /* Hiding a crowded part of the template should cost no more than hiding any other. */
@@ -154,10 +164,12 @@ static void share_out(SgStage *stage, SgPlane plane, float strong)
         total += point->share;
     }
     for (SgEdgePoint *point = stage->points; point < stage->points + stage->count; point++)
-        point->share *= fminf(total / (DISTRICTS * DISTRICTS) / crowds[district_of(point->at, plane)], 1);
+        point->share *=
+            fminf(total / (DISTRICTS * DISTRICTS) / crowds[district_of(point->at, plane)], 1);
 }
 
-static void add_stage(SgModel *model, int level, const Edges *edges, SgPlane plane, int most, uint8_t *taken)
+static void add_stage(SgModel *model, int level, const Edges *edges, SgPlane plane, int most,
+                      uint8_t *taken)
 {
     SgStage *stage = &model->stages[model->n_stages++];
     stage->level = level;
@@ -186,16 +198,21 @@ static void find_plain_points(SgModel *model, SgPlane gray)
     const SgStage *finest = &model->stages[model->n_stages - 1];
     for (int i = 0; i < finest->count; i++)
         model->edge_strength += finest->points[i].strength / (float)(3 * finest->count);
-    for (uint32_t i = 0; i < 4 * SG_MOST_PLAIN_POINTS && model->n_plain < SG_MOST_PLAIN_POINTS; i++) {
-        const SgPoint at = { (float)(int32_t)(i * 0xc13fa9a9U) * 0x1p-31F * (model->half_size.x + 4),
-                             (float)(int32_t)(i * 0x91e10da5U) * 0x1p-31F * (model->half_size.y + 4) };
+    for (uint32_t i = 0; i < 4 * SG_MOST_PLAIN_POINTS && model->n_plain < SG_MOST_PLAIN_POINTS;
+         i++) {
+        const SgPoint at = {
+            (float)(int32_t)(i * 0xc13fa9a9U) * 0x1p-31F * (model->half_size.x + 4),
+            (float)(int32_t)(i * 0x91e10da5U) * 0x1p-31F * (model->half_size.y + 4)
+        };
         const SgPoint place = sg_step(model->centre, at, 1);
-        if (sg_is_inside(gray, place, 1) && length_of(sg_gradient_at(gray, model->taps, place)) < model->edge_strength / 3)
+        if (sg_is_inside(gray, place, 1) &&
+            length_of(sg_gradient_at(gray, model->taps, place)) < model->edge_strength / 3)
             model->plain[model->n_plain++] = at;
     }
 }
 
-static SgLearning learn_levels(SgModel *model, const SgPlane *levels, Edges *edges, int n_levels, uint8_t *spare)
+static SgLearning learn_levels(SgModel *model, const SgPlane *levels, Edges *edges, int n_levels,
+                               uint8_t *spare)
 {
     for (int level = 0; level < n_levels; level++)
         if (!find_edges(&edges[level], levels[level], model->taps))

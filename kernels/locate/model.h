@@ -56,7 +56,7 @@ typedef struct SgModel {
     SgPoint plain[SG_MOST_PLAIN_POINTS];
     int n_plain;
     float edge_strength;
-    int n_stages;      /* the first is for the search, and the last is at level 0 */
+    int n_stages; /* the first is for the search, and the last is at level 0 */
     SgStage stages[];
 } SgModel;
 

@@ -65,7 +65,9 @@ TEAMWORK void nominate_row(const SgLocate *locate, int y, Cut cut, int *ties)
         if (!votes || (votes == cut.votes && tie >= cut.ties))
             continue;
         const double radians = radians_of_angle(locate, sg_best_row(locate, y)[x] & 0xffff);
-        const SgLocateCandidate candidate = { { (x + 0.5) * size, (y + 0.5) * size, radians }, 0, y * width + x };
+        const SgLocateCandidate candidate = { { (x + 0.5) * size, (y + 0.5) * size, radians },
+                                              0,
+                                              y * width + x };
         locate->candidates[team_add(&locate->counts->candidates, 1)] = candidate;
     }
 }

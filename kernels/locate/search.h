@@ -5,7 +5,7 @@
 #include "kernels/locate/fit.h"
 
 enum {
-    LEAST_SOBEL = 10, /* two thirds of a gray level to a pixel */
+    LEAST_SOBEL = 10,      /* two thirds of a gray level to a pixel */
     DIRECTION_STEPS = 128, /* in a full turn */
     STEPS_APART = DIRECTION_STEPS / SG_DIRECTIONS,
 };
@@ -53,10 +53,12 @@ SG_INLINE SgThreeRows sg_three_rows(SgPlane plane, int y)
 SG_INLINE void sg_find_gradient(uint8_t *direction, uint16_t *strength, const uint8_t *pixels,
                                 SgThreeRows rows, int left, int x, int right)
 {
-    const uint8_t *above = pixels + rows.above, *row = pixels + rows.row, *below = pixels + rows.below;
-    const int16_t falling = (int16_t)(below[right] - above[left]), rising = (int16_t)(above[right] - below[left]);
+    const uint8_t *above = pixels + rows.above, *row = pixels + rows.row,
+                  *below = pixels + rows.below;
+    const int16_t falling = (int16_t)(below[right] - above[left]),
+                  rising = (int16_t)(above[right] - below[left]);
     const int16_t across = (int16_t)(falling + rising + 2 * (row[right] - row[left])),
-              down = (int16_t)(falling - rising + 2 * (below[x] - above[x]));
+                  down = (int16_t)(falling - rising + 2 * (below[x] - above[x]));
     *direction = (uint8_t)sg_direction_of(across, down);
     *strength = (uint16_t)(abs(across) + abs(down) + sg_max(abs(across), abs(down)));
 }
@@ -66,14 +68,18 @@ SG_INLINE uint16_t sg_stronger(uint16_t a, uint16_t b)
     return a > b ? a : b;
 }
 
-/* What a pixel's votes lose for lying beside an edge and not on it. Without this, a clean part would
- * get all the votes at several places. */
-SG_INLINE uint8_t sg_discount_at(const uint16_t *strengths, SgThreeRows rows, int left, int x, int right)
+/* What a pixel's votes lose for lying beside an edge and not on it. Without this, a clean part
+ * would get all the votes at several places. */
+SG_INLINE uint8_t sg_discount_at(const uint16_t *strengths, SgThreeRows rows, int left, int x,
+                                 int right)
 {
     const uint16_t *row = strengths + rows.row;
     const uint16_t own = row[x], beside = sg_stronger(sg_stronger(row[left], row[right]),
-                                              sg_stronger(strengths[rows.above + x], strengths[rows.below + x]));
-    const uint8_t discount = (uint8_t)(((uint16_t)(5 * own) < (uint16_t)(3 * beside)) + ((uint16_t)(3 * own) < beside) + ((uint16_t)(5 * own) < beside));
+                                                      sg_stronger(strengths[rows.above + x],
+                                                                  strengths[rows.below + x]));
+    const uint8_t discount =
+        (uint8_t)(((uint16_t)(5 * own) < (uint16_t)(3 * beside)) + ((uint16_t)(3 * own) < beside) +
+                  ((uint16_t)(5 * own) < beside));
     return own < LEAST_SOBEL ? SG_FULL_VOTE : discount;
 }
 

@@ -3,7 +3,7 @@
 #include "kernels/locate/follow.h"
 
 enum {
-    TURNS = 60,      /* that are tried, in a full circle */
+    TURNS = 60,       /* that are tried, in a full circle */
     LEAST_MISSES = 3, /* fewer are chance */
     COMMON_POINTS = SG_SWEEP_POINTS / 3,
 };
@@ -25,7 +25,8 @@ static float find_far_twin(SgPose *twin, const SgModel *model, const SgPlane *le
         for (int place = 0; place < 7 * 7; place++) {
             const int across = place % 7 - 3, down = place / 7 - 3;
             SgPose pose = own_pose(model);
-            pose = (SgPose){ pose.x + across * spacing, pose.y + down * spacing, 2 * M_PI * turn / TURNS };
+            pose = (SgPose){ pose.x + across * spacing, pose.y + down * spacing,
+                             2 * M_PI * turn / TURNS };
             const Fit fit = fit_stage(&scene, pose, TWIN_SCORE);
             if (fit.score > best)
                 best = fit.score, *twin = fit.pose;
@@ -99,7 +100,8 @@ void sg_model_find_twins(SgModel *model, const SgPlane *levels)
             if (twin.score >= TWIN_SCORE && fabs(twin.pose.radians) * (double)stage->radius > 1)
                 twins[kept++] = twin.pose;
         }
-        draw_points(stage->telling + COMMON_POINTS, SG_SWEEP_POINTS - COMMON_POINTS, votes, stage->count);
+        draw_points(stage->telling + COMMON_POINTS, SG_SWEEP_POINTS - COMMON_POINTS, votes,
+                    stage->count);
         stage->sweeps = index > 0;
         n_twins = kept;
     }

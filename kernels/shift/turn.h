@@ -82,7 +82,8 @@ SG_INLINE SgHomography sg_follow_pose(const SgPoses *poses)
 
 SG_INLINE void sg_turn(const SgTurn *turn)
 {
-    const SgHomography to_image = turn->poses.table ? sg_follow_pose(&turn->poses) : sg_follow_match(turn);
+    const SgHomography to_image =
+        turn->poses.table ? sg_follow_pose(&turn->poses) : sg_follow_match(turn);
     turn->to_image[0] = to_image;
     turn->to_image[1] = sg_homography_for_plane(to_image, turn->chroma_across, turn->chroma_down);
 }

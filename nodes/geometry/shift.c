@@ -28,8 +28,9 @@ static SgStatus read_poses(SgSetup *setup)
 {
     Params *params = setup->params;
     if (params->accumulate || params->smooth > 0 || params->limit < 1)
-        return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                            "a pose is no step from the frame before; leave out accumulate, smooth and limit");
+        return sg_error_set(
+            setup->error, SG_ERROR_GRAPH,
+            "a pose is no step from the frame before; leave out accumulate, smooth and limit");
     params->turns = true;
     return sg_poses_find(&params->poses, setup, MATCH, IMAGE);
 }
@@ -170,8 +171,8 @@ static const SgPort inputs[] = {
                 .help = "The match's b, or the image that b was made from" },
     [MATCH] = { .name = "match",
                 .formats = FORMAT(RECORD) | FORMAT(TABLE),
-                .help =
-                    "Its dx and dy, and any angle and scale; one that was not found adds nothing. Or locate's table, whose first row counts" },
+                .help = "Its dx and dy, and any angle and scale; one that was not found adds "
+                        "nothing. Or locate's table, whose first row counts" },
     [LIKE] = { .name = "like",
                .formats = SG_ANY_IMAGE,
                .flags = SG_PORT_OPTIONAL,

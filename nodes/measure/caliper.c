@@ -85,9 +85,11 @@ static const SgParam params[] = {
     { PARAM("to", NUMBERS, to), .min = -SG_MAX_IMAGE_SIDE, .max = SG_MAX_IMAGE_SIDE,
       .help = "Its end" },
     { PARAM("width", INT, width), .initial = "9", .min = 1, .max = 4096,
-      .help = "Pixels to average across the line; more suit straight, noisy edges, and fewer curved ones" },
+      .help = "Pixels to average across the line; more suit straight, noisy edges, and fewer "
+              "curved ones" },
     { PARAM("min-contrast", FLOAT, min_contrast), .initial = "0", .min = 0, .max = 1e15,
-      .help = "The least step in the image's values that is an edge; 0 is a fifth of the line's greatest" },
+      .help = "The least step in the image's values that is an edge; 0 is a fifth of the line's "
+              "greatest" },
 };
 
 const SgNodeType sg_node_caliper = {

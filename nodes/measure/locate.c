@@ -26,15 +26,23 @@ typedef struct State {
     SgModel *model;
 } State;
 
-#define COLUMN(name) { #name, SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, name) }
-static const SgColumn columns[] = { COLUMN(x), COLUMN(y), COLUMN(width), COLUMN(height), COLUMN(cx), COLUMN(cy), COLUMN(angle), COLUMN(score), COLUMN(origin_x), COLUMN(origin_y) };
+#define COLUMN(name)                                                \
+    {                                                               \
+#name, SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, name) \
+    }
+static const SgColumn columns[] = { COLUMN(x),       COLUMN(y),     COLUMN(width),
+                                    COLUMN(height),  COLUMN(cx),    COLUMN(cy),
+                                    COLUMN(angle),   COLUMN(score), COLUMN(origin_x),
+                                    COLUMN(origin_y) };
 static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgLocated) };
 
 /* Makes room for a picture of one plane. The caller frees its data. */
 static SgStatus allocate(SgView *view, SgShape shape, SgError *error)
 {
     const size_t bytes = sg_shape_bytes(&shape);
-    *view = (SgView){ .shape = shape, .data = { malloc(bytes) }, .stride = { (ptrdiff_t)bytes / shape.height } };
+    *view = (SgView){ .shape = shape,
+                      .data = { malloc(bytes) },
+                      .stride = { (ptrdiff_t)bytes / shape.height } };
     return view->data[0] ? SG_OK : sg_no_memory(error);
 }
 
@@ -45,10 +53,11 @@ static SgStatus read_template(SgView *picture, const char *path, SgError *error)
     SG_TRY(sg_image_file_read(page, &facts, NULL, error));
     const int width = facts.shape.width, height = facts.shape.height;
     if (sg_min(width, height) < SG_LOCATE_LEAST_SIDE || sg_max(width, height) > SG_LOCATE_MOST_SIDE)
-        return sg_error_set(error, SG_ERROR_GRAPH,
-                            "the template %s is too %s at %dx%d; each side has to be from %d to %d pixels",
-                            path, sg_min(width, height) < SG_LOCATE_LEAST_SIDE ? "small" : "large",
-                            width, height, SG_LOCATE_LEAST_SIDE, SG_LOCATE_MOST_SIDE);
+        return sg_error_set(
+            error, SG_ERROR_GRAPH,
+            "the template %s is too %s at %dx%d; each side has to be from %d to %d pixels", path,
+            sg_min(width, height) < SG_LOCATE_LEAST_SIDE ? "small" : "large", width, height,
+            SG_LOCATE_LEAST_SIDE, SG_LOCATE_MOST_SIDE);
     SG_TRY(allocate(picture, facts.shape, error));
     return sg_image_file_read(page, &facts, picture, error);
 }
@@ -63,9 +72,13 @@ static SgStatus draw_template(SgView *picture, const char *name, SgError *error)
         index++;
     if (!sg_pattern_names[index])
         return sg_error_set(error, SG_ERROR_GRAPH,
-                            "there is no pattern \"%s\"; use one that a source has, such as plate", name);
+                            "there is no pattern \"%s\"; use one that a source has, such as plate",
+                            name);
     const SgPattern *pattern = &sg_patterns[index];
-    SG_TRY(allocate(picture, (SgShape){ .format = pattern->format, .width = PATTERN_WIDTH, .height = PATTERN_HEIGHT }, error));
+    SG_TRY(allocate(
+        picture,
+        (SgShape){ .format = pattern->format, .width = PATTERN_WIDTH, .height = PATTERN_HEIGHT },
+        error));
     pattern->draw(sg_plane_of(picture), 0, 0, PATTERN_HEIGHT);
     return SG_OK;
 }
@@ -74,14 +87,19 @@ static SgStatus draw_template(SgView *picture, const char *name, SgError *error)
 static SgStatus make_gray(SgView *gray, const SgView *picture, SgError *error)
 {
     const SgShape *shape = &picture->shape;
-    SgShape gray_shape = { .format = SG_FORMAT_GRAY8, .width = shape->width, .height = shape->height };
+    SgShape gray_shape = { .format = SG_FORMAT_GRAY8,
+                           .width = shape->width,
+                           .height = shape->height };
     const SgRange rows = { .end = shape->height };
     SgConvert convert = { .from = sg_pixels_of(picture), .scale = 1 };
     if (convert.from.sample != SG_SAMPLE_U8) {
         SgWindow window;
-        sg_find_window_scalar(&(SgWindowSearch){
-            .image = sg_plane_bytes(sg_plane_of(picture), convert.from.channels),
-            .sample = convert.from.sample, .channels = convert.from.channels, .from_zero = true, .window = &window });
+        sg_find_window_scalar(
+            &(SgWindowSearch){ .image = sg_plane_bytes(sg_plane_of(picture), convert.from.channels),
+                               .sample = convert.from.sample,
+                               .channels = convert.from.channels,
+                               .from_zero = true,
+                               .window = &window });
         convert.scale = window.gain;
     }
     SG_TRY(allocate(gray, gray_shape, error));
@@ -93,10 +111,13 @@ static SgStatus make_gray(SgView *gray, const SgView *picture, SgError *error)
 static SgStatus learn(State *state, const SgView *gray, const char *name, SgError *error)
 {
     state->model = calloc(1, sg_model_bytes(SG_LOCATE_LEVELS + 1));
-    const SgLearning result = state->model ? sg_model_learn(state->model, sg_plane_of(gray)) : SG_LEARNING_NO_MEMORY;
+    const SgLearning result =
+        state->model ? sg_model_learn(state->model, sg_plane_of(gray)) : SG_LEARNING_NO_MEMORY;
     if (result == SG_LEARNING_NO_EDGES)
         return sg_error_set(error, SG_ERROR_GRAPH,
-                            "the template %s is blank, or has too few edges; use a picture that shows the part with a little of the ground around it", name);
+                            "the template %s is blank, or has too few edges; use a picture that "
+                            "shows the part with a little of the ground around it",
+                            name);
     return result == SG_LEARNT ? SG_OK : sg_no_memory(error);
 }
 
@@ -110,7 +131,8 @@ static SgStatus open_locate(SgNode *node, SgError *error)
     if (!status)
         status = make_gray(&gray, &picture, error);
     if (!status)
-        status = learn(node->state, &gray, *params->template ? params->template : params->pattern, error);
+        status = learn(node->state, &gray, *params->template ? params->template : params->pattern,
+                       error);
     free(picture.data[0]);
     free(gray.data[0]);
     return status;
@@ -123,10 +145,13 @@ static SgStatus close_locate(SgNode *node, SgError *error)
     return SG_OK;
 }
 
-static size_t lay_out(SgLocate *locate, const State *state, const Params *params, const SgView *image, void *scratch)
+static size_t lay_out(SgLocate *locate, const State *state, const Params *params,
+                      const SgView *image, void *scratch)
 {
-    const SgLocateSettings settings = { params->max_angle / 180 * M_PI, (float)params->min_score, params->max_boxes };
-    return sg_locate_lay_out(locate, state->model, settings, sg_plane_of(image), sg_gray_layout_of(&image->shape), scratch);
+    const SgLocateSettings settings = { params->max_angle / 180 * M_PI, (float)params->min_score,
+                                        params->max_boxes };
+    return sg_locate_lay_out(locate, state->model, settings, sg_plane_of(image),
+                             sg_gray_layout_of(&image->shape), scratch);
 }
 
 static SgStatus configure(SgSetup *setup)
@@ -137,7 +162,8 @@ static SgStatus configure(SgSetup *setup)
         return sg_error_set(setup->error, SG_ERROR_GRAPH,
                             "unit vectors have no brightness; put a convert node before this one");
     SgLocate locate;
-    setup->scratch_bytes = lay_out(&locate, state, params, &(SgView){ .shape = *setup->in[0] }, NULL);
+    setup->scratch_bytes =
+        lay_out(&locate, state, params, &(SgView){ .shape = *setup->in[0] }, NULL);
     setup->kept_data = state->model;
     setup->kept_bytes = sg_model_bytes(state->model->n_stages);
     setup->out[0].row = &row;
@@ -152,14 +178,18 @@ static SgStatus run_on_host(const SgJob *job, const SgLocate *locate)
     if (locate->layout.pixel_bytes > 1)
         sg_dispatch_rows(job, SG_PICK(isa, sg_locate_gray_rows), locate, levels[0]);
     for (int i = 1; i <= locate->top; i++)
-        sg_dispatch_rows(job, SG_PICK(isa, sg_halve_rows), &(SgHalving){ levels[i - 1], levels[i] }, levels[i]);
+        sg_dispatch_rows(job, SG_PICK(isa, sg_halve_rows), &(SgHalving){ levels[i - 1], levels[i] },
+                         levels[i]);
     SG_PICK(isa, sg_locate_prepare)(locate);
     sg_dispatch_rows(job, SG_PICK(isa, sg_locate_gradient_rows), locate, locate->directions);
-    sg_dispatch_ranges(job, SG_PICK(isa, sg_locate_vote_rows), locate, locate->votes.height / SG_DIRECTIONS, 4 * LEAST_SEARCH_ROWS);
-    sg_dispatch_ranges(job, SG_PICK(isa, sg_locate_search_rows), locate, levels[locate->top].height, LEAST_SEARCH_ROWS);
+    sg_dispatch_ranges(job, SG_PICK(isa, sg_locate_vote_rows), locate,
+                       locate->votes.height / SG_DIRECTIONS, 4 * LEAST_SEARCH_ROWS);
+    sg_dispatch_ranges(job, SG_PICK(isa, sg_locate_search_rows), locate, levels[locate->top].height,
+                       LEAST_SEARCH_ROWS);
     SG_PICK(isa, sg_locate_nominate)(locate);
     if (locate->counts->candidates)
-        sg_dispatch_ranges(job, SG_PICK(isa, sg_locate_follow_candidates), locate, locate->counts->candidates, LEAST_CANDIDATES);
+        sg_dispatch_ranges(job, SG_PICK(isa, sg_locate_follow_candidates), locate,
+                           locate->counts->candidates, LEAST_CANDIDATES);
     SG_PICK(isa, sg_locate_decide)(locate);
     return SG_OK;
 }
@@ -170,13 +200,15 @@ static SgStatus run(const SgJob *job)
     lay_out(&locate, job->state, job->params, job->in[0], job->scratch);
     locate.model = job->kept;
     locate.table = (SgTableCounts *)job->out[0]->data[0];
-    return sg_is_cuda(job) ? LAUNCH(job, sg_locate_cuda(&locate, job->stream)) : run_on_host(job, &locate);
+    return sg_is_cuda(job) ? LAUNCH(job, sg_locate_cuda(&locate, job->stream))
+                           : run_on_host(job, &locate);
 }
 
 static const SgPort inputs[] = {
     { .name = "image",
       .formats = FORMAT(GRAY8) | COLOUR | YUV | FORMAT(GRAY16) | FORMAT(F32) | FORMAT(F32X3),
-      .help = "Only its brightness counts, and things have to be of the size that the template shows" },
+      .help =
+          "Only its brightness counts, and things have to be of the size that the template shows" },
 };
 static const SgPort outputs[] = {
     { .name = "poses",
@@ -196,7 +228,8 @@ static const SgParam params[] = {
     { PARAM("max-boxes", INT, max_boxes), .initial = "64", .min = 1, .max = 4096,
       .help = "Room in the table; past it, the best are kept and the run says so" },
     { PARAM("pattern", STRING, pattern), .flags = SG_PARAM_DRAWING, .initial = "",
-      .help = "Without a template: one of a source's patterns, such as plate, to find as it is drawn at 640x360" },
+      .help = "Without a template: one of a source's patterns, such as plate, to find as it is "
+              "drawn at 640x360" },
 };
 
 const SgNodeType sg_node_locate = {

@@ -23,8 +23,9 @@ static inline SgStatus sg_poses_find(SgPoses *poses, const SgSetup *setup, int t
     if (!sg_find_float(setup->in[table], "origin_x", &poses->x_offset) ||
         !sg_find_float(setup->in[table], "origin_y", &poses->y_offset) ||
         !sg_find_float(setup->in[table], "angle", &poses->angle_offset))
-        return sg_error_set(setup->error, SG_ERROR_GRAPH,
-                            "the table needs the floats origin_x, origin_y and angle, as locate gives");
+        return sg_error_set(
+            setup->error, SG_ERROR_GRAPH,
+            "the table needs the floats origin_x, origin_y and angle, as locate gives");
     return SG_OK;
 }
 

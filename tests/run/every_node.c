@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/support/graphs.h"
 
@@ -21,6 +22,7 @@ enum {
     MOST_ENDS = MOST_NODES * SG_MAX_PORTS,
     LARGE_WIDTH = 1031,
     LARGE_HEIGHT = 411,
+    TEMPLATE_SIDE = 36,
     SCENE_MARGIN = 100, /* for the places from which sources and frames see it */
 };
 
@@ -57,6 +59,7 @@ typedef struct Outcome {
 } Outcome;
 
 static long part, parts = 1;
+static char template_path[] = "/tmp/sg-template-XXXXXX";
 
 static Name name_of(const char *prefix, int number)
 {
@@ -126,6 +129,10 @@ static const struct {
 } lists[] = {
     { "warp", "matrix", "[0.9, 0.2, -3.5, -0.3, 1.1, 9]" },
     { "warp", "corners", "[[-5, 3], [90, 10.5], [120, 70], [4, 40]]" },
+    { "caliper", "from", "[8, 12.5]" },
+    { "caliper", "from", "[-20, 70]" },
+    { "caliper", "to", "[90.5, 12.5]" },
+    { "caliper", "to", "[30, 31]" },
     { "ground", "image", "[[20, 10], [90, 12], [120, 70], [4, 60]]" },
     { "ground", "world", "[[0, 20], [12, 20], [12, 0], [0, 0]]" },
     { "undistort", "camera", "[120, 110, 60, 30]" },
@@ -153,6 +160,8 @@ static void draw_list(const Sample *sample, const SgNodeType *type, const SgPara
 static void draw_param(const Sample *sample, const SgNodeType *type, const SgParam *param)
 {
     const bool chosen = param == sample->goal->param;
+    if (!strcmp(param->name, "template"))
+        fprintf(sample->writer, ", template: %s", template_path);
     if (param->type == SG_PARAM_STRING || (!chosen && param->initial && random_next() % 3 == 0))
         return;
     FILE *to = sample->writer;
@@ -338,6 +347,24 @@ static const uint8_t *scene_at(SgFormat format, int x, int y)
         draw_row(rows[format][y], samples, info, y);
     }
     return rows[format][y] + x * step * info->sample_bytes;
+}
+
+/* A piece of the scene that every gray frame shows. */
+static int write_template(void **state)
+{
+    (void)state;
+    FILE *file = fdopen(mkstemp(template_path), "wb");
+    assert_non_null(file);
+    fprintf(file, "P5 %d %d 255\n", TEMPLATE_SIDE, TEMPLATE_SIDE);
+    for (int y = 0; y < TEMPLATE_SIDE; y++)
+        fwrite(scene_at(SG_FORMAT_GRAY8, 40, 10 + y), 1, TEMPLATE_SIDE, file);
+    return fclose(file);
+}
+
+static int remove_template(void **state)
+{
+    (void)state;
+    return unlink(template_path);
 }
 
 static void free_planes(void *opaque)
@@ -588,5 +615,5 @@ int main(int argc, char **argv)
         parts = strtol(argv[2], NULL, 10);
     }
     const struct CMUnitTest tests[] = { ON_EACH_DEVICE(every_node_gives_the_same_bytes) };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, write_template, remove_template);
 }

@@ -89,7 +89,8 @@ enum {
     SG_PARAM_FIXED = 1 << 1, /* cannot change while a run goes on */
     /* A sink's string that says where it writes, with "-" for stdout. */
     SG_PARAM_OUTPUT = 1 << 2,
-    /* A string that says what a source or another node reads, and its param that says what it draws instead. */
+    /* A string that says what a source or another node reads, and its param that says what it draws
+     * instead. */
     SG_PARAM_INPUT = 1 << 3,
     SG_PARAM_DRAWING = 1 << 4,
     /* A sink's number that only the sink itself can honour. Unless it is 0, the sink cannot be

@@ -20,6 +20,10 @@ typedef struct Party {
 #ifndef __CUDACC__
 
 #define TEAMWORK static inline
+/* For a long function with several callers, of which one copy is enough. */
+#define TEAMWORK_APART static __attribute__((noinline, unused))
+/* Goes before a loop that would only grow if it were unrolled. */
+#define ROLLED _Pragma("GCC unroll 1")
 #define TEAM_RANK 0
 #define TEAM_SIZE 1
 
@@ -85,6 +89,8 @@ static inline int team_raise(int *number, int to)
 #include "kernels/cuda.cuh"
 
 #define TEAMWORK static __device__ __forceinline__
+#define TEAMWORK_APART static __device__ __noinline__
+#define ROLLED _Pragma("unroll 1")
 #define TEAM_RANK int(threadIdx.x)
 #define TEAM_SIZE int(blockDim.x)
 #define TEAM_COMBINE(terms, op) team_combine<op>(terms)

@@ -45,8 +45,7 @@ static inline size_t sg_caliper_scratch_bytes(double length)
            sizeof(SgCaliperSample);
 }
 
-typedef void SgMeasure(const SgCaliper *caliper);
-SG_VERSIONS(SgMeasure, sg_caliper);
+void sg_caliper(const SgCaliper *caliper);
 SG_KERNEL int sg_caliper_cuda(const SgCaliper *caliper, void *stream);
 
 #endif

@@ -1,1 +1,1 @@
-sources = ['cpu.c', 'cuda.cu']
+sources = ['cuda.cu', 'host.c']

@@ -37,13 +37,14 @@ TEAMWORK float level_of_pixel(const SgCaliper *caliper, int x, int y)
     return fabsf(level) < 1e15F ? level : 0;
 }
 
-TEAMWORK float level_at(const SgCaliper *caliper, double x, double y)
+TEAMWORK_APART float level_at(const SgCaliper *caliper, double x, double y)
 {
     const SgPlane image = caliper->image;
     x = held_within(x, 0, image.width - 1), y = held_within(y, 0, image.height - 1);
     const int left = (int)x, top = (int)y, right = sg_min(left + 1, image.width - 1);
     const float across = (float)(x - left), down = (float)(y - top);
     float rows[2];
+    ROLLED
     for (int i = 0; i < 2; i++) {
         const int row = sg_min(top + i, image.height - 1);
         const float level = level_of_pixel(caliper, left, row);
@@ -80,9 +81,11 @@ TEAMWORK Profile take_profile(const SgCaliper *caliper, SgAffine map)
                               sg_min((int)((caliper->length - span[0]) * SG_CALIPER_DENSITY) + 1,
                                      count),
                               0 };
+    ROLLED
     TEAM_FOR (i, count) {
         const double distance = span[0] + (double)i / SG_CALIPER_DENSITY;
         double sum = 0;
+        ROLLED
         for (int line = 0; line < caliper->width; line++) {
             const double aside = line - (caliper->width - 1) * 0.5;
             sum += (double)level_at(caliper, x + distance * along_x + aside * across_x,
@@ -100,12 +103,13 @@ TEAMWORK float level_near(const Profile *profile, int i)
 }
 
 /* Of the sizes of the samples' slopes, found a bit at a time. */
-TEAMWORK float median_slope(const Profile *profile)
+TEAMWORK_APART float median_slope(const Profile *profile)
 {
     uint32_t median = 0;
     team_wait();
     for (uint32_t bit = 1U << 30; bit >= 1U << 18; bit >>= 1) {
         int below[1] = { 0 };
+        ROLLED
         TEAM_FOR (i, profile->count)
             below[0] += fabsf(profile->samples[i].slope) < sg_float_of(median | bit);
         TEAM_COMBINE(below, TEAM_SUM);
@@ -117,6 +121,7 @@ TEAMWORK float median_slope(const Profile *profile)
 /* After interpolation, the median of white noise's second differences is about its deviation. */
 TEAMWORK float noise_of(const Profile *profile)
 {
+    ROLLED
     TEAM_FOR (i, profile->count)
         profile->samples[i].slope = level_near(profile, i - SG_CALIPER_DENSITY) -
                                     2 * level_near(profile, i) +
@@ -125,7 +130,7 @@ TEAMWORK float noise_of(const Profile *profile)
 }
 
 /* The team's greatest of some numbers that are not negative. */
-TEAMWORK float greatest(float own)
+TEAMWORK_APART float greatest(float own)
 {
     uint32_t bits[1] = { sg_bits_of(own) };
     TEAM_COMBINE(bits, TEAM_MAX);
@@ -137,8 +142,10 @@ TEAMWORK float find_slopes(const Profile *profile, int scale)
 {
     float steepest = 0;
     team_wait();
+    ROLLED
     TEAM_FOR (i, profile->count) {
         float rise = 0, run = 0;
+        ROLLED
         for (int reach = 1; reach < 3 * scale; reach++) {
             const float arch = 1 - (float)(reach * reach) / (float)(9 * scale * scale),
                         weight = (float)reach * arch * arch;
@@ -161,7 +168,7 @@ TEAMWORK float slope_noise(const Profile *profile, int scale)
 
 /* How far the slope goes on from a peak before it falls to 0.6 of that, which for a Gaussian is its
  * sigma. Returns 0 if it rises higher first, or does not fall, as in uneven light. */
-TEAMWORK float flank_of(const Profile *profile, int peak, int way)
+TEAMWORK_APART float flank_of(const Profile *profile, int peak, int way)
 {
     const float top = profile->samples[peak].slope;
     float before = 1;
@@ -190,6 +197,7 @@ TEAMWORK float mark_edges(const Profile *profile)
     const double noise = (double)slope_noise(profile, scale);
     const float grain = (float)held_within(1.5 * (double)median_slope(profile), noise, 2.5 * noise);
     float tallest = 0;
+    ROLLED
     TEAM_FOR (i, profile->count) {
         SgCaliperSample *sample = &profile->samples[i];
         const bool stands_out = fabsf(sample->slope) > SIGNIFICANT * grain;
@@ -208,10 +216,11 @@ TEAMWORK float mark_edges(const Profile *profile)
 
 /* Going one way from `from` and stopping before `end`, the first edge of that height, or else -1.
  */
-TEAMWORK int next_edge(const Profile *profile, int from, int end, int way, float least_height)
+TEAMWORK_APART int next_edge(const Profile *profile, int from, int end, int way, float least_height)
 {
     const int count = (end - from) * way;
     int to_spare[1] = { 0 };
+    ROLLED
     TEAM_FOR (step, count)
         if (fabsf(profile->samples[from + step * way].height) > least_height)
             to_spare[0] = sg_max(to_spare[0], count - step);

@@ -35,6 +35,7 @@ TEAMWORK void fill_row(float *row, const float *unknowns, int count, float place
 {
     row[GROUND] = 1, row[TILT] = place, row[BLUR] = 0;
     row[count] = level - unknowns[GROUND] - unknowns[TILT] * place;
+    ROLLED
     for (int i = 0; PLACE + i < count; i += 2) {
         const float x =
             (float)held_within((double)((place - unknowns[PLACE + i]) / unknowns[BLUR]), -6, 6);
@@ -64,15 +65,19 @@ TEAMWORK float softened(const Profile *profile, int i)
 /* Solves the equations, and moves the unknowns by no more than the curve's slopes can vouch for. */
 TEAMWORK void improve(StepFit *fit, int count)
 {
+    ROLLED
     for (int i = 0; i < count; i++) {
         double *pivot = fit->equations[i];
+        ROLLED
         for (int j = 0; j < count; j++) {
             const double factor = j == i ? 0 : fit->equations[j][i] / pivot[i];
+            ROLLED
             for (int k = i + 1; k <= count; k++)
                 fit->equations[j][k] -= factor * pivot[k];
         }
     }
     const double blur = (double)fit->unknowns[BLUR];
+    ROLLED
     for (int i = 0; i < count; i++) {
         const double limit = i == BLUR                            ? blur / 3
                              : i >= PLACE && (i - PLACE) % 2 == 0 ? blur / 2
@@ -85,16 +90,18 @@ TEAMWORK void improve(StepFit *fit, int count)
 
 /* Fits the samples from `first` to `last`, with places that count from the edge's. Returns the sum
  * of the squares that are left. */
-TEAMWORK float fit_steps(StepFit *fit, const Profile *profile, int edge, int first, int last,
-                         int count)
+TEAMWORK_APART float fit_steps(StepFit *fit, const Profile *profile, int edge, int first, int last,
+                               int count)
 {
     for (int round = 0; round < ROUNDS; round++) {
         team_wait();
         const float before = fit->unknowns[PLACE];
+        ROLLED
         TEAM_FOR (i, last - first + 1)
             fill_row(fit->rows[i], fit->unknowns, count, (float)(first + i - edge),
                      softened(profile, first + i));
         team_wait();
+        ROLLED
         TEAM_FOR (entry, (count + 1) * (count + 1)) {
             const int j = entry % (count + 1), k = entry / (count + 1);
             double sum = 0;
@@ -118,6 +125,7 @@ TEAMWORK float fit_place(StepFit *fit, const Profile *profile, int edge, const i
                          int n_steps)
 {
     float places[2], left[2];
+    ROLLED
     for (int kinks = 0; kinks < 2; kinks++) {
         left[kinks] = fit_steps(fit, profile, edge, ends[0], ends[1], HEIGHT + 2 * n_steps + kinks);
         places[kinks] = fit->unknowns[PLACE];
@@ -134,6 +142,7 @@ TEAMWORK double measure_edge(StepFit *fit, const Profile *profile, int edge)
     const float blur = samples[edge].blur, least_height = fabsf(samples[edge].height) / 10;
     const int reach = sg_min((int)(4 * blur) + 4 * SG_CALIPER_DENSITY, MOST_REACH);
     int steps[MOST_STEPS] = { edge }, n_steps = 1, ends[2];
+    ROLLED
     for (int side = 0; side < 2; side++) {
         const int way = 2 * side - 1, beyond = sg_clamp(edge + 2 * way * reach, -1, profile->count);
         const int near = next_edge(profile, edge + way, beyond, way, least_height);
@@ -172,6 +181,7 @@ TEAMWORK double measure_edge(StepFit *fit, const Profile *profile, int edge)
 TEAMWORK float choose_contrast(const SgCaliper *caliper, const Profile *profile, float tallest)
 {
     float brightest = 0;
+    ROLLED
     TEAM_FOR (i, profile->count)
         if (fabsf(profile->samples[i].level) > brightest)
             brightest = fabsf(profile->samples[i].level);
@@ -193,6 +203,7 @@ TEAMWORK SgCaliperResult measure(const SgCaliper *caliper, StepFit *fit)
     if (tallest <= contrast)
         return nothing;
     double places[2];
+    ROLLED
     for (int side = 0; side < 2; side++) {
         const int from = side ? profile.end - 1 : profile.first,
                   end = side ? profile.first - 1 : profile.end;

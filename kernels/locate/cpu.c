@@ -2,6 +2,7 @@
 #include "kernels/locate/decide.h"
 #include "kernels/locate/follow.h"
 #include "kernels/locate/peaks.h"
+#include "kernels/locate/twins.h"
 
 enum {
     CHUNK = 512, /* pixels of a row that are worked on at once */
@@ -12,8 +13,8 @@ void SG_THIS_VERSION(sg_locate_gray_rows)(const void *opaque, SgRange range)
     const SgLocate *locate = opaque;
     for (int y = range.first; y < range.end; y++)
         SG_THIS_VERSION(sg_gray_row)
-        (sg_plane_row(locate->levels[0], y), sg_plane_row(locate->image, y), locate->image.width,
-         locate->layout);
+    (sg_plane_row(locate->levels[0], y), sg_plane_row(locate->image, y), locate->image.width,
+     locate->layout);
 }
 
 /* Makes `count` pixels from x on, none of which needs any from outside its row. */
@@ -167,4 +168,9 @@ void SG_THIS_VERSION(sg_locate_follow_candidates)(const void *opaque, SgRange ra
 void SG_THIS_VERSION(sg_locate_decide)(const SgLocate *locate)
 {
     decide(locate);
+}
+
+SG_ONCE void SG_THIS_VERSION(sg_model_find_twins)(SgModel *model, const SgPlane *levels)
+{
+    find_twins(model, levels);
 }

@@ -18,6 +18,7 @@ TEAMWORK bool covers(const SgModel *model, SgPose winner, SgPose other)
     winner.radians = -winner.radians;
     const SgPoint back = placing_of(winner, 0).turn, turn = placing_of(other, 0).turn;
     int inside = 0;
+    ROLLED
     for (int i = 0; i < stage->count; i++) {
         const SgPoint at = sg_turned(sg_step(apart, sg_turned(stage->points[i].at, turn), 1), back);
         inside += fabsf(at.x) < model->half_size.x * shrink + 0.5F &&
@@ -62,6 +63,7 @@ TEAMWORK int64_t rank_of(const SgLocateCandidate *candidate)
 TEAMWORK int find_winner(const SgLocateCandidate *candidates, int count)
 {
     int64_t best[1] = { 0 }, index[1] = { -1 };
+    ROLLED
     TEAM_FOR (i, count)
         if (rank_of(&candidates[i]) > best[0])
             best[0] = rank_of(&candidates[i]), index[0] = i;
@@ -82,6 +84,7 @@ TEAMWORK void decide(const SgLocate *locate)
         team_wait();
         if (TEAM_RANK == 0 && found < room)
             ((SgLocated *)(locate->table + 1))[found] = row_of(locate->model, &winner);
+        ROLLED
         TEAM_FOR (i, count)
             if (i == index ||
                 (candidates[i].score > 0 && covers(locate->model, winner.pose, candidates[i].pose)))

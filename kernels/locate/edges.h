@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "kernels/locate/model.h"
+#include "kernels/team.h"
 
 #if defined(SG_VECTOR_BUILD) && defined(__x86_64__)
 #include <immintrin.h>
@@ -74,8 +75,8 @@ static inline SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride,
     return sg_gradient_of_sums(_mm_cvtsi128_si32(sums), _mm_extract_epi32(sums, 1));
 }
 #elif !defined(__CUDACC__)
-static inline SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride,
-                                        const SgEdgeTaps *across, const SgEdgeTaps *down)
+TEAMWORK_APART SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride,
+                                         const SgEdgeTaps *across, const SgEdgeTaps *down)
 {
     int bells[8] = { 0 }, slopes[8] = { 0 }, x = 0, y = 0;
     for (int i = 0; i < SG_TAPS; i++, row += stride)
@@ -87,19 +88,10 @@ static inline SgPoint sg_inner_gradient(const uint8_t *row, ptrdiff_t stride,
 }
 #endif
 
-/* In gray levels to a pixel. The picture's edge repeats, for up to a dozen pixels. */
-SG_INLINE SgPoint sg_gradient_at(SgPlane plane, const SgEdgeTaps *taps, SgPoint at)
+/* The picture's edge repeats. */
+TEAMWORK_APART SgPoint sg_outer_gradient(SgPlane plane, int left, int top, const SgEdgeTaps *across,
+                                         const SgEdgeTaps *down)
 {
-    const int beyond = 16; /* keeps the numbers positive */
-    const float start = ((float)beyond - 2.5F) * SG_TAP_PHASES + 0.5F;
-    const unsigned u = (unsigned)(int)(at.x * SG_TAP_PHASES + start),
-                   v = (unsigned)(int)(at.y * SG_TAP_PHASES + start);
-    const int left = (int)(u / SG_TAP_PHASES) - beyond, top = (int)(v / SG_TAP_PHASES) - beyond;
-    const SgEdgeTaps *across = &taps[u % SG_TAP_PHASES], *down = &taps[v % SG_TAP_PHASES];
-#ifndef __CUDACC__
-    if (left >= 0 && top >= 0 && left + 8 <= plane.width && top + SG_TAPS <= plane.height)
-        return sg_inner_gradient(sg_plane_row(plane, top) + left, plane.stride, across, down);
-#endif
     int x = 0, y = 0;
     for (int i = 0; i < SG_TAPS; i++) {
         const uint8_t *row = sg_plane_row(plane, sg_clamp(top + i, 0, plane.height - 1));
@@ -113,6 +105,22 @@ SG_INLINE SgPoint sg_gradient_at(SgPlane plane, const SgEdgeTaps *taps, SgPoint 
     return sg_gradient_of_sums(x, y);
 }
 
+/* In gray levels to a pixel. The place may be up to a dozen pixels outside the picture. */
+TEAMWORK SgPoint sg_gradient_at(SgPlane plane, const SgEdgeTaps *taps, SgPoint at)
+{
+    const int beyond = 16; /* keeps the numbers positive */
+    const float start = ((float)beyond - 2.5F) * SG_TAP_PHASES + 0.5F;
+    const unsigned u = (unsigned)(int)(at.x * SG_TAP_PHASES + start),
+                   v = (unsigned)(int)(at.y * SG_TAP_PHASES + start);
+    const int left = (int)(u / SG_TAP_PHASES) - beyond, top = (int)(v / SG_TAP_PHASES) - beyond;
+    const SgEdgeTaps *across = &taps[u % SG_TAP_PHASES], *down = &taps[v % SG_TAP_PHASES];
+#ifndef __CUDACC__
+    if (left >= 0 && top >= 0 && left + 8 <= plane.width && top + SG_TAPS <= plane.height)
+        return sg_inner_gradient(sg_plane_row(plane, top) + left, plane.stride, across, down);
+#endif
+    return sg_outer_gradient(plane, left, top, across, down);
+}
+
 typedef struct SgEdge {
     float offset;    /* along the normal */
     float strength;  /* of the gradient along the normal, or 0 if there is no edge */
@@ -121,8 +129,8 @@ typedef struct SgEdge {
 } SgEdge;
 
 /* Climbs along the normal to where the picture brightens fastest, for up to `reach` pixels. */
-SG_INLINE SgEdge sg_edge_near(SgPlane plane, const SgEdgeTaps *taps, SgPoint at, SgPoint normal,
-                              int reach)
+TEAMWORK SgEdge sg_edge_near(SgPlane plane, const SgEdgeTaps *taps, SgPoint at, SgPoint normal,
+                             int reach)
 {
     SgEdge edge = { 0, 0, 0, sg_gradient_at(plane, taps, at) };
     const SgPoint before = sg_gradient_at(plane, taps, sg_step(at, normal, -1)),

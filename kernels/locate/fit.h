@@ -62,7 +62,7 @@ TEAMWORK double wrapped(double radians)
     return radians > M_PI ? radians - 2 * M_PI : radians <= -M_PI ? radians + 2 * M_PI : radians;
 }
 
-TEAMWORK Placing placing_of(SgPose pose, int level)
+TEAMWORK_APART Placing placing_of(SgPose pose, int level)
 {
     const SgSpin spin = sg_spin_by(pose.radians);
     const float shrink = 1 / (float)(1 << level);
@@ -177,7 +177,7 @@ typedef struct Fit {
 } Fit;
 
 /* It gives up early on a pose that is far below `least_score`. */
-TEAMWORK Fit fit_stage(const Scene *scene, SgPose start, float least_score)
+TEAMWORK_APART Fit fit_stage(const Scene *scene, SgPose start, float least_score)
 {
     const SgStage *stage = scene->stage;
     const int rounds = stage->level ? 4 : 8;

@@ -5,7 +5,7 @@
 #include "kernels/locate/fit.h"
 
 /* The same pose at another angle, with the pivot where it was. */
-TEAMWORK SgPose pivoted(SgPose pose, SgPoint pivot, double radians)
+TEAMWORK_APART SgPose pivoted(SgPose pose, SgPoint pivot, double radians)
 {
     const SgSpin arm = { (double)pivot.x, (double)pivot.y };
     const SgSpin old = sg_spin_times(arm, sg_spin_by(pose.radians)),

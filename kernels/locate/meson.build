@@ -1,1 +1,1 @@
-sources = ['cpu.c', 'cuda.cu', 'layout.c', 'model.c', 'twins.c']
+sources = ['cpu.c', 'cuda.cu', 'layout.c', 'model.c']

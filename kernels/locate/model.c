@@ -227,7 +227,7 @@ static SgLearning learn_levels(SgModel *model, const SgPlane *levels, Edges *edg
                   sg_min(SG_MOST_POINTS / 2, 80 << (top - level)), spare);
     add_stage(model, 0, &edges[0], levels[0], SG_MOST_POINTS, spare);
     find_plain_points(model, levels[0]);
-    sg_model_find_twins(model, levels);
+    SG_PICK(sg_isa_best(), sg_model_find_twins)(model, levels);
     return SG_LEARNT;
 }
 

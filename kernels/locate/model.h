@@ -71,11 +71,15 @@ typedef enum SgLearning {
     SG_LEARNING_NO_MEMORY,
 } SgLearning;
 
+/* For what runs once for a template, and should be small rather than quick. */
+#define SG_ONCE __attribute__((cold))
+
 /* `model` starts as zeros, with room for SG_LOCATE_LEVELS + 1 stages. */
-SgLearning sg_model_learn(SgModel *model, SgPlane gray);
+SG_ONCE SgLearning sg_model_learn(SgModel *model, SgPlane gray);
 
 /* A twin is a turned pose in which the template looks much like itself, as a disc with a notch
  * does. This sets `pivot`, `sweeps` and `telling`, given the template's own pyramid. */
-void sg_model_find_twins(SgModel *model, const SgPlane *levels);
+typedef void SgFindTwins(SgModel *model, const SgPlane *levels);
+SG_VERSIONS(SgFindTwins, sg_model_find_twins);
 
 #endif

@@ -18,9 +18,10 @@ TEAMWORK int peak_at(const SgLocate *locate, int x, int y, int least)
     if (votes < least)
         return 0;
     for (int v = sg_max(y - 1, 0); v <= sg_min(y + 1, top.height - 1); v++)
-        for (int u = sg_max(x - 1, 0); u <= sg_min(x + 1, top.width - 1); u++)
-            if ((int)(sg_best_row(locate, v)[u] >> 16) + (v < y || (v == y && u < x)) > votes)
-                return 0;
+        ROLLED
+    for (int u = sg_max(x - 1, 0); u <= sg_min(x + 1, top.width - 1); u++)
+        if ((int)(sg_best_row(locate, v)[u] >> 16) + (v < y || (v == y && u < x)) > votes)
+            return 0;
     return votes;
 }
 
@@ -28,6 +29,7 @@ TEAMWORK void count_peaks(const SgLocate *locate, int y)
 {
     int *in_row = locate->row_peaks + y * SG_VOTE_SUMS;
     const int least = least_votes(locate);
+    ROLLED
     TEAM_FOR (votes, SG_VOTE_SUMS)
         in_row[votes] = 0;
     team_wait();

@@ -58,7 +58,7 @@ static SgStatus run(const SgJob *job)
     caliper.result = (SgCaliperResult *)job->out[0]->data[0];
     if (sg_is_cuda(job))
         return LAUNCH(job, sg_caliper_cuda(&caliper, job->stream));
-    SG_PICK(sg_isa_of(job), sg_caliper)(&caliper);
+    sg_caliper(&caliper);
     return SG_OK;
 }
 

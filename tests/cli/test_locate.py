@@ -1,5 +1,4 @@
 """locate, and shift with its poses."""
-import cv2
 import numpy as np
 import pytest
 
@@ -10,8 +9,14 @@ from support import (graph, node, noise, not_on_sim, outputs, packaged, records,
 SIZE = 321, 243
 
 
-def gray(name):
-    return cv2.imread(str(packaged(name)[0]), cv2.IMREAD_GRAYSCALE)
+@pytest.fixture
+def cv2():
+    return pytest.importorskip("cv2")
+
+
+@pytest.fixture
+def gray(cv2):
+    return lambda name: cv2.imread(str(packaged(name)[0]), cv2.IMREAD_GRAYSCALE)
 
 
 def poses(count, margin=60, size=SIZE):
@@ -74,7 +79,7 @@ def test_a_plain_disc_is_found_once():
     ("opencv/board.jpg", 300, 200, 40), ("opencv/messi5.jpg", 180, 60, 120),
     ("skimage/camera.png", 170, 70, 150), ("opencv/building.jpg", 200, 100, 300)])
 @not_on_sim
-def test_a_photo_is_found_in_changed_light_and_partly_hidden(device, name, x, y, side):
+def test_a_photo_is_found_in_changed_light_and_partly_hidden(device, cv2, gray, name, x, y, side):
     photo, size = gray(name), (480, 440)
     truth, frames = poses(6, 215, size), []
     for index, pose in enumerate(truth):
@@ -92,7 +97,7 @@ def test_a_photo_is_found_in_changed_light_and_partly_hidden(device, name, x, y,
         assert rows[0]["score"] > 0.9 if index < 2 else 0.5 < rows[0]["score"] < 0.9
 
 
-def test_blur_noise_clutter_and_the_edge_of_the_picture_do_not_hide_a_part():
+def test_blur_noise_clutter_and_the_edge_of_the_picture_do_not_hide_a_part(cv2, gray):
     clutter = cv2.resize(gray("opencv/board.jpg"), SIZE, interpolation=cv2.INTER_AREA) * 0.6
     truth = [*poses(3), (25, 120, 10)]
     frames = [exposed(draw(bracket, SIZE, truth[0], blur=2.5), 3),
@@ -104,7 +109,7 @@ def test_blur_noise_clutter_and_the_edge_of_the_picture_do_not_hide_a_part():
 
 @pytest.mark.sampled
 @pytest.mark.parametrize("shape", [bracket, keyed_ring, None])
-def test_nothing_is_found_where_there_is_nothing(shape):
+def test_nothing_is_found_where_there_is_nothing(cv2, gray, shape):
     template = template_of(shape) if shape else gray("opencv/messi5.jpg")[60:120, 200:260]
     frames = [np.full(SIZE, 90, np.uint8), noise(*SIZE), cv2.blur(noise(*SIZE), (5, 5)),
               noise(1, 1), noise(3, 200), exposed(draw(pin, SIZE, *poses(4))),
@@ -162,7 +167,7 @@ def test_a_missing_template_is_refused():
     path = graph(frames=node("source"), find=node("locate", "frames"),
                  out=node("sink", "find", path="-"))
     assert "set template" in sgrun(path, status=2).stderr
-    assert "gone.png" in sgrun(path, "find.template=gone.png", status=2).stderr
+    assert "gone.png" in sgrun(path, "find.template=gone.png", status=1).stderr
     assert "no pattern" in sgrun(path, "find.pattern=plait", status=2).stderr
 
 
@@ -175,6 +180,6 @@ def test_shift_lays_the_part_as_in_the_template(device):
     path = locating(template, frames, more)
     sgrun(path, device=device)
     *found, lost = outputs(3)
-    assert all(abs(moved - np.int16(template)).max() < 10 for moved in found)
+    assert all(abs(moved - np.int16(template)).mean() < 0.5 for moved in found)
     assert np.array_equal(lost, frames[2][:76, :110])
     assert "leave out accumulate" in sgrun(path, "moved.accumulate=true", status=2).stderr

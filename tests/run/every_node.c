@@ -22,7 +22,7 @@ enum {
     MOST_ENDS = MOST_NODES * SG_MAX_PORTS,
     LARGE_WIDTH = 1031,
     LARGE_HEIGHT = 411,
-    TEMPLATE_SIDE = 36,
+    TEMPLATE_SIDE = 24,
     SCENE_MARGIN = 100, /* for the places from which sources and frames see it */
 };
 
@@ -193,9 +193,18 @@ static Name output_of(int node, const SgPort *port)
 
 static int add_node(Sample *sample, const SgNodeType *type, int input, const Name *wire);
 
-/* Nodes that make a table from a table could follow each other for ever. */
+static bool is_named(const SgNodeType *type, const char *name)
+{
+    return !strcmp(type->name, name);
+}
+
+/* Nodes that make a table from a table could follow each other for ever. locate takes long, so it
+ * is only for the nodes that need its poses. */
 static bool may_make(const Sample *sample, const SgNodeType *type, int output, SgFormat format)
 {
+    const SgNodeType *goal = sample->goal->type;
+    if (is_named(type, "locate") && !is_named(goal, "shift") && !is_named(goal, "caliper"))
+        return false;
     return type->outputs[output].formats == SG_FORMAT_BIT(format) &&
            (sample->n_nodes < MOST_NODES / 4 || !type->n_inputs ||
             !takes(&type->inputs[0], format));

@@ -1,5 +1,8 @@
 /* Fits a template to itself, to learn at which other angles it could be mistaken for itself, and
  * which of its points would show the mistake. */
+#ifndef SG_KERNELS_LOCATE_TWINS_H
+#define SG_KERNELS_LOCATE_TWINS_H
+
 #include "kernels/locate/follow.h"
 
 enum {
@@ -71,7 +74,7 @@ static void draw_points(uint16_t *drawn, int wanted, const float *votes, int cou
     }
 }
 
-void sg_model_find_twins(SgModel *model, const SgPlane *levels)
+static void find_twins(SgModel *model, const SgPlane *levels)
 {
     SgPose twins[TURNS], far = own_pose(model);
     if (find_far_twin(&far, model, levels) < TWIN_SCORE)
@@ -106,3 +109,5 @@ void sg_model_find_twins(SgModel *model, const SgPlane *levels)
         n_twins = kept;
     }
 }
+
+#endif

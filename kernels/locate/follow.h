@@ -4,13 +4,19 @@
 
 #include "kernels/locate/fit.h"
 
+enum {
+    CHANCE_POINTS = 70, /* that the best of many fits can match in noise */
+    LEAST_COARSE_POINTS = 100,
+};
+
 /* The same pose at another angle, with the pivot where it was. */
 TEAMWORK_APART SgPose pivoted(SgPose pose, SgPoint pivot, double radians)
 {
     const SgSpin arm = { (double)pivot.x, (double)pivot.y };
     const SgSpin old = sg_spin_times(arm, sg_spin_by(pose.radians)),
                  now = sg_spin_times(arm, sg_spin_by(radians));
-    const SgPose turned = { pose.x + old.cos - now.cos, pose.y + old.sin - now.sin, radians };
+    const SgPose turned = { pose.x + old.cos - now.cos, pose.y + old.sin - now.sin, radians,
+                            pose.growth };
     return turned;
 }
 
@@ -20,7 +26,7 @@ TEAMWORK float glance(const Scene *scene, Placing placing)
     float likeness = 0, gains = 0, squares = 1e-9F;
     for (int i = 0; i < SG_SWEEP_POINTS; i++) {
         const SgEdgePoint *point = &scene->stage->points[scene->stage->telling[i]];
-        const SgPoint at = sg_step(placing.centre, sg_turned(point->at, placing.turn), 1);
+        const SgPoint at = placed(point->at, placing);
         if (!sg_is_inside(scene->plane, at, 0))
             continue;
         const SgPoint gradient = sg_gradient_at(scene->plane, scene->taps, at),
@@ -42,7 +48,7 @@ TEAMWORK SgPose sweep(const Scene *scene, SgPose pose, SgPoint pivot, double max
     int64_t best[1] = { 0 };
     TEAM_FOR (i, steps) {
         const double radians = wrapped(pose.radians + i * step);
-        if (i && fabs(radians) > max_radians + step)
+        if (fabs(radians) > max_radians + step / 2)
             continue;
         const float score =
             glance(scene, placing_of(pivoted(pose, pivot, radians), scene->stage->level));
@@ -76,7 +82,7 @@ TEAMWORK float busyness(const SgModel *model, const Scene *scene, Fit fit)
     const float edge = fit.gain * model->edge_strength;
     int busy[1] = { 0 };
     TEAM_FOR (i, model->n_plain) {
-        const SgPoint at = sg_step(placing.centre, sg_turned(model->plain[i], placing.turn), 1);
+        const SgPoint at = placed(model->plain[i], placing);
         if (sg_is_inside(scene->plane, at, 0)) {
             const SgPoint gradient = sg_gradient_at(scene->plane, scene->taps, at);
             busy[0] += sg_dot(gradient, gradient) > edge * edge;
@@ -87,37 +93,47 @@ TEAMWORK float busyness(const SgModel *model, const Scene *scene, Fit fit)
     return sg_within(2 * share, 0, 1);
 }
 
+/* A fit's score, less what chance could give. That is much for a stage with few points, unless the
+ * picture is plain where the template is. Blur and noise spoil the finest edges, so the next two
+ * levels count too, for a little less. */
+TEAMWORK float worth_of(const SgModel *model, const Scene *scene, Fit fit)
+{
+    const SgStage *stage = scene->stage;
+    const bool is_last = stage == &model->stages[model->n_stages - 1];
+    if (!is_last && (stage->level > 2 || stage->count < LEAST_COARSE_POINTS))
+        return 0;
+    const float chance = (is_last ? busyness(model, scene, fit) : 1) *
+                         sg_within(CHANCE_POINTS / (float)stage->count, 0, 0.8F);
+    return (fit.score - chance) / (1 - chance) * (1 - 0.15F * (float)stage->level);
+}
+
+/* A part that lies at the limit may be measured a little past it. */
+TEAMWORK bool is_allowed(const SgLocate *locate, SgPose pose)
+{
+    const double radius = (double)locate->model->stages[locate->model->n_stages - 1].radius;
+    return fabs(pose.radians) <=
+           locate->settings.max_radians + 0.25 / radius + SG_RADIANS_A_DEGREE / 2;
+}
+
 TEAMWORK void follow(const SgLocate *locate, int index)
 {
     const SgModel *model = locate->model;
-    const SgLocateSettings *settings = &locate->settings;
+    const float min_score = locate->settings.min_score;
     SgLocateCandidate candidate = locate->candidates[index];
     SgPose pose = candidate.pose;
     for (int stage = 0; stage < model->n_stages; stage++) {
         const Scene scene = scene_of(model, stage, locate->levels);
-        const int level = scene.stage->level;
-        const float least_score = settings->min_score * (stage ? 0.9F : 0.8F);
+        const float least_score = least_coarse_score(locate) * (stage ? 0.9F : 0.8F);
         const Fit fit = fit_with_twins(locate, &scene, pose, least_score);
-        if (fit.score < least_score && candidate.score < settings->min_score)
+        if (fit.score < least_score && candidate.score < min_score)
             break;
-        pose = fit.pose;
-        /* Blur and noise spoil the finest edges, so a coarser level with enough of them counts too.
-         */
-        const bool is_last = stage == model->n_stages - 1;
-        if (!is_last && (level > 2 || scene.stage->count < 100))
-            continue;
-        const float chance = (is_last ? busyness(model, &scene, fit) : 1) *
-                             sg_within(70 / (float)scene.stage->count, 0, 0.8F);
-        const float score = (fit.score - chance) / (1 - chance) * (1 - 0.15F * (float)level);
-        if (score > candidate.score / 2)
+        pose = model->is_round ? pivoted(fit.pose, model->pivot, 0) : fit.pose;
+        const float score = worth_of(model, &scene, fit);
+        if (score > 0.7F * candidate.score)
             candidate.pose = pose;
         candidate.score = score > candidate.score ? score : candidate.score;
     }
-    /* A part at the limit may be measured a little past it. */
-    const double slack =
-        0.25 / (double)model->stages[model->n_stages - 1].radius + SG_RADIANS_A_DEGREE / 2;
-    if (candidate.score < settings->min_score ||
-        fabs(candidate.pose.radians) > settings->max_radians + slack)
+    if (candidate.score < min_score || !is_allowed(locate, candidate.pose))
         candidate.score = 0;
     team_wait();
     if (TEAM_RANK == 0)

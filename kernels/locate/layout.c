@@ -17,9 +17,8 @@ static SgPlane take_plane(SgArena *arena, int width, int height)
 }
 
 /* From one angle to the next, the furthest point moves by up to two pixels. */
-static void choose_angles(SgLocate *locate, float radius)
+static void choose_angles(SgLocate *locate, double reach, float radius)
 {
-    const double reach = locate->settings.max_radians;
     const int in_turn = sg_max((int)(M_PI * (double)radius) + 1, LEAST_ANGLES);
     const int each_way = (int)ceil(reach / (2 * M_PI) * in_turn);
     locate->n_angles = 2 * each_way + (reach < M_PI);
@@ -37,7 +36,7 @@ size_t sg_locate_lay_out(SgLocate *locate, const SgModel *model, SgLocateSetting
                           .top = search->level,
                           .margin = (int)search->radius + 1,
                           .n_points = search->count };
-    choose_angles(locate, search->radius);
+    choose_angles(locate, model->is_round ? 0 : settings.max_radians, search->radius);
 
     SgArena arena = { scratch, 0 };
     SgPlane *level = locate->levels;

@@ -21,9 +21,10 @@ typedef struct SgLocated {
     float x, y, width, height, cx, cy, angle, score, origin_x, origin_y;
 } SgLocated;
 
-/* Where the model's centre lies at level 0, and how far it has turned clockwise. */
+/* Where the model's centre lies at level 0, how far it has turned clockwise, and by what share it
+ * has grown. */
 typedef struct SgPose {
-    double x, y, radians;
+    double x, y, radians, growth;
 } SgPose;
 
 typedef struct SgLocateCandidate {

@@ -56,7 +56,8 @@ typedef struct SgModel {
     SgPoint plain[SG_MOST_PLAIN_POINTS];
     int n_plain;
     float edge_strength;
-    int n_stages; /* the first is for the search, and the last is at level 0 */
+    bool is_round; /* so it has no angle */
+    int n_stages;  /* the first is for the search, and the last is at level 0 */
     SgStage stages[];
 } SgModel;
 
@@ -78,7 +79,7 @@ typedef enum SgLearning {
 SG_ONCE SgLearning sg_model_learn(SgModel *model, SgPlane gray);
 
 /* A twin is a turned pose in which the template looks much like itself, as a disc with a notch
- * does. This sets `pivot`, `sweeps` and `telling`, given the template's own pyramid. */
+ * does. This sets `pivot`, `is_round`, `sweeps` and `telling`, given the template's own pyramid. */
 typedef void SgFindTwins(SgModel *model, const SgPlane *levels);
 SG_VERSIONS(SgFindTwins, sg_model_find_twins);
 

@@ -7,7 +7,7 @@
 
 TEAMWORK int least_votes(const SgLocate *locate)
 {
-    return (int)(0.8F * locate->settings.min_score * (float)(SG_FULL_VOTE * locate->n_points)) + 1;
+    return (int)(0.8F * least_coarse_score(locate) * (float)(SG_FULL_VOTE * locate->n_points)) + 1;
 }
 
 /* The votes of a peak that has at least `least`, or else 0. */
@@ -67,7 +67,7 @@ TEAMWORK void nominate_row(const SgLocate *locate, int y, Cut cut, int *ties)
         if (!votes || (votes == cut.votes && tie >= cut.ties))
             continue;
         const double radians = radians_of_angle(locate, sg_best_row(locate, y)[x] & 0xffff);
-        const SgLocateCandidate candidate = { { (x + 0.5) * size, (y + 0.5) * size, radians },
+        const SgLocateCandidate candidate = { { (x + 0.5) * size, (y + 0.5) * size, radians, 0 },
                                               0,
                                               y * width + x };
         locate->candidates[team_add(&locate->counts->candidates, 1)] = candidate;

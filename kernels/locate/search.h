@@ -101,7 +101,7 @@ TEAMWORK double radians_of_angle(const SgLocate *locate, int angle)
 /* Where each point finds its votes at one angle. */
 TEAMWORK void find_offsets(const SgLocate *locate, int angle)
 {
-    const SgPose pose = { 0, 0, radians_of_angle(locate, angle) };
+    const SgPose pose = { 0, 0, radians_of_angle(locate, angle), 0 };
     const SgPoint turn = placing_of(pose, 0).turn;
     const float margin = (float)locate->margin + 0.5F;
     TEAM_FOR (i, locate->n_points) {

@@ -15,7 +15,7 @@ enum {
 
 static SgPose own_pose(const SgModel *model)
 {
-    return (SgPose){ (double)model->centre.x, (double)model->centre.y, 0 };
+    return (SgPose){ (double)model->centre.x, (double)model->centre.y, 0, 0 };
 }
 
 /* Whatever looks the same after some turn also does after one of a third to a half of a circle. */
@@ -29,7 +29,7 @@ static float find_far_twin(SgPose *twin, const SgModel *model, const SgPlane *le
             const int across = place % 7 - 3, down = place / 7 - 3;
             SgPose pose = own_pose(model);
             pose = (SgPose){ pose.x + across * spacing, pose.y + down * spacing,
-                             2 * M_PI * turn / TURNS };
+                             2 * M_PI * turn / TURNS, 0 };
             const Fit fit = fit_stage(&scene, pose, TWIN_SCORE);
             if (fit.score > best)
                 best = fit.score, *twin = fit.pose;
@@ -48,8 +48,8 @@ static SgPoint pivot_of(const SgModel *model, SgPose twin)
 }
 
 /* Each twin shares one vote among the points that it misses, so the fewer they are, the more each
- * gets. */
-static void add_misses(float *votes, const Scene *scene, SgPose twin)
+ * gets. Returns whether there are any. */
+static bool add_misses(float *votes, const Scene *scene, SgPose twin)
 {
     const Placing placing = placing_of(twin, scene->stage->level);
     bool missed[SG_MOST_POINTS];
@@ -58,6 +58,7 @@ static void add_misses(float *votes, const Scene *scene, SgPose twin)
         misses += missed[i] = credit(sight(scene, i, placing, 1, 1)) < 0.1F;
     for (int i = 0; i < scene->stage->count && misses >= LEAST_MISSES; i++)
         votes[i] += missed[i] ? 1 / (float)misses : 0;
+    return misses >= LEAST_MISSES;
 }
 
 /* Draws points in proportion to their votes, and evenly if there are none. */
@@ -87,7 +88,7 @@ static void find_twins(SgModel *model, const SgPlane *levels)
     }
     model->pivot = pivot_of(model, far);
 
-    int n_twins = TURNS - 1;
+    int n_twins = TURNS - 1, told_apart = 0;
     for (int i = 0; i < n_twins; i++)
         twins[i] = pivoted(own_pose(model), model->pivot, wrapped(2 * M_PI * (i + 1) / TURNS));
     /* A stage has to tell apart the twins that passed the one before. */
@@ -99,7 +100,7 @@ static void find_twins(SgModel *model, const SgPlane *levels)
         int kept = 0;
         for (int i = 0; i < n_twins; i++) {
             const Fit twin = fit_stage(&scene, twins[i], 0);
-            add_misses(votes, &scene, twin.pose);
+            told_apart += add_misses(votes, &scene, twin.pose);
             if (twin.score >= TWIN_SCORE && fabs(twin.pose.radians) * (double)stage->radius > 1)
                 twins[kept++] = twin.pose;
         }
@@ -108,6 +109,9 @@ static void find_twins(SgModel *model, const SgPlane *levels)
         stage->sweeps = index > 0;
         n_twins = kept;
     }
+    model->is_round = !told_apart && n_twins > TURNS * 9 / 10;
+    for (int index = 0; index < model->n_stages && model->is_round; index++)
+        model->stages[index].sweeps = false;
 }
 
 #endif

@@ -1,4 +1,5 @@
 """locate, and shift with its poses."""
+import cv2
 import numpy as np
 import pytest
 
@@ -9,14 +10,8 @@ from support import (graph, node, noise, not_on_sim, outputs, packaged, records,
 SIZE = 321, 243
 
 
-@pytest.fixture
-def cv2():
-    return pytest.importorskip("cv2")
-
-
-@pytest.fixture
-def gray(cv2):
-    return lambda name: cv2.imread(str(packaged(name)[0]), cv2.IMREAD_GRAYSCALE)
+def gray(name):
+    return cv2.imread(str(packaged(name)[0]), cv2.IMREAD_GRAYSCALE)
 
 
 def poses(count, margin=60, size=SIZE):
@@ -79,7 +74,7 @@ def test_a_plain_disc_is_found_once():
     ("opencv/board.jpg", 300, 200, 40), ("opencv/messi5.jpg", 180, 60, 120),
     ("skimage/camera.png", 170, 70, 150), ("opencv/building.jpg", 200, 100, 300)])
 @not_on_sim
-def test_a_photo_is_found_in_changed_light_and_partly_hidden(device, cv2, gray, name, x, y, side):
+def test_a_photo_is_found_in_changed_light_and_partly_hidden(device, name, x, y, side):
     photo, size = gray(name), (480, 440)
     truth, frames = poses(6, 215, size), []
     for index, pose in enumerate(truth):
@@ -97,7 +92,7 @@ def test_a_photo_is_found_in_changed_light_and_partly_hidden(device, cv2, gray, 
         assert rows[0]["score"] > 0.9 if index < 2 else 0.5 < rows[0]["score"] < 0.9
 
 
-def test_blur_noise_clutter_and_the_edge_of_the_picture_do_not_hide_a_part(cv2, gray):
+def test_blur_noise_clutter_and_the_edge_of_the_picture_do_not_hide_a_part():
     clutter = cv2.resize(gray("opencv/board.jpg"), SIZE, interpolation=cv2.INTER_AREA) * 0.6
     truth = [*poses(3), (25, 120, 10)]
     frames = [exposed(draw(bracket, SIZE, truth[0], blur=2.5), 3),
@@ -109,7 +104,7 @@ def test_blur_noise_clutter_and_the_edge_of_the_picture_do_not_hide_a_part(cv2, 
 
 @pytest.mark.sampled
 @pytest.mark.parametrize("shape", [bracket, keyed_ring, None])
-def test_nothing_is_found_where_there_is_nothing(cv2, gray, shape):
+def test_nothing_is_found_where_there_is_nothing(shape):
     template = template_of(shape) if shape else gray("opencv/messi5.jpg")[60:120, 200:260]
     frames = [np.full(SIZE, 90, np.uint8), noise(*SIZE), cv2.blur(noise(*SIZE), (5, 5)),
               noise(1, 1), noise(3, 200), exposed(draw(pin, SIZE, *poses(4))),

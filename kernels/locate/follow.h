@@ -59,13 +59,34 @@ TEAMWORK SgPose sweep(const Scene *scene, SgPose pose, SgPoint pivot, double max
     return pivoted(pose, pivot, wrapped(pose.radians + (int)(best[0] & INT32_MAX) * step));
 }
 
+/* An edge of whatever hides the part can hold a fit between two poses. So a fit that falls a little
+ * short starts again from each side. */
+TEAMWORK Fit fit_from_all_sides(const Scene *scene, SgPose start, float least_score)
+{
+    Fit best = fit_stage(scene, start, least_score);
+    if (best.score < 0.7F * least_score || best.score > 1.3F * least_score ||
+        !scene->stage->most_growth)
+        return best;
+    const SgPoint turn = placing_of(start, 0).turn;
+    const double reach = 2 << scene->stage->level;
+    SgSpin aside = { reach * (double)turn.x, reach * (double)turn.y };
+    for (int side = 0; side < 4; side++) {
+        const SgPose pose = { start.x + aside.cos, start.y + aside.sin, start.radians, 0 };
+        const Fit fit = fit_stage(scene, pose, least_score);
+        best = fit.score > best.score + 0.03F ? fit : best;
+        const SgSpin next = { -aside.sin, aside.cos };
+        aside = next;
+    }
+    return best;
+}
+
 /* Fits the pose, and then the twin that looks better, if there is one. */
 TEAMWORK Fit fit_with_twins(const SgLocate *locate, const Scene *scene, SgPose pose,
                             float least_score)
 {
     Fit best = { pose, 0, 0 };
     for (int attempt = 0;; attempt++) {
-        const Fit fit = fit_stage(scene, pose, least_score);
+        const Fit fit = fit_from_all_sides(scene, pose, least_score);
         best = fit.score > best.score - 0.03F ? fit : best;
         if (attempt || !scene->stage->sweeps)
             return best;

@@ -14,6 +14,9 @@ enum {
 /* In gray levels to a pixel. A sharp step of five levels has about this. */
 #define LEAST_STRENGTH 2.0F
 
+/* A part that is to be measured may be a little larger or smaller than its template. */
+#define MOST_GROWTH 0.04F
+
 /* One level's edge pixels, the strongest first. */
 typedef struct Edges {
     SgEdgePoint *points;
@@ -190,6 +193,7 @@ static void add_stage(SgModel *model, int level, const Edges *edges, SgPlane pla
         point->at = sg_step(point->at, model->centre, -1 / (float)(1 << level));
         stage->radius = fmaxf(stage->radius, length_of(point->at));
     }
+    stage->most_growth = stage == model->stages ? 0 : MOST_GROWTH * stage->radius;
 }
 
 /* Tries places that are spread evenly over the box around the edges, by the plastic number. */

@@ -164,6 +164,9 @@ static SgStatus configure(SgSetup *setup)
     SgLocate locate;
     setup->scratch_bytes =
         lay_out(&locate, state, params, &(SgView){ .shape = *setup->in[0] }, NULL);
+    if ((int64_t)locate.votes.width * SG_DIRECTIONS * (2 * locate.margin + 1) > INT32_MAX)
+        return sg_error_set(setup->error, SG_ERROR_GRAPH,
+                            "the image is too wide for this template; crop it");
     setup->kept_data = state->model;
     setup->kept_bytes = sg_model_bytes(state->model->n_stages);
     setup->out[0].row = &row;

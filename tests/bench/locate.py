@@ -1,7 +1,7 @@
-"""locate's time at 1080p over the full circle, beside the same job in OpenCV: locate.py BUILD
-
-Both have one thread, prepare the template beforehand, and take turns on the same frames."""
+"""locate's time at 1080p beside the same job in OpenCV, and how true locate and caliper are:
+locate.py BUILD"""
 import json
+import math
 import os
 import subprocess
 import sys
@@ -15,6 +15,7 @@ import numpy as np
 import numpy.typing as npt
 
 sys.path.append(str(Path(__file__).parents[1] / "cli"))
+from shapes import exposed, own_points  # noqa: E402
 from support import graph, node, packaged, save_frames  # noqa: E402
 
 Image = npt.NDArray[Any]
@@ -25,6 +26,11 @@ SIZE = 1920, 1080
 SIDES = 48, 64, 128, 256, 512
 GROUNDS = "building.jpg", "leuvenA.jpg", "aero1.jpg", "stuff.jpg"
 FRAMES, ROUNDS = 12, 7
+PHOTOS = (*GROUNDS, "baboon.jpg", "basketball1.png", "blox.jpg", "board.jpg", "box_in_scene.png",
+          "butterfly.jpg", "fruits.jpg", "graf1.png", "home.jpg", "messi5.jpg", "rubberwhale1.png",
+          "starry_night.jpg")
+VIEW = 640, 480
+NOWHERE = -1e6, -1e6, 0
 
 
 def gray(name: str) -> Image:
@@ -49,7 +55,7 @@ def scenes(template: Image) -> tuple[list[Image], list[Pose]]:
         frame = cv2.resize(gray(GROUNDS[index % len(GROUNDS)]), SIZE, interpolation=cv2.INTER_CUBIC)
         cv2.warpAffine(template, placing(side, pose), SIZE, frame, cv2.INTER_CUBIC,
                        cv2.BORDER_TRANSPARENT)
-        frames.append(np.uint8((frame + random.normal(0.5, 2, frame.shape)).clip(0, 255)))
+        frames.append(exposed(frame, 2, index))
         poses.append(pose)
     return frames, poses
 
@@ -72,9 +78,10 @@ class Peer:
             self.templates.append(cv2.pyrDown(self.templates[-1]))
         top = self.templates[-1]
         inner = int(len(top) / 2**0.5)
-        self.turned = {angle: cv2.warpAffine(top, placing(len(top), (inner / 2 - 0.5, inner / 2 - 0.5,
-                                                                     angle)), (inner, inner))
-                       for angle in range(-180, 180, self.STEP)}
+        middle = (inner - 1) / 2
+        self.turned = {
+            angle: cv2.warpAffine(top, placing(len(top), (middle, middle, angle)), (inner, inner))
+            for angle in range(-180, 180, self.STEP)}
 
     def search(self, image: Image) -> list[Pose]:
         peaks = []
@@ -116,16 +123,20 @@ class Peer:
         return poses[0]
 
 
-def ours() -> tuple[float, list[Pose]]:
-    """The node's own time, which leaves out the reading of files."""
-    path = graph(frames=node("source", path="in"), find=node("locate", "frames", template="t.npy"),
-                 out=node("sink", "find", path="-"))
+def run(kind: str, **params: Any) -> tuple[float, list[Any]]:
+    """The node's own time, which leaves out the reading of files, and its records."""
+    path = graph(frames=node("source", path="in"), it=node(kind, "frames", **params),
+                 out=node("sink", "it", path="-"))
     lines = subprocess.check_output([SGRUN, path, "--device=cpu", "--threads=1", "--stats=s.json"])
     steps = json.loads(Path("s.json").read_text())["steps"]
-    rows = [json.loads(line)["rows"] for line in lines.splitlines()]
-    return (next(step["seconds"] for step in steps if step["name"] == "find"),
-            [(each[0]["cx"], each[0]["cy"], each[0]["angle"]) if each else (0, 0, 0)
-             for each in rows])
+    return (next(step["seconds"] for step in steps if step["name"] == "it"),
+            list(map(json.loads, lines.splitlines())))
+
+
+def ours() -> tuple[float, list[Pose]]:
+    seconds, records = run("locate", template="t.npy")
+    rows = [(record["rows"] or [{}])[0] for record in records]
+    return seconds, [(row["cx"], row["cy"], row["angle"]) if row else NOWHERE for row in rows]
 
 
 def theirs(peer: Peer, frames: list[Image]) -> tuple[float, list[Pose]]:
@@ -139,10 +150,11 @@ def errors(found: list[Pose], truth: list[Pose]) -> str:
     off = np.array(found) - truth
     pixels, degrees = np.hypot(off[:, 0], off[:, 1]), abs((off[:, 2] + 180) % 360 - 180)
     hit = pixels < 2
-    return f"{hit.sum()}, {pixels[hit].max(initial=0):.3f}, {degrees[hit].max(initial=0):.3f}"
+    return f"{hit.sum()}: {pixels[hit].max(initial=0):.3f}, {degrees[hit].max(initial=0):.3f}"
 
 
 def race(side: int) -> None:
+    """Both have one thread, prepare the template beforehand, and take turns on the frames."""
     template = cv2.resize(gray("messi5.jpg")[50:290, 150:390], (side, side),
                           interpolation=cv2.INTER_AREA if side < 240 else cv2.INTER_CUBIC)
     frames, truth = scenes(template)
@@ -155,10 +167,66 @@ def race(side: int) -> None:
           *(errors(found, truth) + " |" for _, found in rounds[0]), flush=True)
 
 
+def spoiled(view: Image, side: int, pose: Pose, seed: int) -> list[Image]:
+    """As it is, in dim and uneven light, with a quarter hidden as well, and blurred."""
+    u, v = own_points(VIEW, *pose)
+    u, v = u * (-1)**seed, v * (-1)**(seed // 2)
+    hidden = np.where((np.minimum(u, v) > 0) & (np.maximum(u, v) < side / 2), 128, view)
+    light = np.linspace(0.3, 0.8, VIEW[0])
+    return [exposed(view), *(exposed(each * light + 30, 2, seed) for each in (view, hidden)),
+            exposed(cv2.GaussianBlur(view, (0, 0), 1.5), 3, seed)]
+
+
+def trials(side: int) -> None:
+    """A template is the square of a photo that has the most corners."""
+    random, photos = np.random.default_rng(side), [gray(name) for name in PHOTOS]
+    found, truth, invented = [], [], 0
+    for index, photo in enumerate(photos):
+        corners = np.sqrt(cv2.cornerMinEigenVal(photo, 5).clip(0))
+        corners = cv2.blur(corners, (side, side), anchor=(0, 0))
+        x, y = cv2.minMaxLoc(corners[:1 - side, :1 - side])[3]
+        np.save("t.npy", photo[y:y + side, x:x + side])
+        poses = random.uniform((180, 180, -180), (VIEW[0] - 180, VIEW[1] - 180, 180), (4, 3))
+        frames = []
+        for seed, pose in enumerate(poses):
+            matrix = placing(side, pose) @ [[1, 0, -x], [0, 1, -y], [0, 0, 1]]
+            frames += spoiled(cv2.warpAffine(np.float32(photo), matrix, VIEW), side, pose, seed)
+        save_frames(frames + photos[:index] + photos[index + 1:])
+        results = ours()[1]
+        found += results[:len(frames)]
+        truth += list(poses)
+        invented += sum(pose != NOWHERE for pose in results[len(frames):])
+    print(f"| {side} |", *(errors(found[kind::4], truth) + " |" for kind in range(4)),
+          f"{invented} |", flush=True)
+
+
+def edges(blur: float, noise: float, width: int) -> None:
+    """A bar that is 150 levels bright and 60 pixels wide, on a slanted line."""
+    along, rise = own_points((200, 160), 40, 110, 27)[0], np.vectorize(math.erf)
+    truth = np.random.default_rng(1).uniform((30, 90), (31, 91), (100, 2))
+    save_frames([exposed(50 + 75 * (rise((along - first) / blur / 2**0.5)
+                                    - rise((along - last) / blur / 2**0.5)), noise, seed)
+                 for seed, (first, last) in enumerate(truth)])
+    end = np.array([40, 110]) + 120 * np.array([np.cos(np.radians(27)), -np.sin(np.radians(27))])
+    records = run("caliper", width=width, **{"from": [40, 110], "to": list(end)})[1]
+    off = abs([(record["first"], record["last"]) for record in records] - truth)
+    print(f"| {blur} | {noise} | {width} | {np.sqrt(np.mean(off**2)):.3f} | {off.max():.3f} |")
+
+
+def heading(*names: str) -> None:
+    print("\n|", *(f"{name} |" for name in names))
+    print("|" + "---:|" * len(names))
+
+
 cv2.setNumThreads(1)
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    print(f"| Template's side | Ours, ms | OpenCV | Ours: found of {FRAMES}, pixels, degrees | OpenCV |")
-    print("|---|" + "---:|" * 4)
+    heading("Side", "Ours, ms", "OpenCV, ms", "Ours: found, errors", "OpenCV: found, errors")
     for side in SIDES:
         race(side)
+    heading("Side", "Clean", "Dim, uneven light", "And a quarter hidden", "Blurred", "False")
+    for side in 32, 64, 128, 240:
+        trials(side)
+    heading("Blur", "Noise", "`width`", "Root mean square", "Worst")
+    for case in (1, 0, 9), (1, 2, 9), (2, 2, 9), (2, 5, 9), (2, 5, 41), (4, 2, 41):
+        edges(*case)

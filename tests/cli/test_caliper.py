@@ -17,7 +17,10 @@ erf = np.vectorize(math.erf)
 def stripes(steps, angle=0, blur=1.0):
     """Each step is a distance along line(angle), and a height."""
     along = own_points(SIZE, 75, 65, angle)[0].round(6) + 55
-    rise = (lambda d: (1 + erf(d / blur / 2**0.5)) / 2) if blur else (lambda d: (d + 0.5).clip(0, 1))
+
+    def rise(past):
+        return (1 + erf(past / blur / 2**0.5)) / 2 if blur else (past + 0.5).clip(0, 1)
+
     return 50 + sum(height * rise(along - place) for place, height in steps)
 
 
@@ -43,7 +46,8 @@ def between(first, last, within=0.05):
 
 @pytest.mark.sampled
 @pytest.mark.parametrize("angle, blur, grain, gap", [
-    (0, 0, 0, 60), (0, 1, 4, 60), (27, 2, 3, 60), (-110, 3, 2, 50), (90, 1.5, 1, 6), (200, 1, 2, 104)])
+    (0, 0, 0, 60), (0, 1, 4, 60), (27, 2, 3, 60), (-110, 3, 2, 50), (90, 1.5, 1, 6),
+    (200, 1, 2, 104)])
 def test_blurred_and_noisy_edges_are_measured(device, angle, blur, grain, gap):
     starts = 55 - gap / 2 + np.arange(5) / 5
     frames = [exposed(stripes([(start, 150), (start + gap, -150)], angle, blur), grain, seed)
@@ -69,8 +73,7 @@ def test_the_outermost_edges_on_the_line_count_unless_they_are_faint():
 
 
 def test_no_edge_is_invented(device):
-    flat = stripes([])
-    frames = [exposed(np.full(SIZE, flat), grain) for grain in (0, 3, 20)]
+    frames = [exposed(np.full(SIZE[::-1], 90), grain) for grain in (0, 3, 20)]
     frames += [noise(*SIZE), exposed(np.tile(np.linspace(0, 255, 150), (130, 1)), 2), noise(1, 1)]
     assert measure(frames, device) == [NOTHING] * len(frames)
 
@@ -104,7 +107,7 @@ def test_the_line_follows_a_pose_that_was_found_in_a_crop(device):
                  span=node("caliper", {"image": "frames", "pose": "find"}, width=7,
                            **{"from": [38, 10], "to": [38, 90]}),
                  out=node("sink", "span", path="-"))
-    assert results(sgrun(path, device=device)) == [between(11.5, 67.5, 0.1)] * 2 + [NOTHING]
+    assert results(sgrun(path, device=device)) == [between(11.5, 67.5, 0.08)] * 2 + [NOTHING]
 
 
 def column(path):
@@ -120,12 +123,12 @@ def test_gauge_measures_its_drawn_plates():
 def test_gauge_passes_and_fails_parts(device):
     np.save("good.npy", template_of(bracket, 2))
     scales = 2, 2.002, 2.01, 1.99
-    frames = [exposed(draw(bracket, (300, 260), (150, 130, 400 * scale % 70), scale=scale, blur=1), 2)
-              for scale in scales] + [noise(260, 300)]
+    frames = [exposed(draw(bracket, (300, 260), (150, 130, 100 * index), scale=scale, blur=1), 2)
+              for index, scale in enumerate(scales)] + [noise(260, 300)]
     parts = f"part.path={save_frames(frames)}"
     sgrun(GRAPHS / "gauge.yaml", parts, "find.template=good.npy", "span.from=[5, 112]",
-          "span.to=[195, 112]", "mm.value=in.distance * 0.1", "within.value=abs(in.value - 16) <= 0.05",
-          device=device)
+          "span.to=[195, 112]", "mm.value=in.distance * 0.1",
+          "within.value=abs(in.value - 16) <= 0.05", device=device)
     assert column("sizes.csv")[:4] == pytest.approx([8 * scale for scale in scales], abs=0.005)
     assert column("verdicts.csv") == [0, 0, 1, 1, 2]
     assert len(list(Path().glob("reject-*.png"))) == 3

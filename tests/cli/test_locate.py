@@ -3,9 +3,9 @@ import cv2
 import numpy as np
 import pytest
 
-from shapes import (bracket, disc, draw, exposed, gear, keyed_ring, own_points, pin, template_of,
-                    tile)
-from support import (graph, node, noise, not_on_sim, outputs, packaged, records, save_frames, sgrun)
+from shapes import (box, bracket, disc, draw, exposed, gear, keyed_ring, own_points, pin,
+                    template_of, tile)
+from support import graph, node, noise, not_on_sim, outputs, packaged, records, save_frames, sgrun
 
 SIZE = 321, 243
 
@@ -63,10 +63,29 @@ def test_a_part_is_found_at_any_angle(device, shape, scale):
                       degrees=0.2 if shape is keyed_ring else 0.1)
 
 
-def test_a_plain_disc_is_found_once():
-    truth = poses(3)
-    frames = [exposed(draw(disc, SIZE, pose), 2) for pose in truth]
-    assert_found_once(locate(template_of(disc), frames), truth, degrees=181)
+def test_a_plain_disc_is_found_once_and_has_no_angle():
+    truth = poses(3) * (1, 1, 0)
+    frames = [exposed(draw(disc, SIZE, pose), 5) for pose in truth]
+    assert_found_once(locate(template_of(disc), frames), truth, degrees=1e-9)
+
+
+@not_on_sim
+def test_a_part_may_be_a_little_off_in_size(device):
+    truth = poses(4, 115)
+    frames = [exposed(draw(bracket, SIZE, pose, scale=2 * scale))
+              for pose, scale in zip(truth, (0.97, 1.01, 1.03, 1.2))]
+    *near, far = locate(template_of(bracket, 2), frames, device)
+    assert_found_once(near, truth[:3])
+    assert not far
+
+
+@not_on_sim
+def test_a_bar_across_its_end_does_not_displace_a_part(device):
+    truth, frames = poses(4), []
+    for pose, level in zip(truth, (0, 120, 200, 255)):
+        u, v = own_points(SIZE, *pose)
+        frames.append(exposed(np.where(box(u + 33, v, 13, 32) > 0, level, draw(tile, SIZE, pose))))
+    assert_found_once(locate(template_of(tile), frames, device), truth)
 
 
 @pytest.mark.sampled
@@ -134,7 +153,8 @@ def test_more_equal_copies_than_candidates_give_the_same_rows_everywhere(device)
 def test_max_angle_and_min_score_leave_parts_out():
     frames = [exposed(draw(bracket, SIZE, (150, 110, angle))) for angle in (0, -20, 24, 170)]
     frames.append(np.where(np.arange(SIZE[0]) < 130, 50, frames[0]))
-    for params, counts in [({"max_angle": 20}, [1, 1, 0, 0, 1]), ({"max_angle": 0}, [1, 0, 0, 0, 1]),
+    for params, counts in [({"max_angle": 20}, [1, 1, 0, 0, 1]),
+                           ({"max_angle": 0}, [1, 0, 0, 0, 1]),
                            ({"min_score": 0.9}, [1, 1, 1, 1, 0])]:
         assert list(map(len, locate(template_of(bracket), frames, **params))) == counts
 

@@ -105,10 +105,12 @@ void SG_THIS_VERSION(sg_locate_vote_rows)(const void *opaque, SgRange range)
 }
 
 /* No sum passes 255, so a word of any width adds its bytes apart. */
-#ifdef SG_VECTOR_BUILD
+#if !defined(SG_VECTOR_BUILD)
+typedef uint64_t Sums;
+#elif defined(__x86_64__)
 typedef uint8_t Sums __attribute__((vector_size(32)));
 #else
-typedef uint64_t Sums;
+typedef uint8_t Sums __attribute__((vector_size(16)));
 #endif
 
 static void add_votes(uint8_t totals[SG_SEARCH_RUN], const uint8_t *votes, const int32_t *offsets,

@@ -16,7 +16,17 @@ static SgPlane take_plane(SgArena *arena, int width, int height)
     return (SgPlane){ sg_arena_take(arena, (size_t)height, (size_t)width), width, width, height };
 }
 
-/* From one angle to the next, the furthest point moves by up to two pixels. */
+/* That most of the points lie within. */
+static float usual_radius(const SgStage *stage)
+{
+    float squares = 0;
+    for (const SgEdgePoint *point = stage->points; point < stage->points + stage->count; point++)
+        squares += point->at.x * point->at.x + point->at.y * point->at.y;
+    const float radius = 1.2F * sqrtf(squares / (float)stage->count);
+    return radius < stage->radius ? radius : stage->radius;
+}
+
+/* From one angle to the next, a point at the radius moves by up to two pixels. */
 static void choose_angles(SgLocate *locate, double reach, float radius)
 {
     const int in_turn = sg_max((int)(M_PI * (double)radius) + 1, LEAST_ANGLES);
@@ -36,7 +46,7 @@ size_t sg_locate_lay_out(SgLocate *locate, const SgModel *model, SgLocateSetting
                           .top = search->level,
                           .margin = (int)search->radius + 1,
                           .n_points = search->count };
-    choose_angles(locate, model->is_round ? 0 : settings.max_radians, search->radius);
+    choose_angles(locate, model->is_round ? 0 : settings.max_radians, usual_radius(search));
 
     SgArena arena = { scratch, 0 };
     SgPlane *level = locate->levels;

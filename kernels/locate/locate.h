@@ -2,7 +2,7 @@
  *
  * Every place and angle is scored on a small copy of the picture (search.h). The best places
  * (peaks.h) are fitted to ever finer copies (follow.h), and those that last go into the table
- * (decide.h). All sums are of integers, so their order does not matter. */
+ * (decide.h). Sums that threads share are of integers, so their order does not matter. */
 #ifndef SG_KERNELS_LOCATE_H
 #define SG_KERNELS_LOCATE_H
 
@@ -78,13 +78,13 @@ typedef struct SgLocate {
 size_t sg_locate_lay_out(SgLocate *locate, const SgModel *model, SgLocateSettings settings,
                          SgPlane image, SgGrayLayout layout, void *scratch);
 
-/* The host takes these steps in turn. Threads can share the rows or candidates of each. */
 typedef struct SgHalving {
     SgPlane from, to;
 } SgHalving;
 
 typedef void SgLocateStep(const SgLocate *locate);
 
+/* The host takes these steps in turn. Threads can share the rows or candidates of each. */
 SG_VERSIONS(SgRowKernel, sg_locate_gray_rows);
 SG_VERSIONS(SgRowKernel, sg_halve_rows); /* of an SgHalving */
 SG_VERSIONS(SgLocateStep, sg_locate_prepare);

@@ -4,10 +4,11 @@
 
 enum {
     LEAST_POINTS = 12,
-    FEW_EDGES = 100,
-    DISTRICTS = 5, /* along each side */
+    FEW_EDGES = 100, /* a template with no more needs its weaker ones too */
+    DISTRICTS = 5,   /* along each side */
     LEAST_SEARCH_EDGES = 36,
     LEAST_SEARCH_RADIUS = 8,
+    RADIUS_A_LEVEL = 7,
     MOST_SEARCH_RADIUS = 100,
 };
 
@@ -112,13 +113,15 @@ static void find_centre(SgModel *model, const Edges *edges)
 }
 
 /* The coarsest level that still shows the template: large enough, and not faded as fine texture
- * does. */
-static int choose_top(const SgModel *model, const Edges *edges, int n_levels)
+ * does. A larger copy is safer where the part is hidden, and the higher the level, the less it
+ * costs. */
+static int choose_top(const SgModel *model, const Edges *edges)
 {
     int top = 0;
-    for (float radius = length_of(model->half_size); top + 1 < n_levels; top++, radius /= 2) {
+    for (float radius = length_of(model->half_size); top + 1 < SG_LOCATE_LEVELS;
+         top++, radius /= 2) {
         const Edges *next = &edges[top + 1];
-        const bool shows = radius / 2 >= (float)sg_max(LEAST_SEARCH_RADIUS, 5 * top) &&
+        const bool shows = radius / 2 >= (float)sg_max(LEAST_SEARCH_RADIUS, RADIUS_A_LEVEL * top) &&
                            next->count >= LEAST_SEARCH_EDGES &&
                            next->strong >= 0.2F * edges[0].strong;
         if (!shows && (radius <= MOST_SEARCH_RADIUS || next->count < LEAST_POINTS))
@@ -215,16 +218,16 @@ static void find_plain_points(SgModel *model, SgPlane gray)
     }
 }
 
-static SgLearning learn_levels(SgModel *model, const SgPlane *levels, Edges *edges, int n_levels,
-                               uint8_t *spare)
+static SgLearning learSG_LOCATE_LEVELS(SgModel *model, const SgPlane *levels, Edges *edges,
+                                       uint8_t *spare)
 {
-    for (int level = 0; level < n_levels; level++)
+    for (int level = 0; level < SG_LOCATE_LEVELS; level++)
         if (!find_edges(&edges[level], levels[level], model->taps))
             return SG_LEARNING_NO_MEMORY;
     if (edges[0].count < LEAST_POINTS || edges[0].strong < LEAST_STRENGTH)
         return SG_LEARNING_NO_EDGES;
     find_centre(model, &edges[0]);
-    const int top = choose_top(model, edges, n_levels);
+    const int top = choose_top(model, edges);
     add_stage(model, top, &edges[top], levels[top], SG_SEARCH_POINTS, spare);
     for (int level = top - 1; level > 0; level--)
         add_stage(model, level, &edges[level], levels[level],
@@ -256,7 +259,7 @@ SgLearning sg_model_learn(SgModel *model, SgPlane gray)
         sg_halve_rows_scalar(&(SgHalving){ from, levels[level] }, (SgRange){ .end = height });
     }
     Edges edges[SG_LOCATE_LEVELS] = { 0 };
-    const SgLearning result = learn_levels(model, levels, edges, SG_LOCATE_LEVELS, memory);
+    const SgLearning result = learSG_LOCATE_LEVELS(model, levels, edges, memory);
     for (int level = 0; level < SG_LOCATE_LEVELS; level++)
         free(edges[level].points);
     free(memory);

@@ -12,6 +12,7 @@
 enum {
     PATTERN_WIDTH = 640,
     PATTERN_HEIGHT = 360,
+    /* Fewer are not worth waking a thread for. */
     LEAST_SEARCH_ROWS = 16,
     LEAST_CANDIDATES = 32,
 };
@@ -26,14 +27,18 @@ typedef struct State {
     SgModel *model;
 } State;
 
-#define COLUMN(name)                                                \
-    {                                                               \
-#name, SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, name) \
-    }
-static const SgColumn columns[] = { COLUMN(x),       COLUMN(y),     COLUMN(width),
-                                    COLUMN(height),  COLUMN(cx),    COLUMN(cy),
-                                    COLUMN(angle),   COLUMN(score), COLUMN(origin_x),
-                                    COLUMN(origin_y) };
+static const SgColumn columns[] = {
+    { "x", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, x) },
+    { "y", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, y) },
+    { "width", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, width) },
+    { "height", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, height) },
+    { "cx", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, cx) },
+    { "cy", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, cy) },
+    { "angle", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, angle) },
+    { "score", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, score) },
+    { "origin_x", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, origin_x) },
+    { "origin_y", SG_COLUMN_FLOAT, .offset = offsetof(SgLocated, origin_y) },
+};
 static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgLocated) };
 
 /* Makes room for a picture of one plane. The caller frees its data. */
@@ -75,10 +80,10 @@ static SgStatus draw_template(SgView *picture, const char *name, SgError *error)
                             "there is no pattern \"%s\"; use one that a source has, such as plate",
                             name);
     const SgPattern *pattern = &sg_patterns[index];
-    SG_TRY(allocate(
-        picture,
-        (SgShape){ .format = pattern->format, .width = PATTERN_WIDTH, .height = PATTERN_HEIGHT },
-        error));
+    const SgShape shape = { .format = pattern->format,
+                            .width = PATTERN_WIDTH,
+                            .height = PATTERN_HEIGHT };
+    SG_TRY(allocate(picture, shape, error));
     pattern->draw(sg_plane_of(picture), 0, 0, PATTERN_HEIGHT);
     return SG_OK;
 }
@@ -86,25 +91,21 @@ static SgStatus draw_template(SgView *picture, const char *name, SgError *error)
 /* A picture of more than 8 bits is narrowed as the node's input is. */
 static SgStatus make_gray(SgView *gray, const SgView *picture, SgError *error)
 {
-    const SgShape *shape = &picture->shape;
-    SgShape gray_shape = { .format = SG_FORMAT_GRAY8,
-                           .width = shape->width,
-                           .height = shape->height };
-    const SgRange rows = { .end = shape->height };
-    SgConvert convert = { .from = sg_pixels_of(picture), .scale = 1 };
-    if (convert.from.sample != SG_SAMPLE_U8) {
-        SgWindow window;
-        sg_find_window_scalar(
-            &(SgWindowSearch){ .image = sg_plane_bytes(sg_plane_of(picture), convert.from.channels),
-                               .sample = convert.from.sample,
-                               .channels = convert.from.channels,
-                               .from_zero = true,
-                               .window = &window });
-        convert.scale = window.gain;
-    }
-    SG_TRY(allocate(gray, gray_shape, error));
-    convert.to = sg_pixels_of(gray);
-    sg_convert_rows_scalar(&convert, rows);
+    const SgPlane plane = sg_plane_of(picture);
+    SG_TRY(allocate(
+        gray, (SgShape){ .format = SG_FORMAT_GRAY8, .width = plane.width, .height = plane.height },
+        error));
+    const SgPixels from = sg_pixels_of(picture);
+    SgWindow window = { .gain = 1 };
+    const SgWindowSearch search = { .image = sg_plane_bytes(plane, from.channels),
+                                    .sample = from.sample,
+                                    .channels = from.channels,
+                                    .from_zero = true,
+                                    .window = &window };
+    if (from.sample != SG_SAMPLE_U8)
+        sg_find_window_scalar(&search);
+    const SgConvert convert = { .from = from, .to = sg_pixels_of(gray), .scale = window.gain };
+    sg_convert_rows_scalar(&convert, (SgRange){ .end = plane.height });
     return SG_OK;
 }
 

@@ -160,7 +160,7 @@ def test_max_angle_and_min_score_leave_parts_out():
 
 
 @pytest.mark.parametrize("recode", [lambda gray: np.dstack([gray // 2, gray, gray // 3]),
-                                    lambda gray: gray * np.uint16(16),
+                                    lambda gray: np.uint16(gray) * 16,
                                     lambda gray: np.float32(gray / 255)],
                          ids=["rgb", "12 bits", "floats"])
 @not_on_sim

@@ -11,7 +11,8 @@ nodes:
   mm:       {type: expr, in: span, value: "in.distance * 0.25"}
   within:   {type: expr, in: mm, value: "abs(in.value - 120) <= 0.2"}
   verdict:  {type: expr, in: {span: span, within: within}, value: "span.distance == 0 ? 2 : not within.value"}
-  boxes:    {type: overlay, in: {image: part, table: find}}
+  picture:  {type: to-8bit, in: part}
+  boxes:    {type: overlay, in: {image: picture, table: find}}
   sizes:    {type: sink, in: mm, path: sizes.csv}
   verdicts: {type: sink, in: verdict, path: verdicts.csv}
   out:      {type: sink, in: {value: boxes, when: verdict}, path: reject-%04d.png}

@@ -18,7 +18,7 @@ typedef struct SgPoses {
 /* Returns false, and leaves `map` as it is, if there is no row or its numbers make no sense. */
 SG_INLINE bool sg_first_pose(const SgPoses *poses, SgAffine *map)
 {
-    if (!poses->table->count)
+    if (!poses->table || !poses->table->count)
         return false;
     const uint8_t *row = (const uint8_t *)(poses->table + 1);
     const double x = (double)*(const float *)(row + poses->x_offset),

@@ -6,6 +6,9 @@
 #include "kernels/locate/locate.h"
 #include "kernels/locate/sums.h"
 
+/* A part that is to be measured may be a little larger or smaller than its template. */
+#define MOST_GROWTH 0.04F
+
 /* A stage, and the level of the picture that goes with it. */
 typedef struct Scene {
     const SgEdgeTaps *taps;
@@ -132,8 +135,8 @@ TEAMWORK_APART Fit fit_stage(const Scene *scene, SgPose start, float least_score
         if (share_seen(sums) <= least_score * (round ? 0.8F : 0.5F))
             break;
         fit.gain = sg_within(gain_of(sums), 0.02F, 100);
-        const Move move =
-            least_squares(sums, (float)fit.pose.growth * stage->radius, stage->most_growth);
+        const Move move = least_squares(sums, (float)fit.pose.growth * stage->radius,
+                                        stage->is_search ? 0 : MOST_GROWTH * stage->radius);
         fit.pose.x += (double)(move.by[TERM_X] * size);
         fit.pose.y += (double)(move.by[TERM_Y] * size);
         fit.pose.radians = wrapped(fit.pose.radians + (double)(move.by[TERM_TURN] / stage->radius));

@@ -65,7 +65,7 @@ TEAMWORK Fit fit_from_all_sides(const Scene *scene, SgPose start, float least_sc
 {
     Fit best = fit_stage(scene, start, least_score);
     if (best.score < 0.7F * least_score || best.score > 1.3F * least_score ||
-        !scene->stage->most_growth)
+        scene->stage->is_search)
         return best;
     const SgPoint turn = placing_of(start, 0).turn;
     const double reach = 2 << scene->stage->level;

@@ -64,7 +64,7 @@ size_t sg_locate_lay_out(SgLocate *locate, const SgModel *model, SgLocateSetting
         take_plane(&arena, sg_div_up(locate->best_stride + 2 * locate->margin + 4, 32) * 32,
                    (level->height + 2 * locate->margin) * SG_DIRECTIONS);
     locate->offsets =
-        sg_arena_take(&arena, (size_t)(locate->n_angles * locate->n_points), sizeof(int32_t));
+        sg_arena_take(&arena, (size_t)locate->n_angles, (size_t)locate->n_points * sizeof(int32_t));
     locate->best = sg_arena_take(&arena, (size_t)level->height,
                                  (size_t)locate->best_stride * sizeof(uint32_t));
     locate->counts = sg_arena_take(&arena, 1, sizeof(SgLocateCounts));

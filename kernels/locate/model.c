@@ -15,9 +15,6 @@ enum {
 /* In gray levels to a pixel. A sharp step of five levels has about this. */
 #define LEAST_STRENGTH 2.0F
 
-/* A part that is to be measured may be a little larger or smaller than its template. */
-#define MOST_GROWTH 0.04F
-
 /* One level's edge pixels, the strongest first. */
 typedef struct Edges {
     SgEdgePoint *points;
@@ -73,11 +70,17 @@ static bool find_edge(SgEdgePoint *point, SgPlane plane, const SgEdgeTaps *taps,
            edge.strength > 0.97F * length_of(edge.gradient);
 }
 
+static int compare(float a, float b)
+{
+    return (a > b) - (a < b);
+}
+
+/* Equal ones go by their places, since qsort() would leave their order to the C library. */
 static int strongest_first(const void *first, const void *second)
 {
     const SgEdgePoint *a = first, *b = second;
-    return a->strength != b->strength ? (a->strength < b->strength ? 1 : -1)
-                                      : memcmp(a, b, sizeof(*a));
+    return 8 * compare(b->strength, a->strength) + 4 * compare(a->at.y, b->at.y) +
+           2 * compare(a->at.x, b->at.x) + compare(a->normal.x, b->normal.x);
 }
 
 /* Leaves out the edges that are much weaker than the main ones, such as those of noise. */
@@ -179,6 +182,7 @@ static void add_stage(SgModel *model, int level, const Edges *edges, SgPlane pla
 {
     SgStage *stage = &model->stages[model->n_stages++];
     stage->level = level;
+    stage->is_search = stage == model->stages;
     for (float cell = 1; !take_points(stage, edges, plane, cell, most, taken);)
         cell *= 1.03F;
     share_out(stage, plane, edges->strong);
@@ -196,7 +200,6 @@ static void add_stage(SgModel *model, int level, const Edges *edges, SgPlane pla
         point->at = sg_step(point->at, model->centre, -1 / (float)(1 << level));
         stage->radius = fmaxf(stage->radius, length_of(point->at));
     }
-    stage->most_growth = stage == model->stages ? 0 : MOST_GROWTH * stage->radius;
 }
 
 /* Tries places that are spread evenly over the box around the edges, by the plastic number. */

@@ -39,9 +39,9 @@ typedef struct SgEdgePoint {
 /* The points for one step on the way from coarse to fine. */
 typedef struct SgStage {
     int level, count;
-    float radius;      /* that the points lie within */
-    float most_growth; /* in pixels at that radius */
-    bool sweeps;       /* the template has twins, which `telling` tells from it */
+    float radius;   /* that the points lie within */
+    bool is_search; /* too small to show a growth, and with too many candidates for second tries */
+    bool sweeps;    /* the template has twins, which `telling` tells from it */
     uint16_t telling[SG_SWEEP_POINTS];
     SgEdgePoint points[SG_MOST_POINTS];
 } SgStage;

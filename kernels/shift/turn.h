@@ -14,7 +14,7 @@ typedef struct SgMove {
 
 /* The pointers are in the device's memory. */
 typedef struct SgTurn {
-    SgPoses poses; /* with a table, it stands in for the match */
+    SgPoses poses; /* in place of the match, if there is no `dx` */
     const float *dx, *dy;
     const float *angle, *scale; /* or NULL */
     SgMove *last;               /* the move of the frame before, or NULL not to accumulate */
@@ -82,8 +82,7 @@ SG_INLINE SgHomography sg_follow_pose(const SgPoses *poses)
 
 SG_INLINE void sg_turn(const SgTurn *turn)
 {
-    const SgHomography to_image =
-        turn->poses.table ? sg_follow_pose(&turn->poses) : sg_follow_match(turn);
+    const SgHomography to_image = turn->dx ? sg_follow_match(turn) : sg_follow_pose(&turn->poses);
     turn->to_image[0] = to_image;
     turn->to_image[1] = sg_homography_for_plane(to_image, turn->chroma_across, turn->chroma_down);
 }

@@ -44,10 +44,9 @@ static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgLoc
 /* Makes room for a picture of one plane. The caller frees its data. */
 static SgStatus allocate(SgView *view, SgShape shape, SgError *error)
 {
-    const size_t bytes = sg_shape_bytes(&shape);
     *view = (SgView){ .shape = shape,
-                      .data = { malloc(bytes) },
-                      .stride = { (ptrdiff_t)bytes / shape.height } };
+                      .data = { malloc(sg_shape_bytes(&shape)) },
+                      .stride = { (ptrdiff_t)shape.width * sg_pixel_bytes(&shape) } };
     return view->data[0] ? SG_OK : sg_no_memory(error);
 }
 

@@ -1,5 +1,7 @@
 """locate's time at 1080p beside the same job in OpenCV, and how true locate and caliper are:
-locate.py BUILD"""
+locate.py BUILD [cuda]
+
+With cuda, it gives only locate's time on the GPU."""
 import json
 import math
 import os
@@ -23,13 +25,16 @@ Pose = tuple[float, float, float]  # cx, cy and angle
 
 SGRUN = Path(sys.argv[1]).resolve() / "tools/sgrun"
 SIZE = 1920, 1080
-SIDES = 48, 64, 128, 256, 512
+SIDES = 32, 48, 64, 128, 256, 512
 GROUNDS = "building.jpg", "leuvenA.jpg", "aero1.jpg", "stuff.jpg"
 FRAMES, ROUNDS = 12, 7
 PHOTOS = (*GROUNDS, "baboon.jpg", "basketball1.png", "blox.jpg", "board.jpg", "box_in_scene.png",
           "butterfly.jpg", "fruits.jpg", "graf1.png", "home.jpg", "messi5.jpg", "rubberwhale1.png",
           "starry_night.jpg")
 VIEW = 640, 480
+ON_CPU = "--device=cpu", "--threads=1"
+GPU_FRAMES = 600
+ON_GPU = "--device=cuda", "--in-flight=1", "frames.loop=true", f"--frames={GPU_FRAMES}"
 NOWHERE = -1e6, -1e6, 0
 
 
@@ -123,11 +128,11 @@ class Peer:
         return poses[0]
 
 
-def run(kind: str, **params: Any) -> tuple[float, list[Any]]:
+def run(kind: str, options: tuple[str, ...] = ON_CPU, **params: Any) -> tuple[float, list[Any]]:
     """The node's own time, which leaves out the reading of files, and its records."""
     path = graph(frames=node("source", path="in"), it=node(kind, "frames", **params),
                  out=node("sink", "it", path="-"))
-    lines = subprocess.check_output([SGRUN, path, "--device=cpu", "--threads=1", "--stats=s.json"])
+    lines = subprocess.check_output([SGRUN, path, "--stats=s.json", *options])
     steps = json.loads(Path("s.json").read_text())["steps"]
     return (next(step["seconds"] for step in steps if step["name"] == "it"),
             list(map(json.loads, lines.splitlines())))
@@ -153,13 +158,26 @@ def errors(found: list[Pose], truth: list[Pose]) -> str:
     return f"{hit.sum()}: {pixels[hit].max(initial=0):.3f}, {degrees[hit].max(initial=0):.3f}"
 
 
-def race(side: int) -> None:
-    """Both have one thread, prepare the template beforehand, and take turns on the frames."""
+def set_scenes(side: int) -> tuple[Image, list[Image], list[Pose]]:
     template = cv2.resize(gray("messi5.jpg")[50:290, 150:390], (side, side),
                           interpolation=cv2.INTER_AREA if side < 240 else cv2.INTER_CUBIC)
     frames, truth = scenes(template)
     np.save("t.npy", template)
     save_frames(frames)
+    return template, frames, truth
+
+
+def on_gpu(side: int) -> None:
+    set_scenes(side)
+    seconds, records = run("locate", ON_GPU, template="t.npy")
+    on_cpu = run("locate", template="t.npy")[1]
+    assert records[:FRAMES] == on_cpu and all(record["rows"] for record in on_cpu)
+    print(f"| {side} | {seconds * 1000 / GPU_FRAMES:.2f} |", flush=True)
+
+
+def race(side: int) -> None:
+    """Both have one thread, prepare the template beforehand, and take turns on the frames."""
+    template, frames, truth = set_scenes(side)
     peer = Peer(template)
     rounds = [(ours(), theirs(peer, frames)) for _ in range(ROUNDS)]
     own, other = (np.median([each[who][0] for each in rounds]) * 1000 / FRAMES for who in (0, 1))
@@ -221,6 +239,11 @@ def heading(*names: str) -> None:
 cv2.setNumThreads(1)
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
+    if sys.argv[2:] == ["cuda"]:
+        heading("Side", "On the GPU, ms")
+        for side in SIDES:
+            on_gpu(side)
+        sys.exit()
     heading("Side", "Ours, ms", "OpenCV, ms", "Ours: found, errors", "OpenCV: found, errors")
     for side in SIDES:
         race(side)

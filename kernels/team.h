@@ -21,7 +21,11 @@ typedef struct Party {
 
 #define TEAMWORK static inline
 /* For a long function with several callers, of which one copy is enough. */
+#if __has_attribute(noclone)
+#define TEAMWORK_APART static __attribute__((noinline, noclone, unused))
+#else
 #define TEAMWORK_APART static __attribute__((noinline, unused))
+#endif
 /* Goes before a loop that would only grow if it were unrolled. */
 #define ROLLED _Pragma("GCC unroll 1")
 #define TEAM_RANK 0

@@ -3,7 +3,7 @@
 #   sgrun graphs/anomaly.yaml check.good=good-parts part.path=parts 'out.path=rejects/{name}.png'
 nodes:
   part:     {type: source, pattern: plates, width: 640, height: 360}
-  check:    {type: anomaly, in: part}
+  check:    {type: anomaly, in: part, pattern: clean-plates}
   verdicts: {type: sink, in: check.verdict, path: verdicts.csv}
   # A flaw is boxed with what is nearly one, so that the box holds all of it.
   odd:      {type: expr, in: {map: check.map}, value: "map > 100"}

@@ -20,9 +20,11 @@
 #define SG_ROUTINE static inline
 #endif
 
-/* Before a loop that is not worth the room that a GPU's compiler would unroll it into. */
+/* Goes before a loop that would only grow if it were unrolled. */
 #ifdef __CUDA_ARCH__
 #define ROLLED _Pragma("unroll 1")
+#elif !defined(__CUDACC__)
+#define ROLLED _Pragma("GCC unroll 1")
 #else
 #define ROLLED
 #endif

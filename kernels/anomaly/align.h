@@ -278,7 +278,7 @@ SG_INLINE SgPlacing after_step(SgPlacing placing, const long long *sums, Copy co
 }
 
 /* Returns the cost before the last step. */
-TEAM_ROUTINE uint32_t improve(const SgAnomaly *args, SgCopy which, SgPlacing *placing)
+TEAMWORK_APART uint32_t improve(const SgAnomaly *args, SgCopy which, SgPlacing *placing)
 {
     const Copy copy = copy_of(&args->size, which);
     uint32_t cost = 0;

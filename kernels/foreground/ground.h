@@ -120,7 +120,7 @@ TEAMWORK void take_spots(Survey *survey, SgPlane lab)
 }
 
 /* The value that this share of the spots with the mark do not pass. */
-TEAM_ROUTINE int rank_of(Survey *survey, const uint8_t *values, int step, int mark, float share)
+TEAMWORK_APART int rank_of(Survey *survey, const uint8_t *values, int step, int mark, float share)
 {
     TEAM_FOR (i, 256)
         survey->histogram[i] = 0;
@@ -139,7 +139,7 @@ TEAM_ROUTINE int rank_of(Survey *survey, const uint8_t *values, int step, int ma
 }
 
 /* Whether a spot and most of its neighbours have the mark, or else lack it. */
-TEAM_ROUTINE bool is_amid(const Survey *survey, int spot, int mark, bool has)
+TEAMWORK_APART bool is_amid(const Survey *survey, int spot, int mark, bool has)
 {
     int count = 0;
     for (int i = 0; i < 9; i++)
@@ -149,7 +149,7 @@ TEAM_ROUTINE bool is_amid(const Survey *survey, int spot, int mark, bool has)
     return count > 5 && !(survey->marks[spot] & mark) != has;
 }
 
-TEAM_ROUTINE void measure_spots(Survey *survey)
+TEAMWORK_APART void measure_spots(Survey *survey)
 {
     TEAM_FOR (spot, SPOTS) {
         const int column = knot_before(spot % SIDE, SIDE);
@@ -285,7 +285,7 @@ TEAMWORK void find_commonest(Survey *survey)
     }
 }
 
-TEAM_ROUTINE void grow_ground(Survey *survey)
+TEAMWORK_APART void grow_ground(Survey *survey)
 {
     enum {
         FLOODED_ROUNDS = 4,
@@ -310,7 +310,7 @@ TEAMWORK float along_facet(const Survey *survey, int facet, float x, float y)
 }
 
 /* Around the ground, from the picture's centre. With no ground to speak of, it is around all. */
-TEAM_ROUTINE void wrap_ground(Survey *survey)
+TEAMWORK_APART void wrap_ground(Survey *survey)
 {
     TEAM_FOR (spot, SPOTS)
         survey->fresh[spot] = is_amid(survey, spot, IS_GROUND, true);
@@ -393,7 +393,7 @@ TEAMWORK SgStretch field_in_row(const Survey *survey, SgPlane lab, int y, float 
     return field;
 }
 
-TEAM_ROUTINE void adopt_ground(const Survey *survey, const SgForeground *args, float inset)
+TEAMWORK_APART void adopt_ground(const Survey *survey, const SgForeground *args, float inset)
 {
     TEAM_FOR (knot, KNOTS * KNOTS)
         for (int c = 0; c < 3; c++)

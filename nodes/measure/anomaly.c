@@ -4,7 +4,7 @@
 #include "nodes/support/pixels.h"
 
 typedef struct Params {
-    const char *good;
+    const char *good, *pattern;
     int max_pixels;
     double limit;
     size_t resizing_bytes; /* at the start of the scratch */
@@ -25,11 +25,12 @@ static const SgRowType row = { columns, SG_COUNT(columns), .bytes = sizeof(SgVer
 static SgStatus open_anomaly(SgNode *node, SgError *error)
 {
     const Params *params = node->params;
-    if (!*params->good)
+    if (!*params->good && !*params->pattern)
         return sg_error_set(error, SG_ERROR_GRAPH,
                             "it has nothing to learn from; set good to a folder of pictures of "
                             "good parts");
-    return sg_good_parts_learn(node->state, node, params->good, params->max_pixels, error);
+    return sg_good_parts_learn(node->state, node, params->good, params->pattern, params->max_pixels,
+                               error);
 }
 
 static SgStatus close_anomaly(SgNode *node, SgError *error)
@@ -137,13 +138,15 @@ static const SgPort outputs[] = {
               .help = "How unusual each place of the image is; above 127 is beyond the limit" },
 };
 static const SgParam params[] = {
-    { PARAM("good", STRING, good), .initial = "",
+    { PARAM("good", STRING, good), .flags = SG_PARAM_INPUT, .initial = "",
       .help = "A folder or glob of pictures of good parts; 20 or more are best" },
     { PARAM("max-pixels", INT, max_pixels), .flags = SG_PARAM_FIXED, .initial = "32768",
       .min = 1024, .max = 1 << 20,
       .help = "Pictures are shrunk to this; more shows smaller flaws, and takes longer" },
     { PARAM("limit", FLOAT, limit), .initial = "0", .min = 0, .max = 1000,
       .help = "The highest score that passes; 0 takes it from the good parts" },
+    { PARAM("pattern", STRING, pattern), .flags = SG_PARAM_DRAWING, .initial = "",
+      .help = "Without good: one of a source's patterns, such as clean-plates, to learn from" },
 };
 
 const SgNodeType sg_node_anomaly = {

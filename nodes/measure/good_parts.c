@@ -18,7 +18,8 @@ enum {
 typedef struct Lesson {
     SgGoodParts *good;
     SgNode *node;
-    const char *path;
+    const char *path; /* or the pattern */
+    bool is_drawn;
     SgListing listing;
     SgView shrunk[MOST], labs[MOST];
     SgGoodPart parts[MOST];
@@ -83,7 +84,8 @@ static SgStatus read_part(Lesson *lesson, const char *path, int max_pixels, SgEr
     SgGoodParts *good = lesson->good;
     const int index = lesson->n_read++;
     SgView picture = { 0 };
-    SgStatus status = sg_picture_read(&picture, path, error);
+    SgStatus status = lesson->is_drawn ? sg_picture_draw(&picture, path, index, error)
+                                       : sg_picture_read(&picture, path, error);
     if (!status && !index) {
         good->shape = picture.shape;
         status = choose_size(good, path, max_pixels, error);
@@ -121,15 +123,19 @@ static SgStatus keep_if_new(Lesson *lesson, int index, SgError *error)
 
 static SgStatus read_parts(Lesson *lesson, int max_pixels, SgError *error)
 {
-    SG_TRY(sg_listing_of_images(&lesson->listing, lesson->node, lesson->path, error));
-    const size_t found = lesson->listing.count, wanted = found < MOST ? found : MOST;
+    if (!lesson->is_drawn)
+        SG_TRY(sg_listing_of_images(&lesson->listing, lesson->node, lesson->path, error));
+    const size_t found = lesson->is_drawn ? ENOUGH : lesson->listing.count,
+                 wanted = found < MOST ? found : MOST;
     if (wanted < found)
         sg_node_report(lesson->node, SG_NOTICE_WARNING, 1,
                        "%s has %zu pictures; it learns from %d, spread evenly among them",
                        lesson->path, found, MOST);
     lesson->good->scale = INFINITY;
     for (size_t i = 0; i < wanted; i++)
-        SG_TRY(read_part(lesson, lesson->listing.paths[i * found / wanted], max_pixels, error));
+        SG_TRY(read_part(
+            lesson, lesson->is_drawn ? lesson->path : lesson->listing.paths[i * found / wanted],
+            max_pixels, error));
     for (int i = 0; i < lesson->n_read; i++)
         SG_TRY(keep_if_new(lesson, i, error));
     if (lesson->count < FEWEST)
@@ -196,10 +202,12 @@ static SgStatus learn(Lesson *lesson, SgError *error)
     return SG_OK;
 }
 
-SgStatus sg_good_parts_learn(SgGoodParts *good, SgNode *node, const char *path, int max_pixels,
-                             SgError *error)
+SgStatus sg_good_parts_learn(SgGoodParts *good, SgNode *node, const char *path, const char *pattern,
+                             int max_pixels, SgError *error)
 {
-    Lesson lesson = { .good = good, .node = node, .path = path };
+    Lesson lesson = {
+        .good = good, .node = node, .path = *path ? path : pattern, .is_drawn = !*path
+    };
     SgStatus status = read_parts(&lesson, max_pixels, error);
     if (!status)
         status = learn(&lesson, error);

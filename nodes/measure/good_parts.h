@@ -14,8 +14,9 @@ typedef struct SgGoodParts {
     size_t kept_bytes;
 } SgGoodParts;
 
-SgStatus sg_good_parts_learn(SgGoodParts *good, SgNode *node, const char *path, int max_pixels,
-                             SgError *error);
+/* From the files of `path`, or if that is empty, from the frames of a pattern. */
+SgStatus sg_good_parts_learn(SgGoodParts *good, SgNode *node, const char *path, const char *pattern,
+                             int max_pixels, SgError *error);
 
 /* Fails unless a picture of this shape can be compared with them. */
 SgStatus sg_good_parts_check(const SgGoodParts *good, const SgShape *shape, const char *name,

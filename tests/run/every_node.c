@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/support/graphs.h"
 
@@ -21,6 +22,7 @@ enum {
     MOST_ENDS = MOST_NODES * SG_MAX_PORTS,
     LARGE_WIDTH = 1031,
     LARGE_HEIGHT = 411,
+    TEMPLATE_SIDE = 24,
     SCENE_MARGIN = 100, /* for the places from which sources and frames see it */
 };
 
@@ -57,6 +59,7 @@ typedef struct Outcome {
 } Outcome;
 
 static long part, parts = 1;
+static char template_path[] = "/tmp/sg-template-XXXXXX";
 
 static Name name_of(const char *prefix, int number)
 {
@@ -75,11 +78,17 @@ static bool takes(const SgPort *port, SgFormat format)
     return port->formats & SG_FORMAT_BIT(format) && sg_format_info(format);
 }
 
-/* These need a model, or a tensor that is laid out as a model's output. tests/kernels/networks.c
- * and tests/cli/test_networks.py compare them on each device. */
-static bool reads_tensors(const SgNodeType *type)
+static bool is_named(const SgNodeType *type, const char *name)
 {
-    return type->n_inputs && type->inputs[0].formats == SG_FORMAT_BIT(SG_FORMAT_TENSOR);
+    return !strcmp(type->name, name);
+}
+
+/* These need a model's output, good parts to learn from, or a module, which a program that links
+ * the internals does not find. Tests of their own compare them on each device. */
+static bool needs_more(const SgNodeType *type)
+{
+    return is_named(type, "anomaly") || is_named(type, "barcode") ||
+           (type->n_inputs && type->inputs[0].formats == SG_FORMAT_BIT(SG_FORMAT_TENSOR));
 }
 
 static const SgNodeType *type_named(const char *name)
@@ -126,6 +135,10 @@ static const struct {
 } lists[] = {
     { "warp", "matrix", "[0.9, 0.2, -3.5, -0.3, 1.1, 9]" },
     { "warp", "corners", "[[-5, 3], [90, 10.5], [120, 70], [4, 40]]" },
+    { "caliper", "from", "[8, 12.5]" },
+    { "caliper", "from", "[-20, 70]" },
+    { "caliper", "to", "[90.5, 12.5]" },
+    { "caliper", "to", "[30, 31]" },
     { "ground", "image", "[[20, 10], [90, 12], [120, 70], [4, 60]]" },
     { "ground", "world", "[[0, 20], [12, 20], [12, 0], [0, 0]]" },
     { "undistort", "camera", "[120, 110, 60, 30]" },
@@ -153,6 +166,8 @@ static void draw_list(const Sample *sample, const SgNodeType *type, const SgPara
 static void draw_param(const Sample *sample, const SgNodeType *type, const SgParam *param)
 {
     const bool chosen = param == sample->goal->param;
+    if (!strcmp(param->name, "template"))
+        fprintf(sample->writer, ", template: %s", template_path);
     if (param->type == SG_PARAM_STRING || (!chosen && param->initial && random_next() % 3 == 0))
         return;
     FILE *to = sample->writer;
@@ -184,9 +199,14 @@ static Name output_of(int node, const SgPort *port)
 
 static int add_node(Sample *sample, const SgNodeType *type, int input, const Name *wire);
 
-/* Nodes that make a table from a table could follow each other for ever. */
+/* Nodes that make a table from a table could follow each other for ever. foreground and locate take
+ * long, so they make nothing but the poses that two nodes need. */
 static bool may_make(const Sample *sample, const SgNodeType *type, int output, SgFormat format)
 {
+    const SgNodeType *goal = sample->goal->type;
+    if (is_named(type, "foreground") ||
+        (is_named(type, "locate") && !is_named(goal, "shift") && !is_named(goal, "caliper")))
+        return false;
     return type->outputs[output].formats == SG_FORMAT_BIT(format) &&
            (sample->n_nodes < MOST_NODES / 4 || !type->n_inputs ||
             !takes(&type->inputs[0], format));
@@ -203,7 +223,7 @@ static Name add_value(Sample *sample, SgFormat format)
     const SgNodeType *maker = NULL;
     int output = 0, seen = 0;
     for (const SgNodeType *const *type = sg_types_builtin(); *type; type++)
-        for (int i = 0; i < (*type)->n_outputs && !reads_tensors(*type); i++)
+        for (int i = 0; i < (*type)->n_outputs && !needs_more(*type); i++)
             if (may_make(sample, *type, i, format) && !random_between(0, seen++))
                 maker = *type, output = i;
     if (maker)
@@ -338,6 +358,24 @@ static const uint8_t *scene_at(SgFormat format, int x, int y)
         draw_row(rows[format][y], samples, info, y);
     }
     return rows[format][y] + x * step * info->sample_bytes;
+}
+
+/* A piece of the scene that every gray frame shows. */
+static int write_template(void **state)
+{
+    (void)state;
+    FILE *file = fdopen(mkstemp(template_path), "wb");
+    assert_non_null(file);
+    fprintf(file, "P5 %d %d 255\n", TEMPLATE_SIDE, TEMPLATE_SIDE);
+    for (int y = 0; y < TEMPLATE_SIDE; y++)
+        fwrite(scene_at(SG_FORMAT_GRAY8, 40, 10 + y), 1, TEMPLATE_SIDE, file);
+    return fclose(file);
+}
+
+static int remove_template(void **state)
+{
+    (void)state;
+    return unlink(template_path);
 }
 
 static void free_planes(void *opaque)
@@ -568,7 +606,7 @@ static void every_node_gives_the_same_bytes(void **state)
     print_message("seed %llu\n", (unsigned long long)random_restart(0));
     for (const SgNodeType *const *type = sg_types_builtin(); *type; type++) {
         /* Sources and sinks work on files, and have tests of their own. */
-        if (!(*type)->n_inputs || !(*type)->n_outputs || reads_tensors(*type))
+        if (!(*type)->n_inputs || !(*type)->n_outputs || needs_more(*type))
             continue;
         const long index = type - sg_types_builtin();
         if (index % parts != part)
@@ -588,5 +626,5 @@ int main(int argc, char **argv)
         parts = strtol(argv[2], NULL, 10);
     }
     const struct CMUnitTest tests[] = { ON_EACH_DEVICE(every_node_gives_the_same_bytes) };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, write_template, remove_template);
 }

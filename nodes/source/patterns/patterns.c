@@ -20,6 +20,7 @@ const char *const sg_pattern_names[] = { "page",
                                          "vignetted-white",
                                          "plate",
                                          "plates",
+                                         "clean-plates",
                                          "label",
                                          NULL };
 
@@ -44,6 +45,7 @@ const SgPattern sg_patterns[] = {
     { SG_FORMAT_RGB, 1, sg_draw_vignetted_white },
     { SG_FORMAT_GRAY8, 1, sg_draw_plate },
     { SG_FORMAT_GRAY8, 7, sg_draw_plates },
+    { SG_FORMAT_GRAY8, 20, sg_draw_clean_plates },
     { SG_FORMAT_RGB, 1, sg_draw_label },
 };
 

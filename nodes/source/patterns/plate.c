@@ -53,3 +53,8 @@ void sg_draw_plates(SgPlane image, int frame, int first, int end)
 {
     draw(image, frame + 3, first, end);
 }
+
+void sg_draw_clean_plates(SgPlane image, int frame, int first, int end)
+{
+    draw(image, 3 * frame + 100, first, end);
+}

@@ -117,33 +117,44 @@ TEAMWORK float mean_lightness(SgPlane lab)
     return (float)sum[0] / (float)(lab.width * lab.height);
 }
 
-TEAMWORK void make_copies(const SgAnomaly *args, int gain)
+/* The mean of a square from (left, top). With `tent`, the weights fall off towards its sides. */
+TEAMWORK_APART uint32_t mean_of_square(SgPlane from, int pixel_bytes, int left, int top, int side,
+                                       bool tent, int gain)
 {
+    int sums[3] = { 0, 0, 0 }, total = 0;
+    for (int v = 0; v < side; v++) {
+        const uint8_t *row = sg_plane_row(from, sg_clamp(top + v, 0, from.height - 1));
+        for (int u = 0; u < side; u++) {
+            const uint8_t *pixel = row + sg_clamp(left + u, 0, from.width - 1) * pixel_bytes;
+            const int weight = tent ? sg_min(u + 1, side - u) * sg_min(v + 1, side - v) : 1;
+            sums[0] += weight * pixel[0], sums[1] += weight * pixel[1],
+                sums[2] += weight * pixel[2];
+            total += weight;
+        }
+    }
+    const float share = 1 / (float)total;
+    return lit((int)((float)sums[0] * share + 0.5F), (int)((float)sums[1] * share + 0.5F),
+               (int)((float)sums[2] * share + 0.5F), gain);
+}
+
+/* The halved copies are soft. Sharp ones would fit best at quarter turns, where pixels coincide. */
+TEAMWORK_APART void make_copies(const SgAnomaly *args, int gain)
+{
+    SgPlane from = args->lab;
     ROLLED
     for (int which = 0; which < SG_COPIES; which++) {
-        const Copy copy = copy_of(&args->size, (SgCopy)which),
-                   finer = copy_of(&args->size, (SgCopy)sg_max(which - 1, 0));
-        const SgPlane halved = { (uint8_t *)(args->copies + finer.start), 4 * finer.width,
-                                 finer.width, finer.height },
-                      from = which ? halved : args->lab;
-        const int side = which ? 2 : copy.shrink, pixel_bytes = which ? 4 : 3, area = side * side;
+        const Copy copy = copy_of(&args->size, (SgCopy)which);
         TEAM_FOR (i, copy.width * copy.height) {
-            int sums[3] = { area / 2, area / 2, area / 2 };
-            ROLLED
-            for (int v = 0; v < side; v++) {
-                const uint8_t *row =
-                    sg_plane_row(from, sg_min(i / copy.width * side + v, from.height - 1));
-                ROLLED
-                for (int u = 0; u < side; u++)
-                    for (int c = 0; c < 3; c++)
-                        sums[c] +=
-                            row[sg_min(i % copy.width * side + u, from.width - 1) * pixel_bytes +
-                                c];
-            }
+            const int x = i % copy.width, y = i / copy.width;
             args->copies[copy.start + i] =
-                lit(sums[0] / area, sums[1] / area, sums[2] / area, which ? 256 : gain);
+                which ? mean_of_square(from, 4, 2 * x - 2, 2 * y - 2, 6, true, 256)
+                      : mean_of_square(from, 3, x * copy.shrink, y * copy.shrink, copy.shrink,
+                                       false, gain);
         }
         team_wait();
+        const SgPlane made = { (uint8_t *)(args->copies + copy.start), 4 * copy.width, copy.width,
+                               copy.height };
+        from = made;
     }
 }
 
@@ -152,16 +163,23 @@ TEAMWORK void prepare_picture(const SgAnomaly *args)
 {
     const int gain = sg_clamp(
         (int)(256 * (args->lightness + 1) / (mean_lightness(args->lab) + 1) + 0.5F), 224, 292);
-    if (!TEAM_RANK)
-        args->alignment->gain = gain;
     make_copies(args, gain);
+    const Copy coarse = copy_of(&args->size, SG_COPY_COARSE);
+    uint32_t steps[1] = { 0 };
+    TEAM_FOR (i, coarse.width * (coarse.height - 1)) {
+        const uint32_t *at = args->copies + coarse.start + i;
+        steps[0] += pixels_apart(at, at + 1, 1) + pixels_apart(at, at + coarse.width, 1);
+    }
+    TEAM_COMBINE(steps, TEAM_SUM);
+    if (!TEAM_RANK)
+        args->alignment->gain = gain, args->alignment->slack = steps[0] / 2;
 }
 
 /* Of places that are about as good, the one that moves the picture least wins. `motion` is 1 for
  * half a turn, or for the furthest slide. */
 SG_INLINE uint32_t with_toll(uint32_t cost, float motion)
 {
-    return cost + (uint32_t)((float)(cost + 256) * motion / 16);
+    return cost + (uint32_t)((float)(cost + 256) * motion / 32);
 }
 
 SG_INLINE float turn_of(int angle)
@@ -189,7 +207,6 @@ TEAMWORK void slide_at_angle(const SgAnomaly *args, int angle, uint32_t *canvas)
     TEAM_FOR (slide, across * (2 * reach_y + 1)) {
         const int left = slide % across, top = slide / across;
         uint32_t cost = 0;
-        ROLLED
         for (int y = 0; y < copy.height && -((long long)cost << 16) >= best[0]; y++)
             cost += pixels_apart(args->copies + copy.start + y * copy.width,
                                  canvas + (top + y) * pitch + left, copy.width);
@@ -237,7 +254,7 @@ SG_INLINE void add_to_fit(long long *sums, const SgAnomaly *args, Copy copy, SgP
                   dy = channel_of(at[down], c) - channel_of(at[-up], c),
                   error = channel_of(under, c) - channel_of(*at, c);
         xx += dx * dx, xy += dx * dy, yy += dy * dy, xe += dx * error, ye += dy * error;
-        sums[COST] += abs(error);
+        sums[COST] += error * error;
     }
     const long long u = 2 * x + 1 - copy.width, v = 2 * y + 1 - copy.height, xa = u * xy - v * xx,
                     ya = u * yy - v * xy;
@@ -282,8 +299,9 @@ TEAMWORK_APART uint32_t improve(const SgAnomaly *args, SgCopy which, SgPlacing *
 {
     const Copy copy = copy_of(&args->size, which);
     uint32_t cost = 0;
+    const int rounds = which == SG_COPY_FINE ? 3 : 4;
     ROLLED
-    for (int round = 0; round < (which == SG_COPY_FINE ? 3 : 4); round++) {
+    for (int round = 0; round < rounds; round++) {
         long long sums[FIT_SUMS] = { 0 };
         TEAM_FOR (i, copy.width * copy.height)
             add_to_fit(sums, args, copy, *placing, i % copy.width, i / copy.width);
@@ -308,7 +326,7 @@ TEAMWORK void refine_at_angle(const SgAnomaly *args, int angle)
     SgAlignment *alignment = args->alignment;
     SgPlacing placing = alignment->tried[angle];
     const uint32_t least = alignment->coarse_costs[cheapest(alignment->coarse_costs)];
-    const uint32_t cost = alignment->coarse_costs[angle] <= least + least / 2
+    const uint32_t cost = alignment->coarse_costs[angle] <= least + least / 8 + alignment->slack
                               ? with_toll(improve(args, SG_COPY_MIDDLE, &placing), turn_of(angle))
                               : UINT32_MAX;
     team_wait();

@@ -43,7 +43,8 @@ typedef struct SgPlacing {
 } SgPlacing;
 
 typedef struct SgAlignment {
-    int gain; /* of lightness, in 256ths */
+    int gain;       /* of lightness, in 256ths */
+    uint32_t slack; /* what lying half a coarse pixel off may cost */
     SgPlacing tried[SG_ANOMALY_ANGLES], best;
     uint32_t coarse_costs[SG_ANOMALY_ANGLES], costs[SG_ANOMALY_ANGLES];
 } SgAlignment;

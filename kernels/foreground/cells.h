@@ -153,10 +153,12 @@ SG_INLINE void open_crease(const Grid *grid, int x, int y)
         AT(PARTS) && (AT(SOFT) * 10 >= AT(STRONG) * 9 || !look_around(grid, x, y).is_pinched);
 }
 
+/* A speck in a corner of the picture is mostly the shade of a lens or a frame. */
 SG_INLINE void find_core(const Grid *grid, int x, int y)
 {
     AT(WEAK) = AT(PARTS);
-    AT(STRONG) &= AT(SOFT) > grid->sure;
+    const int from_corner = sg_min(x, grid->across - 1 - x) + sg_min(y, grid->down - 1 - y);
+    AT(STRONG) &= (AT(SOFT) > grid->sure) & ((float)from_corner > grid->radius);
 }
 
 /* Above 127 within a part. Near the outline it follows the distance, so that interpolating it puts

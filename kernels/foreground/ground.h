@@ -25,6 +25,7 @@ enum {
 enum {
     IS_SEED = 1 << 0,
     IS_GROUND = 1 << 1,
+    IS_OTHER = 1 << 3,   /* than the first flood reached */
     IS_OUTSIDE = 1 << 2, /* the first ground, while a dish is looked for */
 };
 
@@ -285,18 +286,36 @@ TEAMWORK void find_commonest(Survey *survey)
     }
 }
 
+/* Parts may wall off a piece of the rim whose light is different. It is still far nearer to the
+ * ground's colour than they are. */
+TEAMWORK void add_cut_off_ground(Survey *survey)
+{
+    TEAM_FOR (spot, SPOTS)
+        survey->marks[spot] |= survey->marks[spot] & (IS_GROUND | IS_OUTSIDE) ? 0 : IS_OTHER;
+    team_wait();
+    const int limit = rank_of(survey, survey->distances, 1, IS_OTHER, 0.5F) / 3;
+    TEAM_FOR (spot, SPOTS)
+        if (survey->marks[spot] & IS_SEED && survey->distances[spot] < limit)
+            survey->marks[spot] |= IS_GROUND;
+    team_wait();
+}
+
 TEAMWORK_APART void grow_ground(Survey *survey)
 {
     enum {
-        FLOODED_ROUNDS = 4,
+        ROUNDS_A_FLOOD = 2,
         ROUNDS = 10
     };
     find_commonest(survey);
-    flood(survey);
     ROLLED
     for (int round = 0; round < ROUNDS; round++) {
-        if (round >= FLOODED_ROUNDS) {
+        if (round >= ROUNDS_A_FLOOD)
             measure_spots(survey);
+        if (round == ROUNDS_A_FLOOD)
+            add_cut_off_ground(survey);
+        if (round == 0 || round == ROUNDS_A_FLOOD)
+            flood(survey);
+        if (round > 2 * ROUNDS_A_FLOOD) {
             const int usual = rank_of(survey, survey->distances, 1, IS_GROUND, 0.5F);
             mark_ground(survey, sg_max(usual * 5 / 2, 6 * QUARTERS), 0);
         }
@@ -332,6 +351,33 @@ TEAMWORK_APART void wrap_ground(Survey *survey)
     team_wait();
 }
 
+/* How far within the hull a spot lies. */
+TEAMWORK_APART float depth_of(const Survey *survey, int spot)
+{
+    const int x = spot % SIDE, y = spot / SIDE;
+    float depth = SIDE;
+    for (int facet = 0; facet < FACETS; facet++) {
+        const float inward =
+            survey->hull[facet] -
+            along_facet(survey, facet, (float)x - (SIDE - 1) / 2.0F, (float)y - (SIDE - 1) / 2.0F);
+        depth = inward < depth ? inward : depth;
+    }
+    return depth;
+}
+
+/* A little that is outside the ground's hull is a part in a corner, and more is a table's edge or
+ * the like. */
+TEAMWORK void spare_corners(Survey *survey)
+{
+    int outside[1] = { 0 };
+    TEAM_FOR (spot, SPOTS)
+        outside[0] += !(survey->marks[spot] & IS_GROUND) && depth_of(survey, spot) < -0.5F;
+    TEAM_COMBINE(outside, TEAM_SUM);
+    TEAM_FOR (facet, outside[0] < SPOTS / 32 ? FACETS : 0)
+        survey->hull[facet] = SIDE;
+    team_wait();
+}
+
 /* A heap of parts has a ragged outline, so the first ground shows just within its hull. One large
  * part does not, but it has nothing on it. */
 TEAMWORK bool is_dish(const Survey *survey)
@@ -346,18 +392,10 @@ TEAMWORK bool is_dish(const Survey *survey)
     };
     int counts[TERMS] = { 0, 0, 0, 0, 0 };
     TEAM_FOR (spot, SPOTS) {
-        const int x = spot % SIDE, y = spot / SIDE;
-        float depth = SIDE;
-        ROLLED
-        for (int facet = 0; facet < FACETS; facet++) {
-            const float inward =
-                survey->hull[facet] - along_facet(survey, facet, (float)x - (SIDE - 1) / 2.0F,
-                                                  (float)y - (SIDE - 1) / 2.0F);
-            depth = inward < depth ? inward : depth;
-        }
+        const float depth = depth_of(survey, spot);
         const bool is_edge = depth >= 1 && depth < 3;
-        counts[AREA] += depth >= 1;
-        counts[GROUND] += depth >= 1 && survey->marks[spot] & IS_GROUND;
+        counts[AREA] += depth >= 0;
+        counts[GROUND] += depth >= 0 && survey->marks[spot] & IS_GROUND;
         counts[THINGS] += depth >= 3 && !(survey->marks[spot] & IS_GROUND);
         counts[EDGE] += is_edge;
         counts[SHOWING] += is_edge && survey->marks[spot] & IS_OUTSIDE;
@@ -409,6 +447,7 @@ TEAMWORK void find_ground(Survey *survey, const SgForeground *args)
     take_spots(survey, args->lab);
     grow_ground(survey);
     wrap_ground(survey);
+    spare_corners(survey);
     adopt_ground(survey, args, 0.5F);
 
     int others[1] = { 0 };

@@ -294,20 +294,23 @@ SG_INLINE SgPlacing after_step(SgPlacing placing, const long long *sums, Copy co
     return both;
 }
 
-/* Returns the cost before the last step. */
+/* Takes steps for as long as they pay, and returns the cost. One that does not is chasing a flaw. */
 TEAMWORK_APART uint32_t improve(const SgAnomaly *args, SgCopy which, SgPlacing *placing)
 {
     const Copy copy = copy_of(&args->size, which);
-    uint32_t cost = 0;
-    const int rounds = which == SG_COPY_FINE ? 3 : 4;
+    const int rounds = which == SG_COPY_FINE ? 4 : 5;
+    uint32_t cost = UINT32_MAX;
+    SgPlacing next = *placing;
     ROLLED
     for (int round = 0; round < rounds; round++) {
         long long sums[FIT_SUMS] = { 0 };
         TEAM_FOR (i, copy.width * copy.height)
-            add_to_fit(sums, args, copy, *placing, i % copy.width, i / copy.width);
+            add_to_fit(sums, args, copy, next, i % copy.width, i / copy.width);
         TEAM_COMBINE(sums, TEAM_SUM);
-        *placing = after_step(*placing, sums, copy);
-        cost = (uint32_t)sums[COST];
+        if (sums[COST] >= cost - cost / 128)
+            break;
+        cost = (uint32_t)sums[COST], *placing = next;
+        next = after_step(next, sums, copy);
     }
     return cost;
 }

@@ -16,17 +16,17 @@ enum {
     SPOTS_A_KNOT = 4, /* along each side */
     SIDE = KNOTS * SPOTS_A_KNOT,
     SPOTS = SIDE * SIDE,
-    RIM = 3,     /* spots */
-    FACETS = 32, /* of a hull */
-    QUARTERS = 4 /* to a level, in a spot's distance */
+    RIM = 3,      /* spots */
+    FACETS = 128, /* of a hull */
+    QUARTERS = 4  /* to a level, in a spot's distance */
 };
 
 /* What is known of a spot. */
 enum {
     IS_SEED = 1 << 0,
     IS_GROUND = 1 << 1,
-    IS_OTHER = 1 << 3,   /* than the first flood reached */
     IS_OUTSIDE = 1 << 2, /* the first ground, while a dish is looked for */
+    IS_OTHER = 1 << 3,   /* than the first flood reached */
 };
 
 typedef struct Surface {
@@ -176,8 +176,9 @@ TEAMWORK void flood(Survey *survey)
     TEAM_FOR (spot, SPOTS)
         survey->fresh[spot] = (uint8_t)step_between(survey, spot, spot ^ (spot & 2 ? 1 : SIDE));
     team_wait();
-    const int longest =
-        sg_max(rank_of(survey, survey->fresh, 1, IS_SEED, 0.5F) * 5 / 2, 3 * QUARTERS);
+    /* A rim that is burnt out or filled in tells nothing of the ground's grain. */
+    const int usual = rank_of(survey, survey->fresh, 1, IS_SEED, 0.5F),
+              longest = usual ? sg_max(usual * 5 / 2, 3 * QUARTERS) : 7 * QUARTERS;
     for (int spread[1] = { 1 }; spread[0];) {
         spread[0] = 0;
         ROLLED
@@ -351,71 +352,18 @@ TEAMWORK_APART void wrap_ground(Survey *survey)
     team_wait();
 }
 
-/* How far within the hull a spot lies. */
-TEAMWORK_APART float depth_of(const Survey *survey, int spot)
+/* Of `count` pixels or spots in the row `y` of `rows`: those that are `inset` spots within the
+ * hull. With `spills`, a facet at the picture's edge holds nothing back. */
+TEAMWORK_APART SgStretch within_hull(const Survey *survey, int y, int rows, int count, float inset,
+                                     bool spills)
 {
-    const int x = spot % SIDE, y = spot / SIDE;
-    float depth = SIDE;
-    for (int facet = 0; facet < FACETS; facet++) {
-        const float inward =
-            survey->hull[facet] -
-            along_facet(survey, facet, (float)x - (SIDE - 1) / 2.0F, (float)y - (SIDE - 1) / 2.0F);
-        depth = inward < depth ? inward : depth;
-    }
-    return depth;
-}
-
-/* A little that is outside the ground's hull is a part in a corner, and more is a table's edge or
- * the like. */
-TEAMWORK void spare_corners(Survey *survey)
-{
-    int outside[1] = { 0 };
-    TEAM_FOR (spot, SPOTS)
-        outside[0] += !(survey->marks[spot] & IS_GROUND) && depth_of(survey, spot) < -0.5F;
-    TEAM_COMBINE(outside, TEAM_SUM);
-    TEAM_FOR (facet, outside[0] < SPOTS / 32 ? FACETS : 0)
-        survey->hull[facet] = SIDE;
-    team_wait();
-}
-
-/* A heap of parts has a ragged outline, so the first ground shows just within its hull. One large
- * part does not, but it has nothing on it. */
-TEAMWORK bool is_dish(const Survey *survey)
-{
-    enum {
-        AREA,
-        GROUND,
-        THINGS,
-        EDGE,
-        SHOWING,
-        TERMS
-    };
-    int counts[TERMS] = { 0, 0, 0, 0, 0 };
-    TEAM_FOR (spot, SPOTS) {
-        const float depth = depth_of(survey, spot);
-        const bool is_edge = depth >= 1 && depth < 3;
-        counts[AREA] += depth >= 0;
-        counts[GROUND] += depth >= 0 && survey->marks[spot] & IS_GROUND;
-        counts[THINGS] += depth >= 3 && !(survey->marks[spot] & IS_GROUND);
-        counts[EDGE] += is_edge;
-        counts[SHOWING] += is_edge && survey->marks[spot] & IS_OUTSIDE;
-    }
-    TEAM_COMBINE(counts, TEAM_SUM);
-    const bool is_laden = counts[THINGS] > 2 && counts[AREA] > SPOTS / 4;
-    return (is_laden || counts[AREA] > SPOTS * 9 / 20) && counts[GROUND] > counts[AREA] / 2 &&
-           counts[SHOWING] < counts[EDGE] / 25;
-}
-
-/* Of a row of the picture. A facet that is at the picture's edge holds nothing back. */
-TEAMWORK SgStretch field_in_row(const Survey *survey, SgPlane lab, int y, float inset)
-{
-    const float v = ((float)y + 0.5F) * SIDE / (float)lab.height - SIDE / 2.0F;
+    const float v = ((float)y + 0.5F) * SIDE / (float)rows - SIDE / 2.0F;
     float left = -SIDE / 2.0F, right = SIDE / 2.0F;
     ROLLED
     for (int facet = 0; facet < FACETS; facet++) {
         const float cos = survey->directions[facet][0], sin = survey->directions[facet][1],
                     room = survey->hull[facet] - inset - sin * v;
-        if (survey->hull[facet] > (fabsf(cos) + fabsf(sin)) * (SIDE - 1) / 2 - 1.5F)
+        if (spills && survey->hull[facet] > (fabsf(cos) + fabsf(sin)) * (SIDE - 1) / 2 - 1.5F)
             continue;
         if (fabsf(cos) < 0.01F)
             right = room < 0 ? -SIDE / 2.0F : right;
@@ -424,11 +372,53 @@ TEAMWORK SgStretch field_in_row(const Survey *survey, SgPlane lab, int y, float 
         else
             left = room / cos > left ? room / cos : left;
     }
-    const float pixels = (float)lab.width / SIDE;
-    const int first = sg_min((int)((left + SIDE / 2.0F) * pixels + 0.5F), lab.width);
-    const SgStretch field = { first, sg_clamp((int)((right + SIDE / 2.0F) * pixels + 0.5F), first,
-                                              lab.width) };
-    return field;
+    const float scale = (float)count / SIDE;
+    const int first = sg_min((int)((left + SIDE / 2.0F) * scale + 0.5F), count);
+    const SgStretch within = { first, sg_clamp((int)((right + SIDE / 2.0F) * scale + 0.5F), first,
+                                               count) };
+    return within;
+}
+
+/* Of the spots that are `inset` within the hull. */
+typedef struct Census {
+    int spots, ground, outside;
+} Census;
+
+TEAMWORK_APART Census count_within(const Survey *survey, float inset)
+{
+    int counts[3] = { 0, 0, 0 };
+    TEAM_FOR (y, SIDE) {
+        const SgStretch row = within_hull(survey, y, SIDE, SIDE, inset, false);
+        for (int spot = y * SIDE + row.first; spot < y * SIDE + row.end; spot++) {
+            counts[0]++;
+            counts[1] += !!(survey->marks[spot] & IS_GROUND);
+            counts[2] += !!(survey->marks[spot] & IS_OUTSIDE);
+        }
+    }
+    TEAM_COMBINE(counts, TEAM_SUM);
+    const Census census = { counts[0], counts[1], counts[2] };
+    return census;
+}
+
+/* A little that is outside the ground's hull is a part in a corner, and more is a table's edge or
+ * the like. */
+TEAMWORK void spare_corners(Survey *survey)
+{
+    const int outside = SPOTS - count_within(survey, -0.5F).spots;
+    TEAM_FOR (facet, outside < SPOTS / 32 ? FACETS : 0)
+        survey->hull[facet] = SIDE;
+    team_wait();
+}
+
+/* A heap of parts has a ragged outline, so the first ground shows just within its hull. One large
+ * part does not, but it has nothing on it. */
+TEAMWORK bool is_dish(const Survey *survey)
+{
+    const Census all = count_within(survey, 0), outer = count_within(survey, 1),
+                 inner = count_within(survey, 3);
+    const bool is_laden = inner.spots - inner.ground > 2 && all.spots > SPOTS / 4;
+    return (is_laden || all.spots > SPOTS * 9 / 20) && all.ground > all.spots / 2 &&
+           outer.outside - inner.outside < (outer.spots - inner.spots) / 25;
 }
 
 TEAMWORK_APART void adopt_ground(const Survey *survey, const SgForeground *args, float inset)
@@ -438,7 +428,7 @@ TEAMWORK_APART void adopt_ground(const Survey *survey, const SgForeground *args,
             args->found->ground[knot / KNOTS][knot % KNOTS][c] =
                 survey->surface.knots[knot / KNOTS][knot % KNOTS][c];
     TEAM_FOR (y, args->lab.height)
-        args->field[y] = field_in_row(survey, args->lab, y, inset);
+        args->field[y] = within_hull(survey, y, args->lab.height, args->lab.width, inset, true);
     team_wait();
 }
 

@@ -108,7 +108,7 @@ SG_INLINE void choose_levels(const SgForeground *args)
     found->noise = noise;
     found->least = noise + (level - noise) * 3 / 4;
     found->usual = sg_max(level, halfway(noise, quartile(histogram, level + 1, 256, 2)));
-    found->sure = sg_max(level, noise + spread * 11 / 2);
+    found->sure = sg_max(level, noise + 6 * spread);
 }
 
 #endif

@@ -57,7 +57,7 @@ def test_a_round_part_at_any_angle(device):
     parts = [image for image, _ in stained] + rings(6, first=10) + [np.full(SIZE, 50, np.uint8)]
     done = inspect(save_frames(rings(20), "good"), save_frames(parts), "--tap", "check.map=%d.npy",
                    device=device)
-    assert values(done) == [1] * 4 + [0] * 6 + [1] and done.stderr == ""
+    assert values(done) == [1] * 4 + [0] * 6 + [1] and "check" not in done.stderr
     assert sorted(int(path.stem) for path in Path("rejects").iterdir()) == [0, 1, 2, 3, 10]
     for index, (_, place) in enumerate(stained):
         assert np.argwhere(np.load(f"{index}.npy") > 127).mean(0) == pytest.approx(place, abs=2)

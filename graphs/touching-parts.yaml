@@ -5,7 +5,7 @@ nodes:
   photo:   {type: source, pattern: counters, width: 1280, height: 720}
   bytes:   {type: to-8bit, in: photo}
   mask:    {type: foreground, in: bytes}
-  cut:     {type: split, in: mask, neck: 0.75}
+  cut:     {type: split, in: mask, neck: 0.75, lobe: 0.5}
   parts:   {type: blobs, in: cut, min-area: 12, measure: shape}
   rgb:     {type: convert, in: bytes, format: rgb}
   colours: {type: stats, in: {image: rgb, table: parts, mask: cut}}

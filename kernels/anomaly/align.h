@@ -294,7 +294,8 @@ SG_INLINE SgPlacing after_step(SgPlacing placing, const long long *sums, Copy co
     return both;
 }
 
-/* Takes steps for as long as they pay, and returns the cost. One that does not is chasing a flaw. */
+/* Takes steps for as long as they pay, and returns the cost. One that does not is chasing a flaw.
+ */
 TEAMWORK_APART uint32_t improve(const SgAnomaly *args, SgCopy which, SgPlacing *placing)
 {
     const Copy copy = copy_of(&args->size, which);

@@ -92,8 +92,8 @@ static float score_blank(const SgAnomaly *args)
 }
 
 /* Scores have a long upper tail, and their fourth roots are near to normal. The limit is where one
- * good part in sixty would then lie beyond it. A few scores may spread widely by chance, so it is
- * never far above the highest. */
+ * good part in a hundred would then lie beyond it. A few scores may spread widely by chance, so it
+ * is never far above the highest. */
 static float limit_for(const SgGoodPart *parts, int count)
 {
     double sum = 0, squares = 0, highest = 0;
@@ -103,7 +103,7 @@ static float limit_for(const SgGoodPart *parts, int count)
     }
     const double mean = sum / count, variance = (squares - sum * mean) / (count - 1),
                  spread = sqrt(fmax(variance, mean * mean / 900)),
-                 root = fmin(mean + 2.15 * spread, highest * 1.06);
+                 root = fmin(mean + 2.4 * spread, highest * 1.06);
     return (float)(root * root * root * root);
 }
 

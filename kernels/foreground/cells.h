@@ -41,7 +41,7 @@ SG_INLINE SgStretch field_of_cells(const SgForeground *args, int cell, int y)
 
 SG_INLINE uint8_t mean_of(int sum, int count)
 {
-    return (uint8_t)((unsigned)(sum + count / 2) / (unsigned)count);
+    return (uint8_t)(int)((float)sum / (float)count + 0.5F);
 }
 
 /* Of a binomial filter of radius 1 or 2, in sixteenths. */
@@ -64,13 +64,13 @@ SG_INLINE float ray_length(const Grid *grid, int x, int y, int ray, int longest)
     const int out = (int)(sines >> 8 * (4 - ray % 4) & 255),
               up = (int)(sines >> 8 * (ray % 4) & 255), sign = ray < RAYS / 2 ? 1 : -1;
     const int dx = sign * (ray & 4 ? -up : out), dy = sign * (ray & 4 ? out : up);
+    const uint8_t *parts = grid->layers[SG_LAYER_PARTS];
     int length = 1;
-    for (; length < longest; length++) {
-        const int u = x + ((dx * length + 64) >> 7), v = y + ((dy * length + 64) >> 7);
-        if (u < 0 || v < 0 || u >= grid->across || v >= grid->down ||
-            !grid->layers[SG_LAYER_PARTS][v * grid->stride + u])
-            break;
-    }
+    for (int u = 128 * x + 64 + dx, v = 128 * y + 64 + dy;
+         length < longest && (unsigned)u < 128U * (unsigned)grid->across &&
+         (unsigned)v < 128U * (unsigned)grid->down && parts[(v >> 7) * grid->stride + (u >> 7)];
+         u += dx, v += dy)
+        length++;
     return (float)length;
 }
 
@@ -112,6 +112,11 @@ SG_ROUTINE Outlook look_around(const Grid *grid, int x, int y)
     return outlook;
 }
 
+SG_INLINE bool is_on_edge(const Grid *grid, int x, int y)
+{
+    return !x | !y | (x == grid->across - 1) | (y == grid->down - 1);
+}
+
 /* A part's outline is where it has half of its own contrast, which leaves out most shadows and
  * glows. LEVEL comes as that contrast. The blobs to choose are the ground around the parts. */
 SG_INLINE void cut_cell(const Grid *grid, int x, int y)
@@ -119,23 +124,26 @@ SG_INLINE void cut_cell(const Grid *grid, int x, int y)
     const int level = sg_max(halfway(grid->noise, AT(LEVEL)), grid->least);
     AT(LEVEL) = (uint8_t)level;
     AT(WEAK) = AT(SOFT) <= level;
-    AT(STRONG) = !x | !y | (x == grid->across - 1) | (y == grid->down - 1);
+    AT(STRONG) = is_on_edge(grid, x, y);
 }
 
 /* A gap between three parts is so small that blurring may close it. */
 SG_INLINE void find_hole(const Grid *grid, int x, int y)
 {
     AT(PARTS) = !AT(CHOSEN);
-    AT(WEAK) = !AT(CHOSEN) & ((AT(FINE) - grid->noise) * 16 < (AT(LEVEL) - grid->noise) * 15);
+    AT(WEAK) = !is_on_edge(grid, x, y) & !AT(CHOSEN) &
+               ((AT(FINE) - grid->noise) * 16 < (AT(LEVEL) - grid->noise) * 15);
 }
 
 /* A glint or a print may have the ground's very colour, so only the outline around a hole can tell
- * it from a gap. It is enough to look from the hole's top left corners. */
+ * it from a gap. It is enough to look from the hole's top left corners, and from none that is on
+ * that outline. */
 SG_INLINE void find_gap(const Grid *grid, int x, int y)
 {
-    const uint8_t *hole = &AT(WEAK);
+    const uint8_t *hole = &AT(WEAK), *part = &AT(PARTS);
+    const ptrdiff_t down = grid->stride;
     AT(STRONG) = 0;
-    if (!*hole || (x && hole[-1]) || (y && hole[-grid->stride]))
+    if (!*hole || hole[-1] || hole[-down] || !(part[-1] & part[1] & part[-down] & part[down]))
         return;
     const Outlook outlook = look_around(grid, x, y);
     AT(STRONG) = outlook.dents >= 2 || outlook.is_far;
@@ -150,7 +158,7 @@ SG_INLINE void open_gap(const Grid *grid, int x, int y)
 SG_INLINE void open_crease(const Grid *grid, int x, int y)
 {
     AT(WEAK) =
-        AT(PARTS) && (AT(SOFT) * 10 >= AT(STRONG) * 9 || !look_around(grid, x, y).is_pinched);
+        AT(PARTS) && (AT(SOFT) * 11 >= AT(STRONG) * 10 || !look_around(grid, x, y).is_pinched);
 }
 
 /* A speck in a corner of the picture is mostly the shade of a lens or a frame. */

@@ -1,3 +1,4 @@
+#include "kernels/blobs/runs.h"
 #include "kernels/foreground/cells.h"
 #include "kernels/foreground/ground.h"
 
@@ -5,21 +6,32 @@ void SG_THIS_VERSION(sg_foreground_distance_rows)(const void *opaque, SgRange ra
 {
     const SgForeground *args = opaque;
     const SgFindings *found = args->found;
-    const int width = args->lab.width;
+    const int width = args->rgb.width;
     for (int y = range.first; y < range.end; y++) {
-        const uint8_t *restrict lab = sg_plane_row(args->lab, y);
+        const uint8_t *restrict rgb = sg_plane_row(args->rgb, y);
         uint8_t *restrict distances = sg_plane_row(args->layers[SG_LAYER_DISTANCE], y);
         const SgStretch field = args->field[y];
         memset(distances, 0, (size_t)width);
         for (int first = field.first, end; first < field.end; first = end) {
             const int column = knot_before(first, width);
-            const Ramp ramp = ramp_at(found->ground, column, y, args->lab.height);
+            const Ramp ramp = ramp_at(found->ground, column, y, args->rgb.height);
             end = column == KNOTS - 2
                       ? field.end
                       : sg_min(sg_div_up(width * (2 * column + 3) - KNOTS, 2 * KNOTS), field.end);
             for (int x = first; x < end; x++)
-                distances[x] = distance_from(&ramp, lab + 3 * x, way_from(column, x, width), 1);
+                distances[x] = distance_from(&ramp, rgb + 3 * x, way_from(column, x, width), 1);
         }
+    }
+}
+
+SG_SPECIALISED void shrink_row(uint8_t *restrict means, const uint16_t *restrict columns, int count,
+                               int cell, int rows)
+{
+    for (int x = 0; x < count; x++) {
+        int sum = 0;
+        for (int i = 0; i < cell; i++)
+            sum += columns[x * cell + i];
+        means[x] = mean_of(sum, cell * rows);
     }
 }
 
@@ -31,6 +43,7 @@ static void shrink(const SgForeground *args, Grid grid)
         return;
     }
     uint16_t *restrict columns = args->work;
+    const int whole = from.width / grid.cell;
     for (int y = 0; y < grid.down; y++) {
         const int rows = sg_min(grid.cell, from.height - y * grid.cell);
         memset(columns, 0, sizeof(*columns) * (size_t)from.width);
@@ -39,45 +52,48 @@ static void shrink(const SgForeground *args, Grid grid)
             for (int x = 0; x < from.width; x++)
                 columns[x] = (uint16_t)(columns[x] + distances[x]);
         }
-        uint8_t *restrict means = grid.layers[SG_LAYER_FINE] + y * grid.stride;
-        for (int x = 0; x < grid.across; x++) {
-            const int count = sg_min(grid.cell, from.width - x * grid.cell);
-            int sum = 0;
-            for (int i = 0; i < count; i++)
-                sum += columns[x * grid.cell + i];
-            means[x] = mean_of(sum, count * rows);
-        }
+        uint8_t *means = grid.layers[SG_LAYER_FINE] + y * grid.stride;
+        /* Small cells are many, and a constant size lets the compiler vectorise. */
+        if (grid.cell == 2)
+            shrink_row(means, columns, whole, 2, rows);
+        else if (grid.cell == 3)
+            shrink_row(means, columns, whole, 3, rows);
+        else
+            shrink_row(means, columns, whole, grid.cell, rows);
+        shrink_row(means + whole, columns + whole * grid.cell, grid.across - whole,
+                   from.width % grid.cell, rows);
     }
 }
 
-SG_SPECIALISED void filter_row(uint8_t *restrict to, const uint8_t *const *taps, int radius,
-                               int count, SgTask task, uint16_t *restrict sums)
+/* It has five taps whatever the radius, and so takes one pass. */
+static void blur_row(uint8_t *restrict to, const uint8_t *const *taps, int radius, int count)
 {
-    if (task == SG_TASK_BLUR) {
+    const uint8_t *const *at = taps + radius, *first = taps[0], *last = taps[2 * radius],
+                         *before = at[-1], *centre = at[0], *after = at[1];
+    const uint16_t far = radius == 2, own = (uint16_t)blur_weight(radius, 0);
+    for (int x = 0; x < count; x++)
+        to[x] = (uint8_t)((uint16_t)(far * (first[x] + last[x]) + 4 * (before[x] + after[x]) +
+                                     own * centre[x] + 8) /
+                          16);
+}
+
+/* Inlined, gcc would merge the passes of its caller's loop, and then fail to vectorise them. */
+static __attribute__((noinline)) void add_extremes(uint8_t *restrict to, const uint8_t *a,
+                                                   const uint8_t *b, int count, SgTask task)
+{
+    if (task == SG_TASK_GROW)
         for (int x = 0; x < count; x++)
-            sums[x] = 8;
-    } else {
-        memcpy(to, taps[radius], (size_t)count);
-    }
-    for (int i = 0; i <= 2 * radius; i++) {
-        const uint8_t *restrict tap = taps[i];
-        const uint16_t weight = (uint16_t)blur_weight(radius, i - radius);
+            to[x] = (uint8_t)sg_max(to[x], sg_max(a[x], b[x]));
+    else
         for (int x = 0; x < count; x++)
-            if (task == SG_TASK_BLUR)
-                sums[x] = (uint16_t)(sums[x] + weight * tap[x]);
-            else
-                to[x] = (tap[x] > to[x]) == (task == SG_TASK_GROW) ? tap[x] : to[x];
-    }
-    for (int x = 0; task == SG_TASK_BLUR && x < count; x++)
-        to[x] = (uint8_t)(sums[x] / 16);
+            to[x] = (uint8_t)sg_min(to[x], sg_min(a[x], b[x]));
 }
 
 /* Past the grid, its edge repeats. */
-SG_SPECIALISED void filter(const SgForeground *args, Grid grid, SgChore chore, SgTask task)
+static void filter(const SgForeground *args, Grid grid, SgChore chore)
 {
     const int radius = args->found->reaches[chore.reach];
-    uint16_t *sums = args->work;
-    uint8_t *line = (uint8_t *)(sums + grid.across);
+    uint8_t *line = args->work;
     const uint8_t *from = grid.layers[chore.from], *taps[2 * LARGEST_RADIUS + 1] = { NULL };
     for (int y = 0; y < grid.down; y++) {
         const uint8_t *row = from + y * grid.stride;
@@ -90,7 +106,14 @@ SG_SPECIALISED void filter(const SgForeground *args, Grid grid, SgChore chore, S
             taps[i] = chore.downward
                           ? from + sg_clamp(y + i - radius, 0, grid.down - 1) * grid.stride
                           : line + i;
-        filter_row(grid.layers[chore.to] + y * grid.stride, taps, radius, grid.across, task, sums);
+        uint8_t *to = grid.layers[chore.to] + y * grid.stride;
+        if (chore.task == SG_TASK_BLUR) {
+            blur_row(to, taps, radius, grid.across);
+            continue;
+        }
+        memcpy(to, taps[radius], (size_t)grid.across);
+        for (int i = 0; i < radius; i++)
+            add_extremes(to, taps[i], taps[2 * radius - i], grid.across, chore.task);
     }
 }
 
@@ -145,8 +168,29 @@ static void choose(const SgForeground *args, Grid grid)
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/* For work that gives 0 in the layer `to` wherever `from` has 0, as most cells do. */
+SG_SPECIALISED void each_marked_cell(const Grid *grid, SgLayer from, SgLayer to,
+                                     void work(const Grid *, int, int))
+{
+    for (int y = 0; y < grid->down; y++) {
+        const uint8_t *marks = grid->layers[from] + y * grid->stride;
+        memset(grid->layers[to] + y * grid->stride, 0, (size_t)grid->across);
+        for (int x = 0; x < grid->across; x += 64)
+            for (uint64_t left = bits_at(marks + x, grid->across - x); left; left &= left - 1)
+                work(grid, x + __builtin_ctzll(left), y);
+    }
+}
+
+static bool would_repeat(const SgFindings *found, SgTask task)
+{
+    return found->is_settled && (task == SG_TASK_SHRINK || task == SG_TASK_BLUR ||
+                                 task == SG_TASK_COUNT || task == SG_TASK_LEVELS);
+}
+
 void SG_THIS_VERSION(sg_foreground_chore)(const SgForeground *args, SgChore chore)
 {
+    if (would_repeat(args->found, chore.task))
+        return;
     const Grid grid = grid_in(args);
     switch (chore.task) {
     case SG_TASK_SURVEY:
@@ -172,13 +216,9 @@ void SG_THIS_VERSION(sg_foreground_chore)(const SgForeground *args, SgChore chor
         choose(args, grid);
         break;
     case SG_TASK_BLUR:
-        filter(args, grid, chore, SG_TASK_BLUR);
-        break;
     case SG_TASK_GROW:
-        filter(args, grid, chore, SG_TASK_GROW);
-        break;
     case SG_TASK_WEAR:
-        filter(args, grid, chore, SG_TASK_WEAR);
+        filter(args, grid, chore);
         break;
     case SG_TASK_CUT:
         EACH_CELL(cut_cell);
@@ -187,13 +227,13 @@ void SG_THIS_VERSION(sg_foreground_chore)(const SgForeground *args, SgChore chor
         EACH_CELL(find_hole);
         break;
     case SG_TASK_GAPS:
-        EACH_CELL(find_gap);
+        each_marked_cell(&grid, SG_LAYER_WEAK, SG_LAYER_STRONG, find_gap);
         break;
     case SG_TASK_OPEN:
         EACH_CELL(open_gap);
         break;
     case SG_TASK_CREASES:
-        EACH_CELL(open_crease);
+        each_marked_cell(&grid, SG_LAYER_PARTS, SG_LAYER_WEAK, open_crease);
         break;
     case SG_TASK_CORES:
         EACH_CELL(find_core);

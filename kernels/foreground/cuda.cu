@@ -28,13 +28,13 @@ static __global__ void decide(const __grid_constant__ SgForeground args, SgTask 
 static __global__ void __launch_bounds__(THREADS)
     distance(const __grid_constant__ SgForeground args)
 {
-    const int width = args.lab.width;
-    EACH_OF (x, y, width, args.lab.height) {
+    const int width = args.rgb.width;
+    EACH_OF (x, y, width, args.rgb.height) {
         const int column = knot_before(x, width);
-        const Ramp ramp = ramp_at(args.found->ground, column, y, args.lab.height);
+        const Ramp ramp = ramp_at(args.found->ground, column, y, args.rgb.height);
         const bool in_field = x >= args.field[y].first && x < args.field[y].end;
         sg_plane_row(args.layers[SG_LAYER_DISTANCE], y)[x] =
-            in_field ? distance_from(&ramp, sg_plane_row(args.lab, y) + 3 * x,
+            in_field ? distance_from(&ramp, sg_plane_row(args.rgb, y) + 3 * x,
                                      way_from(column, x, width), 1)
                      : 0;
     }

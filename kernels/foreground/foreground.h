@@ -33,6 +33,7 @@ typedef struct SgFindings {
     int cell, across, down; /* the side of a cell in pixels, and the grid's size */
     float radius;           /* of a typical part, in cells */
     int reaches[SG_REACHES];
+    bool is_settled; /* the last rescaling left the cells and the blur as they were */
     int histogram[256];
     int noise, least, usual, sure; /* distances; see scale.h */
     int area, outline;
@@ -53,7 +54,7 @@ typedef enum SgLayer {
 } SgLayer;
 
 typedef struct SgForeground {
-    SgPlane lab, mask;
+    SgPlane rgb, mask;
     int min_contrast;
     SgFindings *found;
     SgStretch *field; /* of each row: where there is ground, and so may be parts */
@@ -96,7 +97,7 @@ typedef struct SgChore {
 /* What every device does, in order. It returns how many there are. */
 SG_KERNEL int sg_foreground_chores(const SgChore **chores);
 
-/* Gives `args` its memory, `lab` included, and returns the size. `scratch` may be NULL. */
+/* Gives `args` its memory, with room for `rgb`, and returns the size. `scratch` may be NULL. */
 SG_KERNEL size_t sg_foreground_lay_out(SgForeground *args, void *scratch, bool on_cuda);
 
 /* `args` is an SgForeground. These two are the tasks that go over the whole picture. */

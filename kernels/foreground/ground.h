@@ -42,10 +42,14 @@ typedef struct Survey {
     float hull[FACETS], directions[FACETS][2];
 } Survey;
 
-/* In levels of lightness. A change of colour counts double, since shadows leave it alone. */
-SG_INLINE float colour_distance(float l, float a, float b)
+/* Of a difference in red, green and blue. It is in levels of lightness, as Lab has them around a
+ * middle gray, but a change of colour counts 2.5 times, since shadows leave that alone. */
+SG_INLINE float colour_distance(float red, float green, float blue)
 {
-    return __builtin_sqrtf(l * l + 4 * (a * a + b * b));
+    const float redder = red - green, bluer = blue - green,
+                l = green + 0.22F * redder + 0.07F * bluer, a = redder + 0.4F * bluer,
+                b = 0.35F * redder - 1.35F * bluer;
+    return __builtin_sqrtf(l * l + a * a + b * b);
 }
 
 /* The first of the two knots that give the ground at this one of `count` pixels or spots. */
@@ -82,28 +86,28 @@ SG_INLINE Ramp ramp_at(const float (*knots)[KNOTS][3], int column, int y, int he
     return ramp;
 }
 
-SG_INLINE float off_ramp(const Ramp *ramp, const uint8_t *lab, int channel, float way)
+SG_INLINE float off_ramp(const Ramp *ramp, const uint8_t *rgb, int channel, float way)
 {
-    return (float)lab[channel] - between(ramp->from[channel], ramp->to[channel], way);
+    return (float)rgb[channel] - between(ramp->from[channel], ramp->to[channel], way);
 }
 
-SG_INLINE uint8_t distance_from(const Ramp *ramp, const uint8_t *lab, float way, float unit)
+SG_INLINE uint8_t distance_from(const Ramp *ramp, const uint8_t *rgb, float way, float unit)
 {
-    const float distance = colour_distance(off_ramp(ramp, lab, 0, way), off_ramp(ramp, lab, 1, way),
-                                           off_ramp(ramp, lab, 2, way));
+    const float distance = colour_distance(off_ramp(ramp, rgb, 0, way), off_ramp(ramp, rgb, 1, way),
+                                           off_ramp(ramp, rgb, 2, way));
     return (uint8_t)sg_min((int)(distance * unit + 0.5F), 255);
 }
 
-TEAMWORK void take_spots(Survey *survey, SgPlane lab)
+TEAMWORK void take_spots(Survey *survey, SgPlane rgb)
 {
     TEAM_FOR (spot, SPOTS) {
-        const int x = (spot % SIDE * 2 + 1) * lab.width / (2 * SIDE),
-                  y = (spot / SIDE * 2 + 1) * lab.height / (2 * SIDE);
+        const int x = (spot % SIDE * 2 + 1) * rgb.width / (2 * SIDE),
+                  y = (spot / SIDE * 2 + 1) * rgb.height / (2 * SIDE);
         int sums[3] = { 4, 4, 4 };
         ROLLED
         for (int i = 0; i < 9; i++) {
-            const uint8_t *pixel = sg_plane_row(lab, sg_clamp(y + i / 3 - 1, 0, lab.height - 1)) +
-                                   3 * sg_clamp(x + i % 3 - 1, 0, lab.width - 1);
+            const uint8_t *pixel = sg_plane_row(rgb, sg_clamp(y + i / 3 - 1, 0, rgb.height - 1)) +
+                                   3 * sg_clamp(x + i % 3 - 1, 0, rgb.width - 1);
             sums[0] += pixel[0], sums[1] += pixel[1], sums[2] += pixel[2];
         }
         for (int i = 0; i < 3; i++)
@@ -120,7 +124,7 @@ TEAMWORK void take_spots(Survey *survey, SgPlane lab)
     team_wait();
 }
 
-/* The value that this share of the spots with the mark do not pass. */
+/* The value that this share of the spots with the mark, or of all, do not pass. */
 TEAMWORK_APART int rank_of(Survey *survey, const uint8_t *values, int step, int mark, float share)
 {
     TEAM_FOR (i, 256)
@@ -128,7 +132,7 @@ TEAMWORK_APART int rank_of(Survey *survey, const uint8_t *values, int step, int 
     team_wait();
     int count[1] = { 0 }, value = 0;
     TEAM_FOR (spot, SPOTS)
-        if (survey->marks[spot] & mark)
+        if ((survey->marks[spot] & mark) == mark)
             team_add(&survey->histogram[values[spot * step]], 1), count[0]++;
     TEAM_COMBINE(count, TEAM_SUM);
     team_wait();
@@ -177,8 +181,10 @@ TEAMWORK void flood(Survey *survey)
         survey->fresh[spot] = (uint8_t)step_between(survey, spot, spot ^ (spot & 2 ? 1 : SIDE));
     team_wait();
     /* A rim that is burnt out or filled in tells nothing of the ground's grain. */
-    const int usual = rank_of(survey, survey->fresh, 1, IS_SEED, 0.5F),
-              longest = usual ? sg_max(usual * 5 / 2, 3 * QUARTERS) : 7 * QUARTERS;
+    const int on_rim = rank_of(survey, survey->fresh, 1, IS_SEED, 0.5F),
+              usual = on_rim ? on_rim
+                             : sg_min(rank_of(survey, survey->fresh, 1, 0, 0.75F), 3 * QUARTERS),
+              longest = sg_max(usual * 5 / 2, 3 * QUARTERS);
     for (int spread[1] = { 1 }; spread[0];) {
         spread[0] = 0;
         ROLLED
@@ -427,14 +433,14 @@ TEAMWORK_APART void adopt_ground(const Survey *survey, const SgForeground *args,
         for (int c = 0; c < 3; c++)
             args->found->ground[knot / KNOTS][knot % KNOTS][c] =
                 survey->surface.knots[knot / KNOTS][knot % KNOTS][c];
-    TEAM_FOR (y, args->lab.height)
-        args->field[y] = within_hull(survey, y, args->lab.height, args->lab.width, inset, true);
+    TEAM_FOR (y, args->rgb.height)
+        args->field[y] = within_hull(survey, y, args->rgb.height, args->rgb.width, inset, true);
     team_wait();
 }
 
 TEAMWORK void find_ground(Survey *survey, const SgForeground *args)
 {
-    take_spots(survey, args->lab);
+    take_spots(survey, args->rgb);
     grow_ground(survey);
     wrap_ground(survey);
     spare_corners(survey);

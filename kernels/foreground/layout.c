@@ -45,8 +45,8 @@ size_t sg_foreground_lay_out(SgForeground *args, void *scratch, bool on_cuda)
     for (int i = 0; i < SG_LAYERS; i++)
         args->layers[i] = take_plane(scratch, &used, mask);
     /* The colours are done with before the last three layers are first written. */
-    args->lab = args->layers[SG_LAYERS - 3];
-    args->lab.stride *= 3;
+    args->rgb = args->layers[SG_LAYERS - 3];
+    args->rgb.stride *= 3;
     const size_t choosing = on_cuda ? sg_forest_bytes(mask.width, mask.height)
                                     : sg_hysteresis_scratch_bytes(mask.width, mask.height);
     args->work =

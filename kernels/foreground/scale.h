@@ -40,16 +40,19 @@ SG_INLINE void start_grid(const SgForeground *args)
 {
     const int cell = sg_clamp(sg_max(args->mask.width, args->mask.height) / 640, 1, 4);
     set_grid(args, cell, 5 * (float)cell);
+    args->found->is_settled = false;
 }
 
 /* A disc's radius is twice its area over its outline, which is 4 / pi as long in steps. */
 SG_INLINE void rescale_grid(const SgForeground *args)
 {
-    const SgFindings *found = args->found;
+    SgFindings *found = args->found;
+    const int cell = found->cell, blur = found->reaches[SG_REACH_BLUR];
     const float measured = (float)(8 / M_PI) * (float)found->cell * (float)found->area /
                            (float)sg_max(found->outline, 1),
                 radius = measured > 3 ? measured : 3;
     set_grid(args, (int)(radius / USUAL_RADIUS + 0.5F), radius);
+    found->is_settled = found->cell == cell && found->reaches[SG_REACH_BLUR] == blur;
 }
 
 /* Of the distances [first, end): the one that so many quarters of them do not pass. It is `first`

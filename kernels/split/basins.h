@@ -90,18 +90,21 @@ STEP bool is_neck(int pass, int peak, float neck)
     return narrow < neck * wide && narrow < wide - 1.5F;
 }
 
-STEP bool offer(const SgBasins *basins, uint32_t peak, unsigned long long pass, float neck,
-                uint32_t *n_offered)
+STEP bool offer(const SgBasins *basins, uint32_t peak, uint32_t beyond, unsigned long long pass,
+                const SgSplit *args, uint32_t *n_offered)
 {
-    if (is_neck((int)(pass >> 32), basins->heights[peak], neck))
-        return false;
+    const int height = basins->heights[peak];
+    if (is_neck((int)(pass >> 32), height, args->neck) &&
+        (float)height >= args->lobe * args->lobe * (float)basins->heights[beyond])
+        return args->lobe > 0; /* The peak beyond may yet rise. */
     if (!raise_to(&basins->passes[peak / 2], pass))
         basins->offered[count_up(n_offered)] = peak;
     return true;
 }
 
 /* Offers the passes of a border cell to the basins on both sides. */
-STEP void offer_passes(const SgBasins *basins, uint32_t *border, float neck, uint32_t *n_offered)
+STEP void offer_passes(const SgBasins *basins, uint32_t *border, const SgSplit *args,
+                       uint32_t *n_offered)
 {
     const uint32_t cell = *border;
     if (cell & SETTLED)
@@ -116,8 +119,8 @@ STEP void offer_passes(const SgBasins *basins, uint32_t *border, float neck, uin
             continue;
         const unsigned long long pass =
             (unsigned long long)height << 32 | cell * EARLIER | (uint32_t)nth;
-        wanted |= offer(basins, peak, pass, neck, n_offered);
-        wanted |= offer(basins, other_peak, pass, neck, n_offered);
+        wanted |= offer(basins, peak, other_peak, pass, args, n_offered);
+        wanted |= offer(basins, other_peak, peak, pass, args, n_offered);
     }
     if (!wanted)
         *border = cell | SETTLED;

@@ -142,7 +142,7 @@ __attribute__((nonnull)) void SG_THIS_VERSION(sg_split_parts)(const SgSplit *arg
     do {
         n_offered = 0;
         for (uint32_t i = 0; i < n_borders; i++)
-            offer_passes(&basins, &basins.borders[i], args->neck, &n_offered);
+            offer_passes(&basins, &basins.borders[i], args, &n_offered);
         for (uint32_t i = 0; i < n_offered; i++)
             take_pass(&basins, basins.offered[i]);
     } while (n_offered);

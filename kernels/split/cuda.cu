@@ -105,7 +105,7 @@ static __global__ void __launch_bounds__(THREADS) offer_all(Work work, int round
 {
     const SgBasins &basins = work.basins;
     EACH_ITEM(i, basins.counters[N_BORDERS])
-    offer_passes(&basins, &basins.borders[i], work.args.neck, &basins.counters[round]);
+    offer_passes(&basins, &basins.borders[i], &work.args, &basins.counters[round]);
 }
 
 static __global__ void __launch_bounds__(THREADS) take_all(SgBasins basins, int round)
@@ -123,7 +123,7 @@ static __global__ void __launch_bounds__(LAST_THREADS) last_rounds(Work work)
             n_offered = 0;
         __syncthreads();
         EACH_ITEM(i, basins.counters[N_BORDERS])
-        offer_passes(&basins, &basins.borders[i], work.args.neck, &n_offered);
+        offer_passes(&basins, &basins.borders[i], &work.args, &n_offered);
         __syncthreads();
         offers = n_offered;
         EACH_ITEM(i, offers)

@@ -18,6 +18,7 @@ enum {
 typedef struct SgSplit {
     SgPlane mask, result;
     float neck; /* a pass is a neck below this share of the lower peak's distance */
+    float lobe; /* a peak below this share of its neighbour's is joined to it even so */
 } SgSplit;
 
 /* The working memory. A cell is a pixel's index in an image that has a frame of zeros. */

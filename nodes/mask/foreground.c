@@ -1,4 +1,5 @@
 #include "kernels/foreground/foreground.h"
+#include "nodes/pixel/to_8bit.h"
 #include "nodes/support/pixels.h"
 
 typedef struct Params {
@@ -10,8 +11,6 @@ static SgStatus configure(SgSetup *setup)
     SgForeground args = { .mask = { .width = setup->in[0]->width,
                                     .height = setup->in[0]->height } };
     setup->scratch_bytes = sg_foreground_lay_out(&args, NULL, setup->device.kind == SG_DEVICE_CUDA);
-    setup->kept_bytes = sizeof(SgLabTables);
-    setup->kept_data = sg_lab_tables();
     return SG_OK;
 }
 
@@ -20,8 +19,11 @@ static SgStatus run(const SgJob *job)
     SgForeground args = { .mask = sg_plane_of(job->out[0]),
                           .min_contrast = ((const Params *)job->params)->min_contrast };
     sg_foreground_lay_out(&args, job->scratch, sg_is_cuda(job));
-    const SgConvert to_lab = sg_conversion_to_lab(job->in[0], args.lab, job->kept);
-    SG_TRY(RUN_KERNEL(job, sg_convert, &to_lab, args.lab));
+    const SgConvert to_rgb = sg_conversion_of(job->in[0], SG_FORMAT_RGB, args.rgb);
+    if (job->in[0]->shape.format == SG_FORMAT_RGB)
+        args.rgb = sg_plane_of(job->in[0]);
+    else
+        SG_TRY(RUN_KERNEL(job, sg_convert, &to_rgb, args.rgb));
     if (sg_is_cuda(job))
         return LAUNCH(job, sg_foreground_cuda(&args, job->stream));
     const SgIsa isa = sg_isa_of(job);
@@ -39,7 +41,7 @@ static SgStatus run(const SgJob *job)
 
 static const SgPort inputs[] = {
     { .name = "image",
-      .formats = BYTE_PIXELS | YUV,
+      .formats = FORMAT(GRAY8) | COLOUR | YUV | FORMAT(GRAY16),
       .help = "Parts on a plain ground, which shows along most of the picture's edge" },
 };
 static const SgPort outputs[] = {
@@ -58,5 +60,6 @@ const SgNodeType sg_node_foreground = {
     .help = "Finds whatever is not the ground, by colour, in uneven light and at any scale",
     .flags = NODE_OF_KERNELS,
     .configure = configure,
+    NODE_ADAPTS_GRAY16,
     .alpha_use = sg_ignores_alpha,
 };

@@ -2,7 +2,7 @@
 #include "nodes/support/nodes.h"
 
 typedef struct Params {
-    double neck;
+    double neck, lobe;
 } Params;
 
 static SgStatus configure(SgSetup *setup)
@@ -13,8 +13,9 @@ static SgStatus configure(SgSetup *setup)
 
 static SgStatus run(const SgJob *job)
 {
-    const SgSplit args = { sg_plane_of(job->in[0]), sg_plane_of(job->out[0]),
-                           (float)((const Params *)job->params)->neck };
+    const Params *params = job->params;
+    const SgSplit args = { sg_plane_of(job->in[0]), sg_plane_of(job->out[0]), (float)params->neck,
+                           (float)params->lobe };
     if (sg_is_cuda(job))
         return LAUNCH(job, sg_split_cuda(&args, job->scratch, job->stream));
     SG_PICK(sg_isa_of(job), sg_split_parts)(&args, job->scratch);
@@ -33,6 +34,8 @@ static const SgPort outputs[] = {
 static const SgParam params[] = {
     { PARAM("neck", FLOAT, neck), .initial = "0.8", .min = 0, .max = 1,
       .help = "It cuts where the mask is narrower than this share of the parts on both sides" },
+    { PARAM("lobe", FLOAT, lobe), .initial = "0", .min = 0, .max = 1,
+      .help = "A piece that is narrower than this share of its neighbour is not cut off it" },
 };
 
 const SgNodeType sg_node_split = {

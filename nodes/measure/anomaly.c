@@ -105,7 +105,8 @@ static SgStatus run(const SgJob *job)
             sg_channels_at(&image->shape, plane), sg_sample_of(&image->shape), SG_FILTER_AREA);
         SG_TRY(RUN_KERNEL(job, sg_resize, &shrink, shrink.resized));
     }
-    SgConvert to_lab = sg_conversion_to_lab(&shrunk, args.lab, job->kept);
+    SgConvert to_lab = sg_conversion_of(&shrunk, SG_FORMAT_LAB, args.lab);
+    to_lab.lab = job->kept;
     to_lab.scale = good->scale;
     SG_TRY(RUN_KERNEL(job, sg_convert, &to_lab, args.lab));
 

@@ -109,8 +109,8 @@ static SgStatus keep_if_new(Lesson *lesson, int index, SgError *error)
     SG_TRY(sg_picture_allocate(
         lab, (SgShape){ .format = SG_FORMAT_LAB, .width = size.width, .height = size.height },
         error));
-    SgConvert args =
-        sg_conversion_to_lab(&lesson->shrunk[index], sg_plane_of(lab), sg_lab_tables());
+    SgConvert args = sg_conversion_of(&lesson->shrunk[index], SG_FORMAT_LAB, sg_plane_of(lab));
+    args.lab = sg_lab_tables();
     args.scale = lesson->good->scale;
     SG_PICK(sg_isa_best(), sg_convert_rows)(&args, (SgRange){ .end = size.height });
     for (int i = 0; i < lesson->count; i++)

@@ -64,13 +64,12 @@ SgPixels sg_pixels_of(const SgView *view)
     return pixels;
 }
 
-SgConvert sg_conversion_to_lab(const SgView *image, SgPlane lab, const SgLabTables *tables)
+SgConvert sg_conversion_of(const SgView *image, SgFormat format, SgPlane result)
 {
     SgConvert args = { .from = sg_pixels_of(image),
-                       .to = sg_layout_of(&(SgShape){ .format = SG_FORMAT_LAB }),
-                       .scale = 1,
-                       .lab = tables };
-    args.to.planes[0] = lab;
+                       .to = sg_layout_of(&(SgShape){ .format = format }),
+                       .scale = 1 };
+    args.to.planes[0] = result;
     return args;
 }
 

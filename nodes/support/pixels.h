@@ -12,8 +12,8 @@ SgSample sg_sample_of(const SgShape *shape);
 SgPixels sg_layout_of(const SgShape *shape);
 SgPixels sg_pixels_of(const SgView *view);
 
-/* From an image of bytes to a plane of Lab. The tables have to be in the device's memory. */
-SgConvert sg_conversion_to_lab(const SgView *image, SgPlane lab, const SgLabTables *tables);
+/* To a format that has one plane. Lab also needs its tables, and a deeper image its scale. */
+SgConvert sg_conversion_of(const SgView *image, SgFormat format, SgPlane result);
 
 /* An image for the kernels that turn it to gray as they read it. */
 SgGrayLayout sg_gray_layout_of(const SgShape *shape);

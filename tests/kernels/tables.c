@@ -132,7 +132,7 @@ static void split(void **state)
             draw_mask(mask, i / 2 % 5);
         const float neck = (float)random_between(5, 10) / 10;
         while (trial_next(&trial)) {
-            const SgSplit args = { *mask, *result, neck };
+            const SgSplit args = { *mask, *result, neck, (float)random_between(0, 2) * 0.4F };
             if (trial.cuda)
                 ON_CUDA(sg_split_cuda(&args, scratch->data, NULL));
             else

@@ -74,6 +74,10 @@ if have_cuda
   nvcc_args = ['-O3', '-std=c++17', '--fmad=false', '-I' + meson.project_source_root(),
                '-I' + meson.project_source_root() / 'core/include', '-Xfatbin=-compress-all',
                '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics,-fvisibility=hidden,-Wall']
+  # Every driver for CUDA 13 can unpack this, but some for CUDA 12 cannot.
+  if run_command(nvcc, '--version', check: true).stdout().split('release ')[1].version_compare('>= 13')
+    nvcc_args += '--compress-mode=size'
+  endif
   # The default set is assembled from one PTX, which takes less than half the time.
   foreach arch : cuda_archs
     ptx = get_option('sm') == [] ? cuda_archs[0] : arch

@@ -144,7 +144,7 @@ def test_the_nodes_come_with_their_wires_devices_times_and_params(device):
         assert nodes["out"]["device"] == "cpu" and 0 < nodes["gray"]["seconds"] < 1
         assert nodes["mask"]["outputs"][0]["shape"] == "gray8 320x180"
         level = nodes["mask"]["params"]["level"]
-        assert (level["value"], level["fixed"], level["max"]) == (100, False, 255)
+        assert (level["value"], level["fixed"], level["max"]) == (100, False, 65535)
         assert site.ask("/api/nodes?part=nobody").code == 404
 
 

@@ -130,9 +130,9 @@ static void split(void **state)
             draw_discs(mask);
         else
             draw_mask(mask, i / 2 % 5);
-        const float neck = (float)random_between(5, 10) / 10;
+        const float neck = (float)random_between(5, 10) / 10, lobe = (float)(i % 3) * 0.4F;
         while (trial_next(&trial)) {
-            const SgSplit args = { *mask, *result, neck, (float)random_between(0, 2) * 0.4F };
+            const SgSplit args = { *mask, *result, neck, lobe };
             if (trial.cuda)
                 ON_CUDA(sg_split_cuda(&args, scratch->data, NULL));
             else

@@ -67,6 +67,9 @@ def test_each_shipped_graph_gives_the_bytes_of_sgrun(graph, device):
     read = list(streamgraph.open(graph.stem, overrides, outputs=outputs + sources, device=device,
                                  frames=FRAMES))
     check(read)
+    drawn = {"locate": "plate", "anomaly": "clean-plates"}  # Beside pushed frames, it has to be said.
+    overrides.update({f"{node.name}.pattern": drawn[node.type]
+                      for node in nodes if node.type in drawn})
     with streamgraph.open(graph, overrides, outputs=outputs, device=device) as run:
         check(list(run.map(**{name: [streamgraph.Image(result[name], time=result.time)
                                      for result in each(name, read)] for name in sources})))

@@ -111,11 +111,10 @@ float sg_anomaly_learn(SgAnomaly *args, void *learnt, SgGoodPart *parts, int cou
 {
     uint8_t *sheets = (uint8_t *)learnt + sg_learnt_bytes(args->size, 0);
     sg_anomaly_use_learnt(args, learnt);
-    args->n_good = count, args->left_out = -1, args->lightness = 0;
-    for (int i = 0; i < count; i++)
-        args->lightness += mean_lightness(parts[i].lab) / (float)count;
-
-    take_as_mean(*args, learnt, parts[most_typical(parts, count)].lab);
+    args->n_good = count, args->left_out = -1;
+    const SgPlane typical = parts[most_typical(parts, count)].lab;
+    args->lightness = mean_lightness(typical);
+    take_as_mean(*args, learnt, typical);
     align_all(*args, sheets, parts);
     average_sheets(args);
     take_as_mean(*args, learnt, args->lab);

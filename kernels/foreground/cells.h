@@ -52,9 +52,10 @@ SG_INLINE int blur_weight(int radius, int offset)
 
 /* What the outline of PARTS looks like from a cell within it. */
 typedef struct Outlook {
-    int dents;       /* places where it bends inwards, as it does where two parts meet */
-    bool is_pinched; /* the shortest way across it, through the cell, runs from a dent to a dent */
-    bool is_far;     /* further on every side than a single part's could be */
+    /* The most rays in a row that show the side of a single part: they end soon, and at no dent. A
+     * dent is where the outline bends inwards, as it does where two parts meet. */
+    int side;
+    bool is_pinched; /* the shortest way across, through the cell, runs from a dent to a dent */
 } Outlook;
 
 SG_INLINE float ray_length(const Grid *grid, int x, int y, int ray, int longest)
@@ -85,11 +86,10 @@ SG_INLINE float to_chord(const float *lengths, int ray, int apart, float twice_c
 SG_ROUTINE Outlook look_around(const Grid *grid, int x, int y)
 {
     float lengths[RAYS];
-    Outlook outlook = { 0, false, true };
+    Outlook outlook = { 0, false };
     ROLLED
     for (int ray = 0; ray < RAYS; ray++) {
-        lengths[ray] = ray_length(grid, x, y, ray, (int)(4 * grid->radius) + 3);
-        outlook.is_far &= lengths[ray] > 2 * grid->radius;
+        lengths[ray] = ray_length(grid, x, y, ray, (int)(3 * grid->radius) + 3);
     }
     bool dented[RAYS];
     ROLLED
@@ -106,7 +106,11 @@ SG_ROUTINE Outlook look_around(const Grid *grid, int x, int y)
         narrowest = across < narrowest ? across : narrowest;
         if (dented[ray] && dented[opposite] && across < narrowest_pinch)
             narrowest_pinch = across;
-        outlook.dents += dented[ray] && !dented[(ray + 1) % RAYS];
+    }
+    ROLLED
+    for (int ray = 0, run = 0; ray < 2 * RAYS; ray++) {
+        run = dented[ray % RAYS] || lengths[ray % RAYS] > 2.5F * grid->radius ? 0 : run + 1;
+        outlook.side = sg_max(outlook.side, run);
     }
     outlook.is_pinched = narrowest_pinch <= 1.1F * narrowest;
     return outlook;
@@ -145,8 +149,7 @@ SG_INLINE void find_gap(const Grid *grid, int x, int y)
     AT(STRONG) = 0;
     if (!*hole || hole[-1] || hole[-down] || !(part[-1] & part[1] & part[-down] & part[down]))
         return;
-    const Outlook outlook = look_around(grid, x, y);
-    AT(STRONG) = outlook.dents >= 2 || outlook.is_far;
+    AT(STRONG) = look_around(grid, x, y).side <= RAYS * 3 / 8;
 }
 
 SG_INLINE void open_gap(const Grid *grid, int x, int y)

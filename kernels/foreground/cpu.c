@@ -1,6 +1,6 @@
 #include "kernels/blobs/runs.h"
 #include "kernels/foreground/cells.h"
-#include "kernels/foreground/ground.h"
+#include "kernels/foreground/surface.h"
 
 void SG_THIS_VERSION(sg_foreground_distance_rows)(const void *opaque, SgRange range)
 {
@@ -194,7 +194,7 @@ void SG_THIS_VERSION(sg_foreground_chore)(const SgForeground *args, SgChore chor
     const Grid grid = grid_in(args);
     switch (chore.task) {
     case SG_TASK_SURVEY:
-        find_ground(args->work, args);
+        sg_foreground_survey(args);
         start_grid(args);
         break;
     case SG_TASK_SHRINK:

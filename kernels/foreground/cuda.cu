@@ -1,7 +1,7 @@
 /* Only the GPU knows the size of the grid, so each kernel has as many threads for any, and they
  * stride over it. */
 #include "kernels/foreground/cells.h"
-#include "kernels/foreground/ground.h"
+#include "kernels/foreground/field.h"
 
 constexpr int TEAM = 32 * MOST_TEAM_WARPS, THREADS = 256, BLOCKS = 1024;
 
@@ -12,7 +12,7 @@ constexpr int TEAM = 32 * MOST_TEAM_WARPS, THREADS = 256, BLOCKS = 1024;
 static __global__ void __launch_bounds__(TEAM) survey(const __grid_constant__ SgForeground args)
 {
     __shared__ Survey memory;
-    find_ground(&memory, &args);
+    survey_picture(&memory, &args);
     if (!threadIdx.x)
         start_grid(&args);
 }

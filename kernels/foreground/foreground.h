@@ -1,8 +1,9 @@
 /* A mask of whatever is not the ground.
  *
- * ground.h finds the ground's colour at each place, which gives each pixel its distance from it.
- * The rest is done on a grid whose cells are sized to the parts, so that it costs little and treats
- * large parts like small ones. scale.h chooses that grid, and cells.h has the work on it. */
+ * ground.h and field.h find the ground's colour at each place, which gives each pixel its distance
+ * from it. The rest is done on a grid whose cells are sized to the parts, so that it costs little
+ * and treats large parts like small ones. scale.h chooses that grid, and cells.h has the work on
+ * it. */
 #ifndef SG_KERNELS_FOREGROUND_H
 #define SG_KERNELS_FOREGROUND_H
 
@@ -104,7 +105,9 @@ SG_KERNEL size_t sg_foreground_lay_out(SgForeground *args, void *scratch, bool o
 SG_VERSIONS(SgRowKernel, sg_foreground_distance_rows);
 SG_VERSIONS(SgRowKernel, sg_foreground_paint_rows);
 
-/* Any other. */
+SG_KERNEL void sg_foreground_survey(const SgForeground *args);
+
+/* Any but those two. */
 typedef void SgDoChore(const SgForeground *args, SgChore chore);
 SG_VERSIONS(SgDoChore, sg_foreground_chore);
 

@@ -1,1 +1,1 @@
-sources = ['layout.c', 'cpu.c', 'cuda.cu']
+sources = ['host.c', 'cpu.c', 'cuda.cu']

@@ -1,4 +1,4 @@
-#include "kernels/foreground/ground.h"
+#include "kernels/foreground/field.h"
 
 /* clang-format off */
 #define FILTER(task, from, to, reach)                                             \
@@ -27,6 +27,11 @@ int sg_foreground_chores(const SgChore **chores)
 {
     *chores = all_chores;
     return (int)(sizeof(all_chores) / sizeof(*all_chores));
+}
+
+void sg_foreground_survey(const SgForeground *args)
+{
+    survey_picture(args->work, args);
 }
 
 static SgPlane take_plane(void *scratch, size_t *used, SgPlane like)

@@ -1,4 +1,4 @@
-/* Finds how a picture lies against the good parts' mean.
+/* Finds how a picture lies against the master.
  *
  * For each angle, a team slides the coarse copies over each other. The angles that do well are
  * improved on the middle copies by Gauss-Newton steps, and the best of those on the fine ones.
@@ -78,14 +78,14 @@ SG_INLINE int channel_of(uint32_t pixel, int channel)
     return (int)(pixel >> 8 * channel & 255);
 }
 
-/* The mean's colour under a pixel of the picture's copy, which may be outside it. */
-SG_INLINE uint32_t mean_under(const SgAnomaly *args, Copy copy, SgPlacing placing, int x, int y)
+/* The master's colour under a pixel of the picture's copy, which may be outside it. */
+SG_INLINE uint32_t master_under(const SgAnomaly *args, Copy copy, SgPlacing placing, int x, int y)
 {
     placing.x /= (float)copy.shrink, placing.y /= (float)copy.shrink;
     const Corners at =
         corners_around(placed(placing, (float)x + 0.5F, (float)y + 0.5F), copy.width, copy.height);
-    const uint32_t *upper = args->mean + copy.start + at.top * copy.width,
-                   *lower = args->mean + copy.start + at.bottom * copy.width;
+    const uint32_t *upper = args->master + copy.start + at.top * copy.width,
+                   *lower = args->master + copy.start + at.bottom * copy.width;
     return mix_pixels(mix_pixels(upper[at.left], upper[at.right], at.across),
                       mix_pixels(lower[at.left], lower[at.right], at.across), at.down);
 }
@@ -201,7 +201,7 @@ TEAMWORK void slide_at_angle(const SgAnomaly *args, int angle, uint32_t *canvas)
     const int reach_x = copy.width / SLIDE_SHARE, reach_y = copy.height / SLIDE_SHARE,
               pitch = copy.width + 2 * reach_x, across = 2 * reach_x + 1;
     TEAM_FOR (i, pitch * (copy.height + 2 * reach_y))
-        canvas[i] = mean_under(args, copy, turn, i % pitch - reach_x, i / pitch - reach_y);
+        canvas[i] = master_under(args, copy, turn, i % pitch - reach_x, i / pitch - reach_y);
     team_wait();
     long long best[1] = { INT64_MIN };
     TEAM_FOR (slide, across * (2 * reach_y + 1)) {
@@ -246,7 +246,7 @@ SG_INLINE void add_to_fit(long long *sums, const SgAnomaly *args, Copy copy, SgP
                           int x, int y)
 {
     const uint32_t *at = args->copies + copy.start + y * copy.width + x,
-                   under = mean_under(args, copy, placing, x, y);
+                   under = master_under(args, copy, placing, x, y);
     const int up = y ? copy.width : 0, down = y + 1 < copy.height ? copy.width : 0;
     int xx = 0, xy = 0, yy = 0, xe = 0, ye = 0;
     for (int c = 0; c < 3; c++) {

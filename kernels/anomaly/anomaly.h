@@ -1,8 +1,8 @@
 /* How unlike the good parts a picture is, place by place.
  *
- * align.h turns and moves it onto their mean. Then each small patch is compared with the patches
- * near that place in every good part, and its distance is that to the most alike. The score is the
- * greatest distance. */
+ * align.h turns and moves it onto the master, which is their median. Then each small patch is
+ * compared with the patches near that place in every good part, and its distance is that to the
+ * most alike. The score is the greatest distance. */
 #ifndef SG_KERNELS_ANOMALY_H
 #define SG_KERNELS_ANOMALY_H
 
@@ -14,6 +14,7 @@ enum {
     SG_ANOMALY_PLAY = 2,  /* pixels that a patch may lie off its place */
     SG_PATCH_PIXELS = 36, /* 3 x 3 cells, each of 2 x 2 pixels */
     SG_SHEET_PLANES = 12,
+    SG_ANOMALY_MOST_GOOD = 100,
     SG_ANOMALY_MOST_SIDE = 2048,
     SG_PATCHES_AN_ITEM = 1536, /* so many fit the CPU's first cache */
 };
@@ -37,7 +38,7 @@ typedef struct SgSheetSize {
     int copies_bytes; /* of all copies, whose pixels are L, a, b and 0 */
 } SgSheetSize;
 
-/* Takes a point of the picture to the good parts' mean: it is turned, and then moved. */
+/* Takes a point of the picture to the master: it is turned, and then moved. */
 typedef struct SgPlacing {
     float cos, sin, x, y;
 } SgPlacing;
@@ -57,9 +58,9 @@ typedef struct SgVerdict {
 typedef struct SgAnomaly {
     SgSheetSize size;
     /* What was learnt. */
-    const uint32_t *mean; /* its copies */
-    const uint8_t *good;  /* sheets */
-    int n_good, left_out; /* the second is the index of one to pass over, or -1 */
+    const uint32_t *master; /* its copies */
+    const uint8_t *good;    /* sheets */
+    int n_good, left_out;   /* the second is the index of one to pass over, or -1 */
     float lightness, limit;
 
     SgPlane lab;

@@ -12,7 +12,7 @@ size_t sg_learnt_bytes(SgSheetSize size, int n_good)
 
 void sg_anomaly_use_learnt(SgAnomaly *args, const void *learnt)
 {
-    args->mean = learnt;
+    args->master = learnt;
     args->good = (const uint8_t *)learnt + sg_learnt_bytes(args->size, 0);
 }
 
@@ -24,7 +24,7 @@ static void run_phases(const SgAnomaly *args, SgAnomalyPhase first, SgAnomalyPha
     (args, phase, (SgRange){ .end = sg_anomaly_items(args, phase) });
 }
 
-static void take_as_mean(SgAnomaly args, void *learnt, SgPlane lab)
+static void take_as_master(SgAnomaly args, void *learnt, SgPlane lab)
 {
     args.lab = lab;
     args.copies = learnt;
@@ -57,18 +57,28 @@ static void align_all(SgAnomaly args, uint8_t *sheets, const SgGoodPart *parts)
     }
 }
 
-/* Into `args->lab`. */
-static void average_sheets(const SgAnomaly *args)
+static uint8_t median_of_sheets(const SgAnomaly *args, int offset)
 {
-    for (int y = 0; y < args->lab.height; y++) {
-        for (int x = 0; x < 3 * args->lab.width; x++) {
-            const uint8_t *values = args->good + sheet_offset(&args->size, x / 3 + 2, y + 2, x % 3);
-            int sum = args->n_good / 2;
-            for (int i = 0; i < args->n_good; i++)
-                sum += values[sg_sheet_bytes(args->size) * (size_t)i];
-            sg_plane_row(args->lab, y)[x] = (uint8_t)(sum / args->n_good);
-        }
+    uint8_t values[SG_ANOMALY_MOST_GOOD];
+    for (int i = 0; i < args->n_good; i++)
+        values[i] = args->good[sg_sheet_bytes(args->size) * (size_t)i + (size_t)offset];
+    int median = 0;
+    for (int bit = 128; bit; bit /= 2) {
+        int below = 0;
+        for (int i = 0; i < args->n_good; i++)
+            below += values[i] < (median | bit);
+        median |= below <= args->n_good / 2 ? bit : 0;
     }
+    return (uint8_t)median;
+}
+
+/* Into `args->lab`. Being a median, it shows nothing of a few strays. */
+static void merge_sheets(const SgAnomaly *args)
+{
+    for (int y = 0; y < args->lab.height; y++)
+        for (int x = 0; x < 3 * args->lab.width; x++)
+            sg_plane_row(args->lab, y)[x] =
+                median_of_sheets(args, sheet_offset(&args->size, x / 3 + 2, y + 2, x % 3));
 }
 
 static float score_sheet(SgAnomaly args, uint8_t *sheet, int left_out)
@@ -114,10 +124,10 @@ float sg_anomaly_learn(SgAnomaly *args, void *learnt, SgGoodPart *parts, int cou
     args->n_good = count, args->left_out = -1;
     const SgPlane typical = parts[most_typical(parts, count)].lab;
     args->lightness = mean_lightness(typical);
-    take_as_mean(*args, learnt, typical);
+    take_as_master(*args, learnt, typical);
     align_all(*args, sheets, parts);
-    average_sheets(args);
-    take_as_mean(*args, learnt, args->lab);
+    merge_sheets(args);
+    take_as_master(*args, learnt, args->lab);
     align_all(*args, sheets, parts);
 
     for (int i = 0; i < count; i++)

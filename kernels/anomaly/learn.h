@@ -10,7 +10,7 @@ typedef struct SgGoodPart {
     float score; /* against the others */
 } SgGoodPart;
 
-/* For the mean's copies, and then a sheet for each part. */
+/* For the master's copies, and then a sheet for each part. */
 size_t sg_learnt_bytes(SgSheetSize size, int n_good);
 void sg_anomaly_use_learnt(SgAnomaly *args, const void *learnt);
 

@@ -66,11 +66,11 @@ TEAMWORK void judge(const SgAnomaly *args)
         *args->verdict = verdict;
 }
 
-/* The limit lies between 127 and 128. What the good parts' picture does not cover is 0. */
-SG_INLINE void mark_pixel(const SgAnomaly *args, SgPlacing to_mean, int x, int y)
+/* The limit lies between 127 and 128. What the master does not cover is 0. */
+SG_INLINE void mark_pixel(const SgAnomaly *args, SgPlacing to_master, int x, int y)
 {
     const SgSheetSize *size = &args->size;
-    const Point at = placed(to_mean, (float)x + 0.5F, (float)y + 0.5F);
+    const Point at = placed(to_master, (float)x + 0.5F, (float)y + 0.5F);
     const int column = sg_clamp((int)at.x / 2 + 1, EDGE, size->pitch - 1 - EDGE),
               row = sg_clamp((int)at.y / 2 + 1, EDGE, size->rows - 1 - EDGE);
     const bool is_covered =

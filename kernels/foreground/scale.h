@@ -31,7 +31,7 @@ SG_INLINE void set_grid(const SgForeground *args, int cell, float radius)
     found->reaches[SG_REACH_TOP] = reach_of(found->radius, 0.5F, 2);
     found->reaches[SG_REACH_CREASE] = reach_of(found->radius, 0.4F, 2);
     found->reaches[SG_REACH_FRINGE] = reach_of(found->radius, 0.13F, 0);
-    found->reaches[SG_REACH_CORE] = reach_of(found->radius, 0.21F, 1);
+    found->reaches[SG_REACH_CORE] = reach_of(found->radius, 0.17F, 1);
     found->area = found->outline = 0;
     memset(found->histogram, 0, sizeof(found->histogram));
 }
@@ -111,7 +111,7 @@ SG_INLINE void choose_levels(const SgForeground *args)
     found->noise = noise;
     found->least = noise + (level - noise) * 3 / 4;
     found->usual = sg_max(level, halfway(noise, quartile(histogram, level + 1, 256, 2)));
-    found->sure = sg_max(level, noise + 6 * spread);
+    found->sure = sg_max(level, noise + spread * 13 / 2);
 }
 
 #endif

@@ -11,7 +11,7 @@
 enum {
     FEWEST = 3,
     ENOUGH = 20,
-    MOST = 100,
+    MOST = SG_ANOMALY_MOST_GOOD,
     LEAST_SIDE = 16,
 };
 

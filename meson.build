@@ -40,7 +40,7 @@ for_wheel = get_option('python') == 'wheel'
 internals = static_library(
   'internals', core_sources, node_sources, have_cuda ? cuda_node_sources : [], kernel_sources,
   c_args: [strict, core_args, node_args], include_directories: includes,
-  dependencies: [core_deps, node_deps], link_whole: [vector_kernels, graph_reading],
+  dependencies: [core_deps, node_deps], link_whole: [vector_kernels, before_frames],
   gnu_symbol_visibility: 'hidden')
 libstreamgraph = library(
   'streamgraph', link_whole: internals, dependencies: [core_deps, node_deps],

@@ -102,7 +102,7 @@ static float score_blank(const SgAnomaly *args)
 }
 
 /* Scores have a long upper tail, and their fourth roots are near to normal. The limit is where one
- * good part in a hundred would then lie beyond it. A few scores may spread widely by chance, so it
+ * good part in 160 would then lie beyond it. A few scores may spread widely by chance, so it
  * is never far above the highest. */
 static float limit_for(const SgGoodPart *parts, int count)
 {
@@ -113,7 +113,7 @@ static float limit_for(const SgGoodPart *parts, int count)
     }
     const double mean = sum / count, variance = (squares - sum * mean) / (count - 1),
                  spread = sqrt(fmax(variance, mean * mean / 900)),
-                 root = fmin(mean + 2.4 * spread, highest * 1.06);
+                 root = fmin(mean + 2.5 * spread, highest * 1.06);
     return (float)(root * root * root * root);
 }
 
@@ -151,5 +151,5 @@ static float nth_score(const SgGoodPart *parts, int count, int nth)
 /* The lower quartile still tells, when strays are so many that the median is one of them. */
 float sg_anomaly_stray_score(const SgGoodPart *parts, int count)
 {
-    return fminf(3 * nth_score(parts, count, count / 2), 4 * nth_score(parts, count, count / 4));
+    return fminf(3.5F * nth_score(parts, count, count / 2), 5 * nth_score(parts, count, count / 4));
 }

@@ -164,12 +164,15 @@ SG_INLINE void open_crease(const Grid *grid, int x, int y)
         AT(PARTS) && (AT(SOFT) * 11 >= AT(STRONG) * 10 || !look_around(grid, x, y).is_pinched);
 }
 
-/* A speck in a corner of the picture is mostly the shade of a lens or a frame. */
+/* STRONG comes as what is thick enough for a core, and WEAK as the greatest contrast nearby. What
+ * is far fainter than that is a piece of a shadow, and a speck in a corner is a lens's or a
+ * frame's. */
 SG_INLINE void find_core(const Grid *grid, int x, int y)
 {
-    AT(WEAK) = AT(PARTS);
     const int from_corner = sg_min(x, grid->across - 1 - x) + sg_min(y, grid->down - 1 - y);
-    AT(STRONG) &= (AT(SOFT) > grid->sure) & ((float)from_corner > grid->radius);
+    AT(STRONG) &= (AT(SOFT) > grid->sure) & (AT(SOFT) > halfway(grid->noise, AT(WEAK))) &
+                  ((float)from_corner > grid->radius);
+    AT(WEAK) = AT(PARTS);
 }
 
 /* Above 127 within a part. Near the outline it follows the distance, so that interpolating it puts

@@ -25,6 +25,7 @@ typedef enum SgReach {
     SG_REACH_CREASE, /* half of the widest crease */
     SG_REACH_FRINGE, /* what is thinner is trimmed off a part */
     SG_REACH_CORE,   /* what is nowhere thicker is no part */
+    SG_REACH_SHADOW, /* how far a part's shadow may fall */
     SG_REACHES,
 } SgReach;
 

@@ -32,6 +32,7 @@ SG_INLINE void set_grid(const SgForeground *args, int cell, float radius)
     found->reaches[SG_REACH_CREASE] = reach_of(found->radius, 0.4F, 2);
     found->reaches[SG_REACH_FRINGE] = reach_of(found->radius, 0.13F, 0);
     found->reaches[SG_REACH_CORE] = reach_of(found->radius, 0.17F, 1);
+    found->reaches[SG_REACH_SHADOW] = reach_of(found->radius, 0.8F, 2);
     found->area = found->outline = 0;
     memset(found->histogram, 0, sizeof(found->histogram));
 }

@@ -103,7 +103,7 @@ static const Benchmark nodes("measuring", [] {
 
 // The graphs' chains, with every Mat kept between frames.
 struct MeasuringChains {
-    Mat gray, soft, ground, apart, near, mask, strong, labels, small, floats, out;
+    Mat gray, soft, ground, apart, near, mask, strong, labels, floats, out;
     OpenCvSplit split;
     std::vector<std::vector<cv::Point>> contours;
     std::vector<uint8_t> shades;
@@ -132,26 +132,6 @@ struct MeasuringChains {
             result[i] = shade[label[i]];
     }
 
-    // It is told that the parts are dark, which we find out.
-    void touching_parts(const Mat &photo)
-    {
-        cv::cvtColor(photo, gray, cv::COLOR_RGB2GRAY);
-        cv::GaussianBlur(gray, soft, { 5, 5 }, 0);
-        cv::resize(soft, small, { 128, 72 }, 0, 0, cv::INTER_AREA);
-        cv::morphologyEx(small, small, cv::MORPH_CLOSE, Mat::ones(33, 33, CV_8U));
-        cv::resize(small, ground, soft.size());
-        cv::absdiff(soft, ground, apart);
-        cv::threshold(apart, mask, 0, 255, cv::THRESH_OTSU);
-        cv::morphologyEx(mask, near, cv::MORPH_OPEN, Mat::ones(3, 3, CV_8U));
-        cv::morphologyEx(near, mask, cv::MORPH_CLOSE, Mat::ones(7, 7, CV_8U));
-        split(mask, strong);
-        measure_contours(strong, contours);
-        photo.copyTo(out);
-        for (const auto &contour : contours)
-            if (cv::contourArea(contour) >= 100)
-                cv::rectangle(out, cv::boundingRect(contour), { 0, 255, 0 }, 2);
-    }
-
     // OpenCV filters depth only as floats. The normals are those of the slopes, with no camera.
     void depth_clean(const Mat &depth)
     {
@@ -170,7 +150,6 @@ struct MeasuringChains {
 static const Benchmark whole("measuring-jobs", [] {
     const std::map<std::string, void (MeasuringChains::*)(const Mat &)> peers = {
         { "manuscript", &MeasuringChains::manuscript },
-        { "touching-parts", &MeasuringChains::touching_parts },
         { "depth-clean", &MeasuringChains::depth_clean },
     };
     print_heading({ "Graph, 1080p", "Threads:", "Ours:", "OpenCV:", "OpenCV's fastest way" });

@@ -61,7 +61,6 @@ const std::vector<Job> &measuring_jobs()
 {
     static const std::vector<Job> all = {
         { "manuscript", "scan", { "out" }, page_frames },
-        { "touching-parts", "photo", { "table", "out" }, panning_frames },
         { "depth-clean", "depth", { "out" }, wide_depth_frames },
     };
     return all;

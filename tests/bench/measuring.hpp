@@ -10,6 +10,6 @@ Frames green_of(const Frames &colour);
 // Grains under a microscope, many of which touch.
 Frames grain_masks();
 
-// manuscript, touching-parts and depth-clean. The last gives its normals, and no cloud.
+// manuscript and depth-clean. The last gives its normals, and no cloud.
 const std::vector<Job> &measuring_jobs();
 Pipeline::Setup setup_of(const Job &job, const char *device, SgDevice results, int threads);

@@ -216,9 +216,9 @@ TEAMWORK void slide_at_angle(const SgAnomaly *args, int angle, uint32_t *canvas)
         best[0] = key > best[0] ? key : best[0];
     }
     TEAM_COMBINE(best, TEAM_MAX);
-    const int slide = (int)(-best[0] & 0xffff);
-    const Point moved = placed(turn, (float)((slide % across - reach_x) * copy.shrink),
-                               (float)((slide / across - reach_y) * copy.shrink));
+    const int slide = (int)(-best[0] & 0xffff), dx = (slide % across - reach_x) * copy.shrink,
+              dy = (slide / across - reach_y) * copy.shrink;
+    const Point moved = placed(turn, (float)dx, (float)dy);
     turn.x = moved.x, turn.y = moved.y;
     if (!TEAM_RANK) {
         args->alignment->tried[angle] = turn;

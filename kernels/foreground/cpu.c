@@ -65,13 +65,26 @@ static void shrink(const SgForeground *args, Grid grid)
     }
 }
 
-/* It has five taps whatever the radius, and so takes one pass. */
-static void blur_row(uint8_t *restrict to, const uint8_t *const *taps, int radius, int count)
+/* What a filter reads for one row: a padded copy of it, or else the rows around it. */
+typedef struct Taps {
+    const uint8_t *line;
+    SgPlane rows;
+    int y;
+} Taps;
+
+static const uint8_t *tap_at(Taps taps, int offset)
 {
-    const uint8_t *const *at = taps + radius, *first = taps[0], *last = taps[2 * radius],
-                         *before = at[-1], *centre = at[0], *after = at[1];
+    return taps.line ? taps.line + offset
+                     : sg_plane_row(taps.rows, sg_clamp(taps.y + offset, 0, taps.rows.height - 1));
+}
+
+/* It has five taps whatever the radius, and so takes one pass. */
+static void blur_row(uint8_t *restrict to, Taps taps, int radius)
+{
+    const uint8_t *first = tap_at(taps, -radius), *before = tap_at(taps, -1),
+                  *centre = tap_at(taps, 0), *after = tap_at(taps, 1), *last = tap_at(taps, radius);
     const uint16_t far = radius == 2, own = (uint16_t)blur_weight(radius, 0);
-    for (int x = 0; x < count; x++)
+    for (int x = 0; x < taps.rows.width; x++)
         to[x] = (uint8_t)((uint16_t)(far * (first[x] + last[x]) + 4 * (before[x] + after[x]) +
                                      own * centre[x] + 8) /
                           16);
@@ -93,27 +106,25 @@ static __attribute__((noinline)) void add_extremes(uint8_t *restrict to, const u
 static void filter(const SgForeground *args, Grid grid, SgChore chore)
 {
     const int radius = args->found->reaches[chore.reach];
-    uint8_t *line = args->work;
-    const uint8_t *from = grid.layers[chore.from], *taps[2 * LARGEST_RADIUS + 1] = { NULL };
-    for (int y = 0; y < grid.down; y++) {
-        const uint8_t *row = from + y * grid.stride;
+    uint8_t *line = (uint8_t *)args->work + radius;
+    Taps taps = { chore.downward ? NULL : line,
+                  { grid.layers[chore.from], grid.stride, grid.across, grid.down },
+                  0 };
+    for (; taps.y < grid.down; taps.y++) {
+        const uint8_t *row = sg_plane_row(taps.rows, taps.y);
+        uint8_t *to = grid.layers[chore.to] + taps.y * grid.stride;
         if (!chore.downward) {
-            memset(line, row[0], (size_t)radius);
-            memcpy(line + radius, row, (size_t)grid.across);
-            memset(line + radius + grid.across, row[grid.across - 1], (size_t)radius);
+            memset(line - radius, row[0], (size_t)radius);
+            memcpy(line, row, (size_t)grid.across);
+            memset(line + grid.across, row[grid.across - 1], (size_t)radius);
         }
-        for (int i = 0; i <= 2 * radius; i++)
-            taps[i] = chore.downward
-                          ? from + sg_clamp(y + i - radius, 0, grid.down - 1) * grid.stride
-                          : line + i;
-        uint8_t *to = grid.layers[chore.to] + y * grid.stride;
         if (chore.task == SG_TASK_BLUR) {
-            blur_row(to, taps, radius, grid.across);
+            blur_row(to, taps, radius);
             continue;
         }
-        memcpy(to, taps[radius], (size_t)grid.across);
-        for (int i = 0; i < radius; i++)
-            add_extremes(to, taps[i], taps[2 * radius - i], grid.across, chore.task);
+        memcpy(to, row, (size_t)grid.across);
+        for (int i = 1; i <= radius; i++)
+            add_extremes(to, tap_at(taps, -i), tap_at(taps, i), grid.across, chore.task);
     }
 }
 

@@ -105,8 +105,8 @@ class PeerAnomaly:
         (dx, dy), _ = cv2.phaseCorrelate(self.reference, half)
         matrix = cv2.findTransformECC(self.reference, half, np.float32([[1, 0, dx], [0, 1, dy]]),
                                       cv2.MOTION_EUCLIDEAN, (3, 7, 1e-3), None, 5)[1] * (1, 1, 2)
-        return cv2.warpAffine(lab, matrix, self.SMALL, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-                              borderMode=cv2.BORDER_REPLICATE), matrix
+        return cv2.warpAffine(lab, matrix, self.SMALL, borderMode=cv2.BORDER_REPLICATE,
+                              flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP), matrix
 
     def __call__(self, image: Image) -> Image:
         lab, matrix = self.aligned(image)
@@ -197,11 +197,10 @@ def flaws() -> None:
     print("\n| Split | AUROC | Good parts rejected | Flawed ones caught |\n|---|---:|---:|---:|")
     good = sorted(DATA.glob("aliens/train/*")) + sorted(DATA.glob("aliens/good/*"))
     print("| as published | {:.3f} | {} | {:.0f}% |".format(*split_of_aliens(good)))
-    others = np.array([split_of_aliens([good[i] for i in np.random.default_rng(seed).permutation(58)])
-                       for seed in range(20)])
+    orders = [np.random.default_rng(seed).permutation(len(good)) for seed in range(20)]
+    others = np.array([split_of_aliens([good[i] for i in order]) for order in orders])
     print("| 20 random ones | {:.3f} to {:.3f} | {:.0f} to {:.0f} | {:.0f}% to {:.0f}% |".format(
         *np.transpose([others.min(0), others.max(0)]).flat))
-    print("\nSplits by the number rejected:", np.bincount(np.int32(others[:, 1])))
 
 
 cv2.setNumThreads(1)

@@ -67,7 +67,8 @@ def test_each_shipped_graph_gives_the_bytes_of_sgrun(graph, device):
     read = list(streamgraph.open(graph.stem, overrides, outputs=outputs + sources, device=device,
                                  frames=FRAMES))
     check(read)
-    drawn = {"locate": "plate", "anomaly": "clean-plates"}  # Beside pushed frames, it has to be said.
+    # Beside pushed frames, a drawing has to be asked for.
+    drawn = {"locate": "plate", "anomaly": "clean-plates"}
     overrides.update({f"{node.name}.pattern": drawn[node.type]
                       for node in nodes if node.type in drawn})
     with streamgraph.open(graph, overrides, outputs=outputs, device=device) as run:

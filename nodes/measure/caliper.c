@@ -68,7 +68,7 @@ static const SgPort inputs[] = {
                 .help = "Only its brightness counts" },
     [POSE] = { .name = "pose",
                .formats = FORMAT(TABLE),
-               .flags = SG_PORT_OPTIONAL,
+               .flags = SG_PORT_OPTIONAL | SG_PORT_GEOMETRY,
                .help = "From locate. The line is then in the template's pixels, and follows the "
                        "first row; with no row, nothing is found" },
 };

@@ -57,7 +57,7 @@ static bool has_too_many_choices(const char *path)
     return before * choices > MOST_CHOICES;
 }
 
-static SgStatus list_files(SgListing *listing, const char *path, SgError *error)
+SgStatus sg_listing_make(SgListing *listing, const char *path, SgError *error)
 {
     struct stat info;
     const bool exists = !stat(path, &info), folder = exists && S_ISDIR(info.st_mode);
@@ -131,7 +131,7 @@ static int64_t report_passed_over(SgNode *node, const Tally tallies[SG_FILE_KIND
 
 SgStatus sg_listing_of_images(SgListing *listing, SgNode *node, const char *path, SgError *error)
 {
-    SG_TRY(list_files(listing, path, error));
+    SG_TRY(sg_listing_make(listing, path, error));
     size_t images = 0;
     Tally tallies[SG_FILE_KINDS] = { 0 };
     for (size_t i = 0; i < listing->count; i++) {

@@ -13,8 +13,11 @@ typedef struct SgListing {
     bool named_outright; /* one file, which then has to be an image */
 } SgListing;
 
-/* Lists the images, claims them for the node, and reports what it passes over. A path that exists
- * is taken as it is, whatever characters it holds. Release after a failure too. */
+/* A path that exists is taken as it is, whatever characters it holds. Release after a failure too.
+ */
+SgStatus sg_listing_make(SgListing *listing, const char *path, SgError *error);
+
+/* The same, but only the images, which it claims for the node. It reports what it passes over. */
 SgStatus sg_listing_of_images(SgListing *listing, SgNode *node, const char *path, SgError *error);
 
 void sg_listing_release(SgListing *listing);

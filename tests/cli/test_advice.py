@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from support import ROOT, SGRUN, graph, node, packaged, records, sgrun
+from support import ROOT, SGRUN, graph, node, packaged, records, save_frames, sgrun
 
 REFERENCE = (ROOT / "docs/nodes.md").read_text()
 FORMATS = re.search(r"format +(gray8, .*?); required", REFERENCE)[1].replace(" or", ",").split(", ")
@@ -19,12 +19,14 @@ PARAMS = {"convert": {"format": "rgb"}, "expr": {"value": "in"}, "filter": {"whe
           "zone": {"polygon": [[0, 0], [90, 0], [0, 90]]}, "warp": {"matrix": [1, 0, 2, 0, 1, 2]},
           "undistort": {"camera": [90, 90, 50, 50], "distortion": [0.1, 0, 0, 0]},
           "tensor": {"width": 32, "height": 32}, "column": {"value": "area"},
+          "locate": {"template": "photo.npy"}, "caliper": {"from": [0, 35], "to": [90, 35]},
+          "anomaly": {"good": "good"},
           "ground": dict.fromkeys(("image", "world"), [[0, 0], [90, 0], [90, 90], [0, 90]])}
 # What to wire to a node's other inputs.
 OTHERS = {"gray": node("blur-gray", "photo"), "record": node("corner-match", {"a": "gray"}),
           "table": node("blobs", "gray"), "tensor": node("tensor", "photo", width=8, height=8)}
 # No node makes what these inputs take of a mere picture.
-NOT_FROM_A_PICTURE = {"depth", "normals", "zone", "totals", "match", "when", "stream"}
+NOT_FROM_A_PICTURE = {"depth", "normals", "zone", "totals", "match", "pose", "when", "stream"}
 # Advice for these is followed as far as the tensor, since what comes then needs a model.
 NEED_A_MODEL = {"infer", "detect", "classify", "segment", "text"}
 
@@ -42,6 +44,7 @@ def picture_in(format):
             "f32x3": np.float32(colour / 255)}
     np.save("given.npy", deep.get(format, colour))
     np.save("photo.npy", colour)
+    save_frames([colour - dimmer for dimmer in range(3)], "good")
     return {"photo": node("source", path="photo.npy"), "stored": node("source", path="given.npy"),
             "given": node("convert", "stored", format=format)}
 

@@ -88,9 +88,8 @@ SG_ROUTINE Outlook look_around(const Grid *grid, int x, int y)
     float lengths[RAYS];
     Outlook outlook = { 0, false };
     ROLLED
-    for (int ray = 0; ray < RAYS; ray++) {
+    for (int ray = 0; ray < RAYS; ray++)
         lengths[ray] = ray_length(grid, x, y, ray, (int)(3 * grid->radius) + 3);
-    }
     bool dented[RAYS];
     ROLLED
     for (int ray = 0; ray < RAYS; ray++) {

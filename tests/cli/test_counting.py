@@ -96,6 +96,13 @@ def test_a_hole_in_a_part_is_filled_and_a_gap_between_parts_is_not(device):
     assert np.mean(mask[:, :120] != discs((60, 60, 30, 255), ground=0)[:, :120]) < 0.005
 
 
+def test_ground_that_a_ring_of_parts_encloses_stays_ground(device):
+    places = np.round(160 + 120j + 96 * np.exp(1j * np.pi * np.arange(20) / 10))
+    ring = [(int(place.real), int(place.imag), 15, 40) for place in places]
+    [record] = parts_in(save_frames([discs(*ring, (160, 120, 15, 40))]), device=device)
+    assert len(record["rows"]) == 21
+
+
 def test_a_dish_is_ground_and_one_large_part_is_not(device):
     dish, part = (160, 120, 112, 120), (160, 120, 95, 120)
     laden, empty, single = masks_of(

@@ -7,11 +7,6 @@ import cv2
 import numpy as np
 import pytest
 
-from support import BUILD
-
-HAS_READER = (BUILD / "nodes/measure/zxing/barcode.so").exists()
-WITHOUT_READER = "built without zxing-cpp"
-
 
 @functools.cache
 def code(kind, content, *options):

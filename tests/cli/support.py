@@ -25,6 +25,8 @@ SANITIZED = bool(os.environ.get("SG_SANITIZED"))
 long_when_sanitized = pytest.mark.skipif(SANITIZED, reason="slow under a sanitizer")
 # For the same. sim's scalar kernels are slow, and the C tests hold them to the CPU's bytes.
 not_on_sim = pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)
+HAS_READER = (BUILD / "nodes/measure/zxing/barcode.so").exists()
+WITHOUT_READER = "built without zxing-cpp"
 DRAWN = "sgrun: no input is given, so this runs on a drawn test pattern\n"
 BINARIZE = GRAPHS / "binarize.yaml"
 RESIDENT = GRAPHS / "binarize-resident.yaml"

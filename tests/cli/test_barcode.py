@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 import pytest
 
-from codes import HAS_READER, WITHOUT_READER, code, qr, stacked
-from support import chain, node, packaged, records, save_frames, sgrun, without_libav
+from codes import code, qr, stacked
+from support import (HAS_READER, WITHOUT_READER, chain, node, packaged, records, save_frames, sgrun,
+                     without_libav)
 
 pytestmark = pytest.mark.skipif(not HAS_READER, reason=WITHOUT_READER)
 

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from codes import HAS_READER, WITHOUT_READER
-from support import (BINARIZE, GRAPHS, RESIDENT, data, either_source, graph, link_into, node, noise,
-                     not_on_sim, records, save_frames, sgrun)
+from support import (BINARIZE, GRAPHS, HAS_READER, RESIDENT, WITHOUT_READER, data, either_source,
+                     graph, link_into, node, noise, not_on_sim, records, save_frames, sgrun)
 
 
 def opencv_mask(path):

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from codes import HAS_READER, WITHOUT_READER, code, qr
+from codes import code, qr
 from messages import needs_module, webhook
-from support import graph, node, records, save_frames, sgrun
+from support import HAS_READER, WITHOUT_READER, graph, node, records, save_frames, sgrun
 
 pytestmark = pytest.mark.skipif(not HAS_READER, reason=WITHOUT_READER)
 

@@ -14,8 +14,8 @@ import pytest
 import networks
 import streamgraph
 from helpers import binarize, chain, unchanged
-from codes import HAS_READER, WITHOUT_READER
-from support import BUILD, GRAPHS, ROOT, ffmpeg, noise, packaged, require_gstreamer, sgrun
+from support import (BUILD, GRAPHS, HAS_READER, ROOT, WITHOUT_READER, ffmpeg, noise, packaged,
+                     require_gstreamer, sgrun)
 
 FRAMES = 3
 

@@ -1,4 +1,4 @@
-#include "kernels/anomaly/align.h"
+#include "kernels/anomaly/patches.h"
 
 SgSheetSize sg_sheet_size(int width, int height)
 {
@@ -45,7 +45,7 @@ int sg_anomaly_items(const SgAnomaly *args, SgAnomalyPhase phase)
     case SG_ANOMALY_ALIGN:
         return args->size.rows;
     case SG_ANOMALY_COMPARE:
-        return sg_div_up(args->size.pitch * (args->size.rows - 4), SG_PATCHES_AN_ITEM);
+        return sg_div_up(args->size.pitch * (args->size.rows - 2 * EDGE), SG_PATCHES_AN_ITEM);
     case SG_ANOMALY_MARK:
         return args->map.data ? args->size.height : 0;
     default:

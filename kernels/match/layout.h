@@ -12,9 +12,7 @@ typedef struct SgArena {
 
 static inline void *sg_arena_take(SgArena *arena, size_t count, size_t item_bytes)
 {
-    void *memory = arena->base ? arena->base + arena->used : NULL;
-    arena->used += sg_whole_lines(count * item_bytes);
-    return memory;
+    return sg_take_bytes(arena->base, &arena->used, count * item_bytes);
 }
 
 int sg_match_shrink_factor(SgPlane a, SgPlane b);

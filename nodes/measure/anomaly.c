@@ -86,6 +86,15 @@ static void run_items(const void *opaque, SgRange range)
     SG_PICK(range.isa, sg_anomaly_run)(phase->args, phase->which, range);
 }
 
+static SgStatus run_phases(const SgJob *job, const SgAnomaly *args)
+{
+    if (sg_is_cuda(job))
+        return LAUNCH(job, sg_anomaly_cuda(args, job->stream));
+    for (Phase phase = { args, 0 }; phase.which < SG_ANOMALY_PHASES; phase.which++)
+        sg_dispatch_ranges(job, run_items, &phase, sg_anomaly_items(args, phase.which), 1);
+    return SG_OK;
+}
+
 static SgStatus run(const SgJob *job)
 {
     const Params *params = job->params;
@@ -110,11 +119,7 @@ static SgStatus run(const SgJob *job)
     to_lab.scale = good->scale;
     SG_TRY(RUN_KERNEL(job, sg_convert, &to_lab, args.lab));
 
-    if (sg_is_cuda(job))
-        SG_TRY(LAUNCH(job, sg_anomaly_cuda(&args, job->stream)));
-    for (Phase phase = { &args, 0 }; !sg_is_cuda(job) && phase.which < SG_ANOMALY_PHASES;
-         phase.which++)
-        sg_dispatch_ranges(job, run_items, &phase, sg_anomaly_items(&args, phase.which), 1);
+    SG_TRY(run_phases(job, &args));
     if (!job->out[MAP])
         return SG_OK;
     const SgResize grow =

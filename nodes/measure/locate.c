@@ -62,9 +62,8 @@ static SgStatus make_gray(SgView *gray, const SgView *picture, SgError *error)
                             .width = picture->shape.width,
                             .height = picture->shape.height };
     SG_TRY(sg_picture_allocate(gray, shape, error));
-    const SgConvert convert = { .from = sg_pixels_of(picture),
-                                .to = sg_pixels_of(gray),
-                                .scale = sg_picture_narrowing(picture) };
+    SgConvert convert = sg_conversion_of(picture, SG_FORMAT_GRAY8, sg_plane_of(gray));
+    convert.scale = sg_picture_narrowing(picture);
     sg_convert_rows_scalar(&convert, (SgRange){ .end = shape.height });
     return SG_OK;
 }
